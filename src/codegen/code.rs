@@ -1,0 +1,121 @@
+//! Compiled code: bytes, and all that is needed to place, link and explain them.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::lir::{Callee, CalleeId, Signature, Trap, Type};
+use crate::options::Pass;
+use crate::target::Target;
+
+/// One function as relocatable machine code. It is entered at its first byte, which must be aligned to 16.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Code {
+    pub(crate) name: String,
+    pub(crate) target: Target,
+    /// As the client gave it, before any type was split into parts.
+    pub(crate) signature: Signature,
+    /// Instructions, then constants and jump tables.
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) text_len: u32,
+    pub(crate) relocations: Vec<Relocation>,
+    /// Indexed by `CalleeId`, with their signatures as the client gave them.
+    pub(crate) callees: Vec<Callee>,
+    pub(crate) exits: Vec<ExitSite>,
+    /// Each trap instruction's offset, in order.
+    pub(crate) traps: Vec<(u32, Trap)>,
+    /// Where each run of instructions with one tag starts, in order.
+    pub(crate) tags: Vec<(u32, u64)>,
+    /// In order of offset. Empty unless the options asked for them.
+    pub(crate) notes: Vec<(u32, Note)>,
+}
+
+/// A field that depends on where something is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Relocation {
+    /// On PowerPC, that of the instruction that holds the field.
+    pub offset: u32,
+    pub kind: RelocationKind,
+    pub symbol: Symbol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RelocationKind {
+    /// The displacement of a direct jump or call, which may need a veneer to reach.
+    Branch,
+    /// The high half of an address, adjusted for a signed low half.
+    High16Adjusted,
+    Low16,
+    Absolute32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symbol {
+    /// An offset in this code.
+    Own(u32),
+    Callee(CalleeId),
+    /// Wherever this entry of `Code::exits` leads.
+    Exit(u32),
+}
+
+/// A jump that leaves the function, once the frame is gone and the exit's values are placed as a call's arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ExitSite {
+    /// The client's number. Several sites may share one.
+    pub number: u32,
+    /// The values' types, as the client gave them.
+    pub types: Vec<Type>,
+    pub jump: u32,
+    /// A conditional branch that leads straight to the jump, and so may be patched to go past it.
+    pub guard: Option<Guard>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Guard {
+    pub offset: u32,
+    /// The hint that was meant. Its encoding may depend on the branch's direction, which a patch can change.
+    pub hint: crate::lir::Likelihood,
+}
+
+/// What a listing says about an offset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Note {
+    /// A block starts here, with a label of this name.
+    Label(String),
+    /// What the instruction is for: a spill, a reload, part of the prologue.
+    Purpose(&'static str),
+    /// What a pass did here.
+    Pass(Pass, String),
+}
+
+impl Code {
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The machine that it is for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// What it takes and gives.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The instructions and their constant data, before relocation.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The instructions alone.
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.text_len as usize]
+    }
+
+    /// The tag of the LIR instruction that the byte at `offset` came from.
+    pub fn tag_at(&self, offset: u32) -> Option<u64> {
+        let run = self.tags.partition_point(|&(start, _)| start <= offset).checked_sub(1)?;
+        (offset < self.text_len).then(|| self.tags[run].1)
+    }
+}

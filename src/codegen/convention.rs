@@ -1,0 +1,58 @@
+//! Where arguments and results travel.
+
+use crate::lir::Type;
+use crate::target::{Reg, RegClass, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    Reg(Reg),
+    /// At this offset from the stack pointer on entry to the callee.
+    Stack(u32),
+}
+
+/// The types that a value of type `ty` travels as. Legalisation splits values the same way.
+pub(crate) fn parts(target: Target, ty: Type) -> impl ExactSizeIterator<Item = Type> + Clone {
+    match ty {
+        Type::F32x4 if !target.abi().has_vectors => core::iter::repeat_n(Type::F32, 4),
+        _ => core::iter::repeat_n(ty, 1),
+    }
+}
+
+/// Places arguments or results one after another, each already split into [`parts`].
+#[derive(Clone, Debug)]
+pub(crate) struct Placer {
+    target: Target,
+    ints: &'static [Reg],
+    floats: &'static [Reg],
+    stack_bytes: u32,
+}
+
+impl Placer {
+    pub fn args(target: Target) -> Placer {
+        Placer { target, ints: target.abi().int_args, floats: target.abi().float_args, stack_bytes: 0 }
+    }
+
+    pub fn results(target: Target) -> Placer {
+        Placer { target, ints: target.abi().int_results, floats: target.abi().float_results, stack_bytes: 0 }
+    }
+
+    pub fn place(&mut self, ty: Type) -> Location {
+        let regs = match ty.class() {
+            RegClass::Int => &mut self.ints,
+            RegClass::Float => &mut self.floats,
+        };
+        if let Some(&reg) = regs.split_off_first() {
+            return Location::Reg(reg);
+        }
+        let (abi, word) = (self.target.abi(), self.target.word_bytes());
+        let bytes = ty.bytes().max(word);
+        let offset = self.stack_bytes.next_multiple_of(if abi.aligns_stack_args { bytes } else { word });
+        self.stack_bytes = offset + bytes;
+        Location::Stack(abi.first_stack_arg + offset)
+    }
+
+    /// The stack space that the values so far take.
+    pub fn stack_bytes(&self) -> u32 {
+        self.stack_bytes
+    }
+}

@@ -1,0 +1,4 @@
+//! All that the back ends share.
+
+pub(crate) mod code;
+pub(crate) mod convention;

@@ -1,0 +1,38 @@
+//! The pipeline, and the only place that chooses a back end.
+
+use alloc::string::String;
+
+use crate::codegen::code::Code;
+use crate::lir::Function;
+use crate::options::Options;
+use crate::target::Target;
+
+/// Why a function could not be compiled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause} (in `{function}`, at tag {tag})")]
+#[non_exhaustive]
+pub struct CompileError {
+    /// The function's name.
+    pub function: String,
+    /// The tag of the instruction at fault, which for LIR text is its line.
+    pub tag: u64,
+    /// What is wrong.
+    pub cause: String,
+}
+
+/// Compiles functions, keeping its working memory from one to the next.
+#[derive(Default)]
+pub struct Compiler {}
+
+impl Compiler {
+    /// Compiles `function`. The result depends on the arguments alone.
+    pub fn compile(&mut self, function: &Function, target: Target, _options: &Options) -> Result<Code, CompileError> {
+        let cause = alloc::format!("there is no back end for {target}");
+        Err(CompileError { function: function.name().into(), tag: 0, cause })
+    }
+}
+
+/// Compiles one function with a fresh [`Compiler`].
+pub fn compile(function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
+    Compiler::default().compile(function, target, options)
+}

@@ -1,0 +1,141 @@
+//! Typed 32-bit indices, and the flat arrays that they index.
+
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+use core::ops::{Index, IndexMut, Range};
+
+/// An index of one kind of thing.
+pub(crate) trait Id: Copy {
+    fn new(index: usize) -> Self;
+    fn index(self) -> usize;
+}
+
+/// Declares an [`Id`] that prints with a prefix.
+macro_rules! id {
+    ($(#[$doc:meta])* $vis:vis struct $name:ident($prefix:literal)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis struct $name(pub(crate) u32);
+
+        impl $crate::entity::Id for $name {
+            #[inline]
+            fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl core::fmt::Display for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                write!(f, "{}{}", $prefix, self.0)
+            }
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                core::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+pub(crate) use id;
+
+/// A vector indexed by one kind of id.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct IdVec<K, V>(Vec<V>, PhantomData<K>);
+
+impl<K: Id, V> IdVec<K, V> {
+    pub fn push(&mut self, value: V) -> K {
+        self.0.push(value);
+        K::new(self.0.len() - 1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn get(&self, id: K) -> Option<&V> {
+        self.0.get(id.index())
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
+        (0..self.0.len()).map(K::new)
+    }
+
+    pub fn iter(&self) -> core::slice::Iter<'_, V> {
+        self.0.iter()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Makes it `len` copies of `value`, in the memory that it already has.
+    pub fn reset(&mut self, len: usize, value: V)
+    where
+        V: Clone,
+    {
+        self.0.clear();
+        self.0.resize(len, value);
+    }
+}
+
+impl<K, V> Default for IdVec<K, V> {
+    fn default() -> Self {
+        IdVec(Vec::new(), PhantomData)
+    }
+}
+
+impl<K: Id, V> Index<K> for IdVec<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, id: K) -> &V {
+        &self.0[id.index()]
+    }
+}
+
+impl<K: Id, V> IndexMut<K> for IdVec<K, V> {
+    #[inline]
+    fn index_mut(&mut self, id: K) -> &mut V {
+        &mut self.0[id.index()]
+    }
+}
+
+/// A run of neighbours in some pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(range: Range<usize>) -> Span {
+        Span { start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// Appends `items` to `pool`, and says where they went.
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
+        let start = pool.len();
+        pool.extend(items);
+        Span::new(start..pool.len())
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}

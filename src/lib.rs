@@ -1,0 +1,26 @@
+//! A PowerPC-first JIT back end for a nanojit-style LIR.
+
+#![no_std]
+#![warn(missing_docs)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod entity;
+mod named;
+mod options;
+
+pub mod target;
+
+pub mod lir;
+
+mod codegen;
+
+mod compile;
+
+pub use codegen::code::Code;
+pub use compile::{CompileError, Compiler, compile};
+pub use named::UnknownName;
+pub use options::{OptLevel, Options, Pass};
+pub use target::Target;

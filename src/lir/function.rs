@@ -1,0 +1,145 @@
+//! A function: SSA over basic blocks with parameters, in flat arrays.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::{Block, Callee, CalleeId, Datum, Inst, Op, Signature, Type, Value};
+use crate::entity::{IdVec, Span};
+
+/// A way out of a block, and the arguments for the parameters of the block that it leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Edge {
+    pub to: Block,
+    pub args: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct BlockData {
+    /// The parameters are neighbours among the instructions.
+    pub params: Span,
+    /// The last instruction ends the block. Floating values made meanwhile lie in between.
+    pub body: Span,
+    pub edges: Span,
+    /// The client said that it seldom runs.
+    pub cold: bool,
+}
+
+/// A verified function, made by a [`Builder`](super::Builder) or the parser.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) signature: Signature,
+    pub(crate) pointer: Type,
+    pub(crate) insts: IdVec<Value, Inst>,
+    pub(crate) tags: IdVec<Value, u64>,
+    pub(crate) blocks: IdVec<Block, BlockData>,
+    pub(crate) edges: Vec<Edge>,
+    /// Operand lists and edge arguments.
+    pub(crate) lists: Vec<Value>,
+    pub(crate) vectors: Vec<u128>,
+    pub(crate) callees: IdVec<CalleeId, Callee>,
+    /// The names of the regions after `Region::ANY`.
+    pub(crate) regions: Vec<String>,
+    /// What the `strength` peephole did, when a listing is wanted.
+    pub(crate) notes: Vec<(Value, String)>,
+}
+
+impl Function {
+    /// No edge leads here, and its parameters are the function's.
+    pub(crate) const ENTRY: Block = Block(0);
+
+    pub(crate) fn empty() -> Function {
+        Function {
+            name: String::new(),
+            signature: Signature::default(),
+            pointer: Type::I32,
+            insts: IdVec::default(),
+            tags: IdVec::default(),
+            blocks: IdVec::default(),
+            edges: Vec::new(),
+            lists: Vec::new(),
+            vectors: Vec::new(),
+            callees: IdVec::default(),
+            regions: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The name that other functions call it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it takes and gives.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The number of instructions, constants and parameters included.
+    pub fn instruction_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// The type of a value that is known to have one.
+    #[inline]
+    pub(crate) fn type_of(&self, value: Value) -> Type {
+        let inst = &self.insts[value];
+        inst.result.unwrap_or(inst.ty)
+    }
+
+    #[inline]
+    pub(crate) fn operands(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        match inst.op.shape().arity() {
+            Some(arity) => &inst.args[..arity],
+            None => &self.lists[inst.list().range()],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn constant(&self, value: Value) -> Option<Datum> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const).then(|| match inst.ty {
+            Type::F32x4 => Datum::from_bits(inst.ty, self.vectors[inst.imm as usize]),
+            ty => Datum::from_bits(ty, inst.imm.into()),
+        })
+    }
+
+    /// An integer constant, sign-extended.
+    #[inline]
+    pub(crate) fn int(&self, value: Value) -> Option<i64> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const && inst.ty.is_int()).then_some(inst.imm as i64)
+    }
+
+    #[inline]
+    pub(crate) fn params(
+        &self,
+        block: Block,
+    ) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + Clone + use<> {
+        let params = self.blocks[block].params;
+        (params.start..params.end).map(Value)
+    }
+
+    /// The instructions of `block` in order, its terminator last.
+    #[inline]
+    pub(crate) fn body(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+        let body = self.blocks[block].body;
+        (body.start..body.end).map(Value).filter(|&value| !self.insts[value].op.is_floating())
+    }
+
+    #[inline]
+    pub(crate) fn terminator(&self, block: Block) -> Value {
+        Value(self.blocks[block].body.end - 1)
+    }
+
+    #[inline]
+    pub(crate) fn edges(&self, block: Block) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub(crate) fn args(&self, edge: Edge) -> &[Value] {
+        &self.lists[edge.args.range()]
+    }
+}

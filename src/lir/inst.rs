@@ -1,0 +1,275 @@
+//! One instruction, and what qualifies its memory access, branch or call.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::{Op, Shape, Signature, Type};
+use crate::entity::{Span, id};
+
+id! {
+    /// The result of an instruction, which is also that instruction's index.
+    pub struct Value("v")
+}
+
+id! {
+    /// A basic block.
+    pub struct Block("L")
+}
+
+id! {
+    /// A function that this one calls, as declared to its builder.
+    pub struct CalleeId("callee")
+}
+
+/// A part of memory. Different regions never overlap, and [`Region::ANY`] may overlap anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Region(pub(crate) u16);
+
+impl Region {
+    /// All of memory.
+    pub const ANY: Region = Region(0);
+
+    #[inline]
+    pub(crate) fn overlaps(self, other: Region) -> bool {
+        self == other || self == Region::ANY || other == Region::ANY
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub(crate) struct Flags: u8 {
+        const VOLATILE = 1;
+        /// The loaded location does not change while the function runs.
+        const CONST = 1 << 1;
+        /// The first edge is usually taken.
+        const LIKELY = 1 << 2;
+        /// The first edge is seldom taken.
+        const UNLIKELY = 1 << 3;
+        /// The operands of this division are known not to make it trap.
+        const CANNOT_TRAP = 1 << 4;
+    }
+}
+
+/// Where a load or store goes, from its base address, and what may be assumed about it.
+/// A plain offset converts into one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    pub(crate) offset: i32,
+    pub(crate) region: Region,
+    pub(crate) flags: Flags,
+}
+
+impl Access {
+    /// An access `offset` bytes past the base, which may overlap any other.
+    pub fn at(offset: i32) -> Access {
+        Access { offset, ..Access::default() }
+    }
+
+    /// Confines it to `region`.
+    #[must_use]
+    pub fn within(self, region: Region) -> Access {
+        Access { region, ..self }
+    }
+
+    /// It is never removed, merged, moved out of a loop or reordered with another volatile access.
+    #[must_use]
+    pub fn volatile(self) -> Access {
+        Access { flags: self.flags | Flags::VOLATILE, ..self }
+    }
+
+    /// The location does not change while the function runs.
+    #[must_use]
+    pub fn constant(self) -> Access {
+        Access { flags: self.flags | Flags::CONST, ..self }
+    }
+}
+
+impl From<i32> for Access {
+    fn from(offset: i32) -> Access {
+        Access::at(offset)
+    }
+}
+
+/// How often a branch is taken. It guides layout, hints and spills.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Likelihood {
+    /// Nothing is known.
+    #[default]
+    Unknown,
+    /// Nearly always.
+    Likely,
+    /// Nearly never.
+    Unlikely,
+}
+
+impl Likelihood {
+    /// How often the branch is not taken.
+    #[must_use]
+    pub const fn inverted(self) -> Likelihood {
+        match self {
+            Likelihood::Unknown => Likelihood::Unknown,
+            Likelihood::Likely => Likelihood::Unlikely,
+            Likelihood::Unlikely => Likelihood::Likely,
+        }
+    }
+
+    pub(crate) const fn flags(self) -> Flags {
+        match self {
+            Likelihood::Unknown => Flags::empty(),
+            Likelihood::Likely => Flags::LIKELY,
+            Likelihood::Unlikely => Flags::UNLIKELY,
+        }
+    }
+}
+
+/// A function that can be called, and what it does besides giving its result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Callee {
+    pub(crate) name: Option<String>,
+    pub(crate) signature: Signature,
+    pub(crate) reads: Vec<Region>,
+    pub(crate) writes: Vec<Region>,
+    pub(crate) returns: bool,
+}
+
+impl Callee {
+    /// The function that `name` is bound to when the code is installed. It may read and write anything.
+    pub fn named(name: &str, signature: Signature) -> Callee {
+        Callee { name: Some(name.into()), ..Callee::indirect(signature) }
+    }
+
+    /// A function whose address each call gives before the arguments. It may read and write anything.
+    pub fn indirect(signature: Signature) -> Callee {
+        Callee { name: None, signature, reads: [Region::ANY].into(), writes: [Region::ANY].into(), returns: true }
+    }
+
+    /// Promises that it reads no memory outside `regions`.
+    #[must_use]
+    pub fn reading(self, regions: &[Region]) -> Callee {
+        Callee { reads: regions.into(), ..self }
+    }
+
+    /// Promises that it writes no memory outside `regions`.
+    #[must_use]
+    pub fn writing(self, regions: &[Region]) -> Callee {
+        Callee { writes: regions.into(), ..self }
+    }
+
+    /// Promises that it never returns.
+    #[must_use]
+    pub fn never_returning(self) -> Callee {
+        Callee { returns: false, ..self }
+    }
+
+    /// Its name, unless it is called by address.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// What it takes and gives.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+}
+
+/// Why a program stopped itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Trap {
+    /// An integer was divided by zero.
+    #[error("division by zero")]
+    DivisionByZero,
+    /// The most negative integer was divided by -1.
+    #[error("division of the most negative integer by -1")]
+    DivisionOverflow,
+    /// A `trap` instruction ran, or a function that never returns did.
+    #[error("trap")]
+    Explicit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Inst {
+    pub op: Op,
+    /// The controlling type.
+    pub ty: Type,
+    pub result: Option<Type>,
+    pub flags: Flags,
+    /// The operands. For the shapes with no arity, the first two hold the span of the operand list.
+    pub args: [Value; 3],
+    /// | Operation | Holds |
+    /// |---|---|
+    /// | `Const` | An integer, sign-extended; a number's bits; a float4's index in `Function::vectors` |
+    /// | `Slot` | The size |
+    /// | `Param` | The block |
+    /// | Loads and stores | The offset, and above it the region |
+    /// | `Call`, `TailCall` | The callee |
+    /// | `CallPart` | Which result, from 1 |
+    /// | `Exit` | The client's number for it |
+    pub imm: u64,
+}
+
+impl Inst {
+    #[inline]
+    pub fn new(op: Op, ty: Type, operands: &[Value]) -> Inst {
+        let args = core::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value(0)));
+        Inst { op, ty, result: op.shape().result(ty), flags: Flags::empty(), args, imm: 0 }
+    }
+
+    pub fn with_list(op: Op, result: Option<Type>, list: Span, imm: u64) -> Inst {
+        let ends = [Value(list.start), Value(list.end)];
+        Inst { result, imm, ..Inst::new(op, result.unwrap_or(Type::I32), &ends) }
+    }
+
+    #[inline]
+    pub fn with_access(self, access: Access) -> Inst {
+        let imm = u64::from(access.offset as u32) | u64::from(access.region.0) << 32;
+        Inst { flags: access.flags, imm, ..self }
+    }
+
+    #[inline]
+    pub fn list(&self) -> Span {
+        Span { start: self.args[0].0, end: self.args[1].0 }
+    }
+
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access { offset: self.imm as i32, region: Region((self.imm >> 32) as u16), flags: self.flags }
+    }
+
+    /// The base address and the number of bytes, if it loads or stores.
+    #[inline]
+    pub fn footprint(&self) -> Option<(Value, u32)> {
+        let (base, bytes) = match self.op.shape() {
+            Shape::Load(bytes) => (self.args[0], bytes),
+            Shape::Store(bytes) => (self.args[1], bytes),
+            _ => return None,
+        };
+        Some((base, bytes.map_or(self.ty.bytes(), u32::from)))
+    }
+
+    pub fn callee(&self) -> CalleeId {
+        CalleeId(self.imm as u32)
+    }
+
+    /// How often the first edge is taken.
+    pub fn likelihood(&self) -> Likelihood {
+        if self.flags.contains(Flags::LIKELY) {
+            Likelihood::Likely
+        } else if self.flags.contains(Flags::UNLIKELY) {
+            Likelihood::Unlikely
+        } else {
+            Likelihood::Unknown
+        }
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    #[inline]
+    pub fn has_effect(&self) -> bool {
+        match self.op.shape() {
+            Shape::Load(_) => self.flags.contains(Flags::VOLATILE),
+            Shape::Store(_) | Shape::Call | Shape::Barrier => true,
+            Shape::Binary => self.op.may_trap(self.ty) && !self.flags.contains(Flags::CANNOT_TRAP),
+            shape => shape.ends_block(),
+        }
+    }
+}

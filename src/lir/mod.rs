@@ -1,0 +1,19 @@
+//! The intermediate representation: its types and opcodes, and how functions are built, read, printed and verified.
+
+mod builder;
+mod error;
+mod function;
+mod inst;
+mod module;
+mod op;
+mod types;
+
+pub use builder::{Builder, Destination, Variable};
+pub use error::{BuildError, Mistake};
+pub use function::Function;
+pub(crate) use function::{BlockData, Edge};
+pub use inst::{Access, Block, Callee, CalleeId, Likelihood, Region, Trap, Value};
+pub(crate) use inst::{Flags, Inst};
+pub use module::{Link, Module};
+pub use op::{Op, Shape};
+pub use types::{Datum, Signature, Type};

@@ -1,0 +1,389 @@
+//! The one opcode table. An instruction is an operation on a controlling type, and each such pair has a mnemonic.
+
+use super::Type;
+
+/// What an operation takes and gives, where `T` is its controlling type and `p` a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A `T` that no instruction of a block computes: a constant, a slot's address or a parameter.
+    Floating,
+    /// `T` to `T`.
+    Unary,
+    /// `T, T` to `T`.
+    Binary,
+    /// `T, i` to `T`. The count wraps at `T`'s width.
+    Shift,
+    /// `T, T` to an `i` that is 1 or 0.
+    Compare,
+    /// `i, T, T` to `T`.
+    Select,
+    /// `T` to the given type.
+    Convert(Type),
+    /// `T, T` to the given type.
+    Join(Type),
+    /// `p` to `T`, from this many bytes, or from all of `T`'s.
+    Load(Option<u8>),
+    /// `T, p`, to this many bytes, or to all of `T`'s.
+    Store(Option<u8>),
+    /// Any operands, as the callee's signature says.
+    Call,
+    /// A call, to its next result.
+    CallPart,
+    /// Nothing to nothing.
+    Barrier,
+    /// Ends a block with one edge.
+    Jump,
+    /// Ends a block with a choice of edge, made by an `i`.
+    Branch,
+    /// `T, T` to `T`, and ends a block: the first edge on overflow, else the second.
+    Overflow,
+    /// Ends a block with no edge. Any operands.
+    Leave,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy)]
+    struct Traits: u8 {
+        const COMMUTES = 1;
+        const TRAPS = 1 << 1;
+    }
+}
+
+struct Row {
+    shape: Shape,
+    traits: Traits,
+    forms: &'static [(Type, &'static str)],
+}
+
+macro_rules! ops {
+    ($($(#[$doc:meta])* $op:ident: $shape:expr, $([$($trait:ident)*])? $($ty:ident $mnemonic:literal)*;)*) => {
+        /// An operation. Floating point is IEEE with rounding to nearest, and works lane by lane on a float4.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Op {
+            $($(#[$doc])* $op,)*
+        }
+
+        impl Op {
+            /// Every operation.
+            pub const ALL: &'static [Op] = &[$(Op::$op),*];
+        }
+
+        const TABLE: &[Row] = {
+            use Shape::*;
+            use Type::*;
+            &[$(Row {
+                shape: $shape,
+                traits: Traits::empty()$($(.union(Traits::$trait))*)?,
+                forms: &[$(($ty, $mnemonic)),*],
+            }),*]
+        };
+    };
+}
+
+ops! {
+    /// A constant.
+    Const: Floating, I32 "immi" I64 "immq" F32 "immf" F64 "immd" F32x4 "immf4";
+    /// The address of some bytes in the frame.
+    Slot: Floating, I32 "allocp" I64 "allocp";
+    /// A parameter of a block. Those of the entry block are the function's.
+    Param: Floating, ;
+
+    /// The sum. Integers wrap.
+    Add: Binary, [COMMUTES] I32 "addi" I64 "addq" F32 "addf" F64 "addd" F32x4 "addf4";
+    /// The first less the second.
+    Sub: Binary, I32 "subi" I64 "subq" F32 "subf" F64 "subd" F32x4 "subf4";
+    /// The product.
+    Mul: Binary, [COMMUTES] I32 "muli" I64 "mulq" F32 "mulf" F64 "muld" F32x4 "mulf4";
+    /// The quotient. Integers are signed, round toward zero, and trap on zero and on the most negative over -1.
+    Div: Binary, [TRAPS] I32 "divi" I64 "divq" F32 "divf" F64 "divd" F32x4 "divf4";
+    /// The unsigned quotient. Traps on zero.
+    DivU: Binary, [TRAPS] I32 "divui" I64 "divuq";
+    /// The remainder of `Div`, signed like the dividend. Traps as `Div` does.
+    Rem: Binary, [TRAPS] I32 "remi" I64 "remq";
+    /// The remainder of `DivU`. Traps on zero.
+    RemU: Binary, [TRAPS] I32 "remui" I64 "remuq";
+    /// `Div` with no trap: zero gives 0, and the most negative over -1 wraps.
+    DivNoTrap: Binary, I32 "divnti" I64 "divntq";
+    /// `DivU` with no trap: zero gives 0.
+    DivUNoTrap: Binary, I32 "divntui" I64 "divntuq";
+    /// The remainder of `DivNoTrap`: zero gives the dividend.
+    RemNoTrap: Binary, I32 "remnti" I64 "remntq";
+    /// The remainder of `DivUNoTrap`: zero gives the dividend.
+    RemUNoTrap: Binary, I32 "remntui" I64 "remntuq";
+    /// The high half of the signed product.
+    MulHigh: Binary, [COMMUTES] I32 "mulhi" I64 "mulhq";
+    /// The high half of the unsigned product.
+    MulHighU: Binary, [COMMUTES] I32 "mulhui" I64 "mulhuq";
+    /// The lesser, signed. A NaN gives NaN, and -0 is below 0.
+    Min: Binary, [COMMUTES] I32 "mini" I64 "minq" F32 "minf" F64 "mind" F32x4 "minf4";
+    /// The greater, signed. A NaN gives NaN, and -0 is below 0.
+    Max: Binary, [COMMUTES] I32 "maxi" I64 "maxq" F32 "maxf" F64 "maxd" F32x4 "maxf4";
+    /// The lesser, unsigned.
+    MinU: Binary, [COMMUTES] I32 "minui" I64 "minuq";
+    /// The greater, unsigned.
+    MaxU: Binary, [COMMUTES] I32 "maxui" I64 "maxuq";
+    /// Bitwise and.
+    And: Binary, [COMMUTES] I32 "andi" I64 "andq";
+    /// Bitwise or.
+    Or: Binary, [COMMUTES] I32 "ori" I64 "orq";
+    /// Bitwise exclusive or.
+    Xor: Binary, [COMMUTES] I32 "xori" I64 "xorq";
+    /// The first with the sign of the second.
+    CopySign: Binary, F32 "copysignf" F64 "copysignd";
+
+    /// Shift left.
+    Shl: Shift, I32 "lshi" I64 "lshq";
+    /// Shift right, copying the sign.
+    Shr: Shift, I32 "rshi" I64 "rshq";
+    /// Shift right, bringing in zeros.
+    ShrU: Shift, I32 "rshui" I64 "rshuq";
+    /// Rotate left.
+    RotateLeft: Shift, I32 "roli" I64 "rolq";
+    /// Rotate right.
+    RotateRight: Shift, I32 "rori" I64 "rorq";
+
+    /// Negation. Flips the sign of a floating-point zero too.
+    Neg: Unary, I32 "negi" I64 "negq" F32 "negf" F64 "negd" F32x4 "negf4";
+    /// The magnitude. The most negative integer gives itself.
+    Abs: Unary, I32 "absi" I64 "absq" F32 "absf" F64 "absd" F32x4 "absf4";
+    /// Bitwise complement.
+    Not: Unary, I32 "noti" I64 "notq";
+    /// The number of leading zero bits. Zero gives the width.
+    LeadingZeros: Unary, I32 "clzi" I64 "clzq";
+    /// The number of trailing zero bits. Zero gives the width.
+    TrailingZeros: Unary, I32 "ctzi" I64 "ctzq";
+    /// The number of one bits.
+    CountOnes: Unary, I32 "popcnti" I64 "popcntq";
+    /// The bytes in reverse order.
+    ByteSwap: Unary, I32 "bswapi" I64 "bswapq";
+    /// The low 8 bits, sign-extended.
+    Extend8: Unary, I32 "c2i";
+    /// The low 16 bits, sign-extended.
+    Extend16: Unary, I32 "s2i";
+    /// The square root.
+    Sqrt: Unary, F32 "sqrtf" F64 "sqrtd" F32x4 "sqrtf4";
+    /// Rounds down to a whole number.
+    Floor: Unary, F32 "floorf" F64 "floord";
+    /// Rounds up to a whole number.
+    Ceil: Unary, F32 "ceilf" F64 "ceild";
+    /// Rounds toward zero to a whole number.
+    Trunc: Unary, F32 "truncf" F64 "truncd";
+    /// Rounds to the nearest whole number, and a tie to the even one.
+    Nearest: Unary, F32 "nearestf" F64 "nearestd";
+
+    /// Equal: in all four lanes of a float4, and never with a NaN.
+    Eq: Compare, [COMMUTES] I32 "eqi" I64 "eqq" F32 "eqf" F64 "eqd" F32x4 "eqf4";
+    /// Not equal, which a NaN always is.
+    Ne: Compare, [COMMUTES] I32 "nei" I64 "neq" F32 "nef" F64 "ned";
+    /// Less, signed. A NaN is neither less, equal nor greater.
+    Lt: Compare, I32 "lti" I64 "ltq" F32 "ltf" F64 "ltd";
+    /// Greater, signed.
+    Gt: Compare, I32 "gti" I64 "gtq" F32 "gtf" F64 "gtd";
+    /// Less or equal, signed.
+    Le: Compare, I32 "lei" I64 "leq" F32 "lef" F64 "led";
+    /// Greater or equal, signed.
+    Ge: Compare, I32 "gei" I64 "geq" F32 "gef" F64 "ged";
+    /// Less, unsigned.
+    LtU: Compare, I32 "ltui" I64 "ltuq";
+    /// Greater, unsigned.
+    GtU: Compare, I32 "gtui" I64 "gtuq";
+    /// Less or equal, unsigned.
+    LeU: Compare, I32 "leui" I64 "leuq";
+    /// Greater or equal, unsigned.
+    GeU: Compare, I32 "geui" I64 "geuq";
+    /// Whether the unsigned sum carries out.
+    Carry: Compare, [COMMUTES] I32 "carryi" I64 "carryq";
+    /// The second operand if the first is not zero, else the third.
+    Select: Select, I32 "cmovi" I64 "cmovq" F32 "cmovf" F64 "cmovd" F32x4 "cmovf4";
+
+    /// The low half of an integer, or a truncated number. Out of range gives some integer.
+    ToI32: Convert(I32), I64 "q2i" F32 "f2i" F64 "d2i";
+    /// A sign-extended integer, or a truncated number. Out of range gives some integer.
+    ToI64: Convert(I64), I32 "i2q" F32 "f2q" F64 "d2q";
+    /// A zero-extended integer.
+    UToI64: Convert(I64), I32 "ui2uq";
+    /// The nearest single to a signed integer or a double.
+    ToF32: Convert(F32), I32 "i2f" I64 "q2f" F64 "d2f";
+    /// The nearest single to an unsigned integer.
+    UToF32: Convert(F32), I32 "ui2f" I64 "uq2f";
+    /// The nearest double to a signed integer or a single.
+    ToF64: Convert(F64), I32 "i2d" I64 "q2d" F32 "f2d";
+    /// The nearest double to an unsigned integer.
+    UToF64: Convert(F64), I32 "ui2d" I64 "uq2d";
+    /// Truncates, and clamps to the signed 32-bit range. A NaN gives 0.
+    SaturateI32: Convert(I32), F32 "f2isat" F64 "d2isat";
+    /// Truncates, and clamps to the unsigned 32-bit range. A NaN gives 0.
+    SaturateU32: Convert(I32), F32 "f2uisat" F64 "d2uisat";
+    /// Truncates, and clamps to the signed 64-bit range. A NaN gives 0.
+    SaturateI64: Convert(I64), F32 "f2qsat" F64 "d2qsat";
+    /// Truncates, and clamps to the unsigned 64-bit range. A NaN gives 0.
+    SaturateU64: Convert(I64), F32 "f2uqsat" F64 "d2uqsat";
+    /// The bits of a single.
+    AsI32: Convert(I32), F32 "fasi";
+    /// The bits of a double.
+    AsI64: Convert(I64), F64 "dasq";
+    /// The single with these bits.
+    AsF32: Convert(F32), I32 "iasf";
+    /// The double with these bits.
+    AsF64: Convert(F64), I64 "qasd";
+    /// The low 32 bits of a double.
+    LowWord: Convert(I32), F64 "dlo2i";
+    /// The high 32 bits of a double.
+    HighWord: Convert(I32), F64 "dhi2i";
+    /// The double with these low and high bits.
+    FromWords: Join(F64), I32 "ii2d";
+    /// A copy in every lane.
+    Splat: Convert(F32x4), F32 "f2f4";
+    /// Lane 0.
+    LaneX: Convert(F32), F32x4 "f4x";
+    /// Lane 1.
+    LaneY: Convert(F32), F32x4 "f4y";
+    /// Lane 2.
+    LaneZ: Convert(F32), F32x4 "f4z";
+    /// Lane 3.
+    LaneW: Convert(F32), F32x4 "f4w";
+
+    /// Reads a whole value.
+    Load: Load(None), I32 "ldi" I64 "ldq" F32 "ldf" F64 "ldd" F32x4 "ldf4";
+    /// Reads 8 bits and sign-extends them.
+    Load8: Load(Some(1)), I32 "ldc2i";
+    /// Reads 8 bits and zero-extends them.
+    Load8U: Load(Some(1)), I32 "lduc2ui";
+    /// Reads 16 bits and sign-extends them.
+    Load16: Load(Some(2)), I32 "lds2i";
+    /// Reads 16 bits and zero-extends them.
+    Load16U: Load(Some(2)), I32 "ldus2ui";
+    /// Writes a whole value.
+    Store: Store(None), I32 "sti" I64 "stq" F32 "stf" F64 "std" F32x4 "stf4";
+    /// Writes the low 8 bits.
+    Store8: Store(Some(1)), I32 "sti2c";
+    /// Writes the low 16 bits.
+    Store16: Store(Some(2)), I32 "sti2s";
+    /// Keeps every memory access on its own side.
+    Barrier: Barrier, I32 "xbarrier";
+
+    /// Calls a function. An indirect call's first operand is the address.
+    Call: Call, I32 "calli" I64 "callq" F32 "callf" F64 "calld" F32x4 "callf4";
+    /// A further part of a result that legalisation has split. The parts follow their call directly.
+    CallPart: CallPart, ;
+
+    /// Takes its one edge.
+    Jump: Jump, I32 "j";
+    /// Takes the first edge if the operand is not zero, else the second.
+    Branch: Branch, I32 "jt";
+    /// Takes edge 1 + the unsigned operand, or edge 0 if there is none such.
+    Switch: Branch, I32 "jtbl";
+    /// The wrapped sum, with a branch on signed overflow.
+    AddOverflow: Overflow, [COMMUTES] I32 "addjovi" I64 "addjovq";
+    /// The wrapped difference, with a branch on signed overflow.
+    SubOverflow: Overflow, I32 "subjovi" I64 "subjovq";
+    /// The wrapped product, with a branch on signed overflow.
+    MulOverflow: Overflow, [COMMUTES] I32 "muljovi" I64 "muljovq";
+    /// Returns to the caller.
+    Return: Leave, I32 "reti" I64 "retq" F32 "retf" F64 "retd" F32x4 "retf4";
+    /// Leaves for the client, or for the fragment that the exit is linked to.
+    Exit: Leave, I32 "x";
+    /// Leaves for a function, which returns to this one's caller.
+    TailCall: Leave, I32 "tailcall";
+    /// Stops the program.
+    Trap: Leave, I32 "trap";
+}
+
+impl Op {
+    #[inline]
+    const fn row(self) -> &'static Row {
+        &TABLE[self as usize]
+    }
+
+    /// What it takes and gives.
+    #[inline]
+    pub const fn shape(self) -> Shape {
+        self.row().shape
+    }
+
+    /// The controlling types that it accepts, each with its mnemonic. An operation on no type lists `I32`.
+    pub const fn forms(self) -> &'static [(Type, &'static str)] {
+        self.row().forms
+    }
+
+    /// Its name in LIR text, if it accepts `ty`.
+    #[inline]
+    pub fn mnemonic(self, ty: Type) -> Option<&'static str> {
+        self.forms().iter().find(|form| form.0 == ty).map(|form| form.1)
+    }
+
+    #[inline]
+    pub(crate) const fn commutes(self) -> bool {
+        self.row().traits.contains(Traits::COMMUTES)
+    }
+
+    /// Whether some operands of type `ty` make it trap.
+    #[inline]
+    pub const fn may_trap(self, ty: Type) -> bool {
+        self.row().traits.contains(Traits::TRAPS) && ty.is_int()
+    }
+
+    #[inline]
+    pub(crate) const fn is_floating(self) -> bool {
+        matches!(self, Op::Const | Op::Slot | Op::Param)
+    }
+
+    /// The comparison that gives the same answer with its operands exchanged.
+    pub(crate) const fn mirrored(self) -> Op {
+        match self {
+            Op::Lt => Op::Gt,
+            Op::Gt => Op::Lt,
+            Op::Le => Op::Ge,
+            Op::Ge => Op::Le,
+            Op::LtU => Op::GtU,
+            Op::GtU => Op::LtU,
+            Op::LeU => Op::GeU,
+            Op::GeU => Op::LeU,
+            op => op,
+        }
+    }
+}
+
+impl Shape {
+    /// The type of the result, for the shapes where the controlling type `ty` decides it.
+    #[inline]
+    pub const fn result(self, ty: Type) -> Option<Type> {
+        match self {
+            Shape::Compare => Some(Type::I32),
+            Shape::Convert(to) | Shape::Join(to) => Some(to),
+            Shape::Store(_) | Shape::Barrier | Shape::Jump | Shape::Branch | Shape::Leave => None,
+            _ => Some(ty),
+        }
+    }
+
+    /// The number of operands, or `None` if a list holds them.
+    #[inline]
+    pub(crate) const fn arity(self) -> Option<usize> {
+        match self {
+            Shape::Floating | Shape::Barrier | Shape::Jump => Some(0),
+            Shape::Unary | Shape::Convert(_) | Shape::Load(_) | Shape::CallPart | Shape::Branch => Some(1),
+            Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_) | Shape::Store(_) | Shape::Overflow => {
+                Some(2)
+            }
+            Shape::Select => Some(3),
+            Shape::Call | Shape::Leave => None,
+        }
+    }
+
+    /// The type of operand `index`, for the shapes that have an arity.
+    #[inline]
+    pub(crate) const fn operand(self, index: usize, ty: Type, pointer: Type) -> Type {
+        match (self, index) {
+            (Shape::Shift, 1) | (Shape::Select | Shape::Branch, 0) => Type::I32,
+            (Shape::Load(_), 0) | (Shape::Store(_), 1) => pointer,
+            _ => ty,
+        }
+    }
+
+    #[inline]
+    pub(crate) const fn ends_block(self) -> bool {
+        matches!(self, Shape::Jump | Shape::Branch | Shape::Overflow | Shape::Leave)
+    }
+}

@@ -1,0 +1,103 @@
+//! How hard the compiler works, and which of its optional passes run.
+
+use crate::named::named;
+
+named! {
+    /// An optimisation level.
+    pub enum OptLevel("optimisation level") {
+        /// Plain translation.
+        O0 = "0",
+        /// The fast tier: folding, CSE, slot promotion and the peepholes.
+        O1 = "1",
+        /// Whole-fragment optimisation.
+        O2 = "2",
+    }
+}
+
+named! {
+    /// An optional part of the compiler. Results are the same with any of them off.
+    pub enum Pass("pass") {
+        /// Reorders independent neighbours, to part a result from its use.
+        Swap = "swap",
+        /// Marks guards and loop edges with their likely direction.
+        Hint = "hint",
+        /// Replaces multiplication and division by constants, and fuses rotates, masks and byte swaps.
+        Strength = "strength",
+        /// Gives each branch the shortest form that reaches.
+        ShortBranch = "short-branch",
+        /// Constant folding and algebraic simplification.
+        Fold = "fold",
+        /// Common subexpression elimination.
+        Cse = "cse",
+        /// Turns variables, and slots whose address does not escape, into SSA values.
+        Promote = "promote",
+        /// Repeats a loop's test at its bottom, which saves a jump each time round.
+        LoopTest = "loop-test",
+    }
+}
+
+impl Pass {
+    /// The passes that `--no-peephole` turns off.
+    pub const PEEPHOLES: &'static [Pass] = &[Pass::Swap, Pass::Hint, Pass::Strength, Pass::ShortBranch];
+
+    /// The lowest level at which the pass runs.
+    pub const fn level(self) -> OptLevel {
+        match self {
+            Pass::ShortBranch => OptLevel::O0,
+            _ => OptLevel::O1,
+        }
+    }
+}
+
+/// The compiler's settings. The default is `-O2` with every pass on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    level: OptLevel,
+    disabled: u64,
+    pub(crate) annotate: bool,
+    pub(crate) check: bool,
+}
+
+impl Options {
+    /// Every pass of `level`.
+    pub const fn new(level: OptLevel) -> Options {
+        Options { level, disabled: 0, annotate: false, check: false }
+    }
+
+    /// Turns `passes` off.
+    #[must_use]
+    pub fn without(mut self, passes: &[Pass]) -> Options {
+        for &pass in passes {
+            self.disabled |= 1 << pass as u32;
+        }
+        self
+    }
+
+    /// Records labels and notes for a listing. The bytes are the same either way.
+    #[must_use]
+    pub const fn annotated(self) -> Options {
+        Options { annotate: true, ..self }
+    }
+
+    /// Verifies the LIR after each pass and proves the register allocation, at a cost in compile time.
+    #[must_use]
+    pub const fn checked(self) -> Options {
+        Options { check: true, ..self }
+    }
+
+    /// The optimisation level.
+    pub const fn level(&self) -> OptLevel {
+        self.level
+    }
+
+    /// Whether `pass` runs.
+    pub fn runs(&self, pass: Pass) -> bool {
+        self.level >= pass.level() && self.disabled & (1 << pass as u32) == 0
+    }
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options::new(OptLevel::O2)
+    }
+}

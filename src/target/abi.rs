@@ -1,0 +1,68 @@
+//! Calling conventions, one row each. `codegen::convention` is their only interpreter.
+
+use super::{Reg, RegSet};
+
+#[derive(Debug)]
+pub(crate) struct Abi {
+    pub int_args: &'static [Reg],
+    pub float_args: &'static [Reg],
+    pub int_results: &'static [Reg],
+    pub float_results: &'static [Reg],
+    pub callee_saved: RegSet,
+    pub stack_pointer: Reg,
+    /// Where the first stack argument is, from the stack pointer on entry to the callee.
+    pub first_stack_arg: u32,
+    /// Whether a stack argument is aligned to its size, rather than to a word.
+    pub aligns_stack_args: bool,
+    /// Whether a float4 travels whole, rather than as four floats.
+    pub has_vectors: bool,
+}
+
+const fn run<const N: usize>(first: Reg) -> [Reg; N] {
+    let mut regs = [first; N];
+    let mut i = 0;
+    while i < N {
+        regs[i] = Reg::from_index(first.index() + i);
+        i += 1;
+    }
+    regs
+}
+
+pub(super) static PPC32_SYSV: Abi = Abi {
+    int_args: &run::<8>(Reg::int(3)),
+    float_args: &run::<8>(Reg::float(1)),
+    int_results: &run::<2>(Reg::int(3)),
+    float_results: &run::<4>(Reg::float(1)),
+    callee_saved: RegSet::range(Reg::int(14), Reg::int(31)).union(RegSet::range(Reg::float(14), Reg::float(31))),
+    stack_pointer: Reg::int(1),
+    first_stack_arg: 8,
+    aligns_stack_args: true,
+    has_vectors: false,
+};
+
+// x86 numbers its registers ax, cx, dx, bx, sp, bp, si, di.
+pub(super) static X86_CDECL: Abi = Abi {
+    int_args: &[],
+    float_args: &[],
+    int_results: &[Reg::int(0), Reg::int(2)],
+    float_results: &[Reg::float(0)],
+    callee_saved: RegSet::of(Reg::int(3)).union(RegSet::range(Reg::int(5), Reg::int(7))),
+    stack_pointer: Reg::int(4),
+    first_stack_arg: 4,
+    aligns_stack_args: false,
+    has_vectors: true,
+};
+
+pub(super) static X86_64_SYSV: Abi = Abi {
+    int_args: &[Reg::int(7), Reg::int(6), Reg::int(2), Reg::int(1), Reg::int(8), Reg::int(9)],
+    float_args: &run::<8>(Reg::float(0)),
+    int_results: &[Reg::int(0), Reg::int(2)],
+    float_results: &[Reg::float(0)],
+    callee_saved: RegSet::of(Reg::int(3))
+        .union(RegSet::of(Reg::int(5)))
+        .union(RegSet::range(Reg::int(12), Reg::int(15))),
+    stack_pointer: Reg::int(4),
+    first_stack_arg: 8,
+    aligns_stack_args: true,
+    has_vectors: true,
+};

@@ -1,0 +1,147 @@
+//! CPUs, ABIs and timings, as data. They are run-time values, so any host compiles for every target.
+
+mod abi;
+mod cpu;
+mod reg;
+
+use core::fmt;
+use core::str::FromStr;
+
+pub(crate) use abi::Abi;
+pub use cpu::Cpu;
+pub(crate) use cpu::{Features, HintEncoding, Latencies};
+pub(crate) use reg::{Reg, RegClass, RegSet};
+
+use crate::named::named;
+
+named! {
+    /// An instruction set with its word size and byte order.
+    pub enum Arch("target") {
+        /// 32-bit big-endian PowerPC.
+        Ppc32 = "ppc32",
+        /// 32-bit x86 with SSE2.
+        X86 = "x86",
+        /// 64-bit x86.
+        X86_64 = "x86-64",
+    }
+}
+
+/// The order of a value's bytes in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Endian {
+    /// Most significant byte first.
+    Big,
+    /// Least significant byte first.
+    Little,
+}
+
+/// The machine that code is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    arch: Arch,
+    cpu: Cpu,
+}
+
+/// A CPU was paired with an instruction set that it does not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("CPU {cpu} does not run {arch} code")]
+pub struct WrongCpu {
+    arch: Arch,
+    cpu: Cpu,
+}
+
+impl Arch {
+    /// The CPUs that run this instruction set. The first is the default.
+    pub const fn cpus(self) -> &'static [Cpu] {
+        match self {
+            Arch::Ppc32 => &[Cpu::Ppc750, Cpu::Ppc7400, Cpu::Ppc7450, Cpu::Ppc970],
+            Arch::X86 | Arch::X86_64 => &[Cpu::Sse2],
+        }
+    }
+}
+
+impl Target {
+    /// 32-bit PowerPC on the 750.
+    pub const PPC32: Target = Target::new(Arch::Ppc32);
+    /// 32-bit x86.
+    pub const X86: Target = Target::new(Arch::X86);
+    /// 64-bit x86.
+    pub const X86_64: Target = Target::new(Arch::X86_64);
+
+    /// `arch` with its default CPU and ABI.
+    pub const fn new(arch: Arch) -> Target {
+        Target { arch, cpu: arch.cpus()[0] }
+    }
+
+    /// The same target on another CPU.
+    pub fn with_cpu(self, cpu: Cpu) -> Result<Target, WrongCpu> {
+        if !self.arch.cpus().contains(&cpu) {
+            return Err(WrongCpu { arch: self.arch, cpu });
+        }
+        Ok(Target { cpu, ..self })
+    }
+
+    /// The instruction set.
+    pub const fn arch(self) -> Arch {
+        self.arch
+    }
+
+    /// The CPU, which decides the instructions that may be used and what they cost.
+    pub const fn cpu(self) -> Cpu {
+        self.cpu
+    }
+
+    /// The size of a pointer.
+    pub const fn word_bytes(self) -> u32 {
+        match self.arch {
+            Arch::Ppc32 | Arch::X86 => 4,
+            Arch::X86_64 => 8,
+        }
+    }
+
+    /// The byte order of memory.
+    pub const fn endian(self) -> Endian {
+        match self.arch {
+            Arch::Ppc32 => Endian::Big,
+            Arch::X86 | Arch::X86_64 => Endian::Little,
+        }
+    }
+
+    pub(crate) const fn abi(self) -> &'static Abi {
+        match self.arch {
+            Arch::Ppc32 => &abi::PPC32_SYSV,
+            Arch::X86 => &abi::X86_CDECL,
+            Arch::X86_64 => &abi::X86_64_SYSV,
+        }
+    }
+
+    /// The optional instructions that code for this target may use.
+    pub(crate) const fn features(self) -> Features {
+        let features = self.cpu.spec().features;
+        match (self.arch, self.cpu) {
+            // Unicorn has no 32-bit 970, so its code runs on a 7457 and keeps to what both have.
+            (Arch::Ppc32, Cpu::Ppc970) => features.intersection(Cpu::Ppc7450.spec().features),
+            _ => features,
+        }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Target {
+        Target::PPC32
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.arch, self.cpu)
+    }
+}
+
+impl FromStr for Target {
+    type Err = crate::UnknownName;
+
+    fn from_str(name: &str) -> Result<Target, Self::Err> {
+        name.parse().map(Target::new)
+    }
+}

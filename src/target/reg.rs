@@ -1,0 +1,132 @@
+//! Machine registers, numbered so that any set of them is one word.
+
+use core::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
+
+/// The kinds of register that hold LIR values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RegClass {
+    Int,
+    Float,
+}
+
+/// A register: 0 to 31 are the integer ones and 32 to 63 the floating-point ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Reg(u8);
+
+impl Reg {
+    pub const COUNT: usize = 64;
+
+    pub const fn int(number: u8) -> Reg {
+        Reg(number)
+    }
+
+    pub const fn float(number: u8) -> Reg {
+        Reg(32 + number)
+    }
+
+    pub const fn from_index(index: usize) -> Reg {
+        Reg(index as u8)
+    }
+
+    pub const fn index(self) -> usize {
+        self.0 as usize % Reg::COUNT
+    }
+
+    /// The number that the CPU knows it by, within its class.
+    pub const fn number(self) -> u8 {
+        self.0 % 32
+    }
+
+    pub const fn class(self) -> RegClass {
+        if self.0 < 32 { RegClass::Int } else { RegClass::Float }
+    }
+}
+
+/// A set of registers. Iteration goes from the lowest up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RegSet(u64);
+
+impl RegSet {
+    pub const EMPTY: RegSet = RegSet(0);
+
+    pub const fn of(reg: Reg) -> RegSet {
+        RegSet(1 << reg.index())
+    }
+
+    /// From `first` to `last`, both included.
+    pub const fn range(first: Reg, last: Reg) -> RegSet {
+        RegSet((u64::MAX << first.index()) & (u64::MAX >> (63 - last.index())))
+    }
+
+    pub const fn class(class: RegClass) -> RegSet {
+        match class {
+            RegClass::Int => RegSet(0xffff_ffff),
+            RegClass::Float => RegSet(0xffff_ffff << 32),
+        }
+    }
+
+    pub const fn union(self, other: RegSet) -> RegSet {
+        RegSet(self.0 | other.0)
+    }
+
+    pub const fn contains(self, reg: Reg) -> bool {
+        self.0 & RegSet::of(reg).0 != 0
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub const fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub fn insert(&mut self, reg: Reg) {
+        *self |= RegSet::of(reg);
+    }
+
+    pub fn remove(&mut self, reg: Reg) {
+        *self -= RegSet::of(reg);
+    }
+
+    pub fn lowest(self) -> Option<Reg> {
+        (!self.is_empty()).then(|| Reg(self.0.trailing_zeros() as u8))
+    }
+
+    pub fn highest(self) -> Option<Reg> {
+        self.0.checked_ilog2().map(|index| Reg(index as u8))
+    }
+}
+
+impl Iterator for RegSet {
+    type Item = Reg;
+
+    fn next(&mut self) -> Option<Reg> {
+        let reg = self.lowest()?;
+        self.0 &= self.0 - 1;
+        Some(reg)
+    }
+}
+
+macro_rules! set_operator {
+    ($op:ident $method:ident, $assign:ident $assign_method:ident, |$a:ident, $b:ident| $bits:expr) => {
+        impl $op for RegSet {
+            type Output = RegSet;
+
+            fn $method(self, RegSet($b): RegSet) -> RegSet {
+                let RegSet($a) = self;
+                RegSet($bits)
+            }
+        }
+
+        impl $assign for RegSet {
+            fn $assign_method(&mut self, other: RegSet) {
+                *self = self.$method(other);
+            }
+        }
+    };
+}
+
+set_operator!(BitOr bitor, BitOrAssign bitor_assign, |a, b| a | b);
+set_operator!(BitAnd bitand, BitAndAssign bitand_assign, |a, b| a & b);
+set_operator!(Sub sub, SubAssign sub_assign, |a, b| a & !b);
