@@ -3,9 +3,10 @@
 use alloc::string::String;
 
 use crate::codegen::code::Code;
+use crate::codegen::isa::Isa;
 use crate::lir::Function;
 use crate::options::Options;
-use crate::target::Target;
+use crate::target::{Arch, Target};
 
 /// Why a function could not be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,4 +36,12 @@ impl Compiler {
 /// Compiles one function with a fresh [`Compiler`].
 pub fn compile(function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
     Compiler::default().compile(function, target, options)
+}
+
+/// How to place, patch and read the code of `target`, which must have a back end.
+pub(crate) fn isa(target: Target) -> &'static dyn Isa {
+    match target.arch() {
+        Arch::Ppc32 => crate::ppc::isa(target),
+        Arch::X86 | Arch::X86_64 => unreachable!("there is no back end for {target}"),
+    }
 }

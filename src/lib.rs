@@ -17,6 +17,8 @@ pub mod lir;
 
 mod codegen;
 
+mod ppc;
+
 mod compile;
 
 pub use codegen::code::Code;

@@ -1,0 +1,76 @@
+//! What the layers below the compiler need to know about a back end's finished bytes.
+
+use alloc::string::String;
+
+use super::code::RelocationKind;
+use crate::lir::Likelihood;
+use crate::target::Reg;
+
+/// Places, patches and reads one instruction set's code.
+///
+/// A method's `bytes` start at the instruction or field in question, whose address is `address`, and may run on
+/// past it.
+pub(crate) trait Isa: Sync {
+    /// Makes the field at a `Relocation`'s offset refer to `symbol`. On failure nothing is written.
+    fn relocate(&self, kind: RelocationKind, bytes: &mut [u8], address: u64, symbol: u64) -> Result<(), OutOfReach>;
+
+    /// The size of a veneer, which keeps its neighbours aligned as instructions must be.
+    fn veneer_len(&self) -> u32;
+
+    /// Writes a veneer: a jump to wherever the pointer at `cell` says, which leaves arguments and the return
+    /// address alone.
+    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64);
+
+    /// The scratch register in which a veneer leaves its cell's address, which tells the host where it came from.
+    fn veneer_register(&self) -> Reg;
+
+    /// The patch that sends an `ExitSite`'s jump to `target`, if it reaches.
+    fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch>;
+
+    /// The patch that sends a `Guard`'s branch to `target`, if it reaches. `hint` is the guard's own.
+    fn retarget_guard(&self, bytes: &[u8], address: u64, target: u64, hint: Likelihood) -> Option<Patch>;
+
+    /// The first instruction of `bytes`, which must not be empty. Anything else is shown as data.
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly;
+
+    /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
+    fn classify(&self, bytes: &[u8]) -> Class;
+
+    /// An instruction that returns to the caller.
+    fn return_instruction(&self) -> &'static [u8];
+
+    /// An instruction that always traps.
+    fn trap_instruction(&self) -> &'static [u8];
+}
+
+/// A field is too narrow for its symbol. For a branch, a veneer is the cure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct OutOfReach;
+
+/// One aligned word to store into code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Patch {
+    pub address: u64,
+    /// In memory order.
+    pub bytes: [u8; 4],
+}
+
+/// One instruction, for a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Disassembly {
+    pub len: u32,
+    /// A direct branch's text ends with its target as `{:#x}` prints it, which a listing may replace by a name.
+    pub text: String,
+    /// Where a direct branch or call goes.
+    pub target: Option<u64>,
+}
+
+/// One instruction, for the counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Class {
+    pub len: u32,
+    pub loads: bool,
+    pub stores: bool,
+    /// Any jump, call or return, taken or not.
+    pub branches: bool,
+}

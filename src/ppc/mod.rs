@@ -1,0 +1,6 @@
+//! The PowerPC back end.
+
+mod branch;
+mod isa;
+
+pub(crate) use isa::isa;
