@@ -1,6 +1,7 @@
 //! The intermediate representation: its types and opcodes, and how functions are built, read, printed and verified.
 
 mod builder;
+pub(crate) mod cfg;
 mod error;
 mod function;
 mod inst;
