@@ -15,6 +15,8 @@ pub mod target;
 
 pub mod lir;
 
+pub mod runtime;
+
 mod codegen;
 
 mod ppc;

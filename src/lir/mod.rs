@@ -1,8 +1,10 @@
 //! The intermediate representation: its types and opcodes, and how functions are built, read, printed and verified.
 
 mod builder;
+mod builtin;
 pub(crate) mod cfg;
 mod error;
+mod eval;
 mod function;
 mod inst;
 mod module;
@@ -10,7 +12,9 @@ mod op;
 mod types;
 
 pub use builder::{Builder, Destination, Variable};
+pub use builtin::Builtin;
 pub use error::{BuildError, Mistake};
+pub(crate) use eval::{eval, overflows};
 pub use function::Function;
 pub(crate) use function::{BlockData, Edge};
 pub use inst::{Access, Block, Callee, CalleeId, Likelihood, Region, Trap, Value};

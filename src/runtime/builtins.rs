@@ -1,0 +1,74 @@
+//! What the builtins do.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::{Fault, Heap, Memory, MemoryFault, check_arguments};
+use crate::lir::{Builtin, Datum, Op, eval};
+
+/// Runs `builtin`, and gives its result if it has one. What it prints goes to `output`.
+pub fn call_builtin(
+    builtin: Builtin,
+    args: &[Datum],
+    memory: &mut dyn Memory,
+    heap: &mut Heap,
+    output: &mut dyn fmt::Write,
+) -> Result<Option<Datum>, Fault> {
+    use Datum::*;
+    let target = memory.target();
+    check_arguments(&builtin.signature(target), args)?;
+    let word = args[0].bits() as u64;
+    Ok(Some(match (builtin, args) {
+        (Builtin::Puts, _) => {
+            let text = read_string(memory, word)?;
+            writeln!(output, "{}", String::from_utf8_lossy(&text))?;
+            I32(i32::try_from(text.len() + 1).unwrap_or(i32::MAX))
+        }
+        (Builtin::Printi, &[I32(x)]) => return Ok(writeln!(output, "{x}").map(|()| None)?),
+        (Builtin::Malloc, _) => Datum::pointer(target, heap.allocate(word).unwrap_or(0)),
+        (Builtin::Free, _) => return heap.free(word).map(|()| None),
+        (Builtin::Sin, &[F64(x)]) => F64(libm::sin(x)),
+        (Builtin::Calld1 | Builtin::Callf1, &[a, b, c, d, e, f, g, h]) => {
+            let sum = apply(Op::Sub, apply(Op::Add, a, apply(Op::Mul, b, c)), d);
+            apply(Op::Sub, apply(Op::Add, sum, apply(Op::Div, e, f)), apply(Op::Mul, g, h))
+        }
+        (Builtin::Callf4Sqrt, _) => eval(Op::Sqrt, args)?,
+        (Builtin::Callf4Mt, &[F32(a), I32(m), F64(b), u, I32(n), F64(c), F32(e), v]) => {
+            let divisor = f64::from(a) + f64::from(e) / b + c - f64::from(m.wrapping_mul(n));
+            apply(Op::Div, apply(Op::Add, u, v), F32x4([divisor as f32; 4]))
+        }
+        _ => floats_over_integers(args),
+    }))
+}
+
+fn read_string(memory: &dyn Memory, address: u64) -> Result<Vec<u8>, MemoryFault> {
+    let (mut text, mut byte) = (Vec::new(), [0]);
+    loop {
+        memory.read(address.wrapping_add(text.len() as u64), &mut byte)?;
+        if byte == [0] {
+            return Ok(text);
+        }
+        text.extend(byte);
+    }
+}
+
+/// The sum of the floating-point arguments, of which the last argument is one, over the sum of the integers.
+fn floats_over_integers(args: &[Datum]) -> Datum {
+    let (integers, mut floats): (Vec<Datum>, Vec<Datum>) = args.iter().partition(|arg| arg.ty().is_int());
+    let count = integers.iter().fold(0_i32, |sum, x| sum.wrapping_add(x.bits() as i32));
+    let divisor = match floats[0] {
+        Datum::F64(_) => Datum::F64(count.into()),
+        Datum::F32(_) => Datum::F32(count as f32),
+        _ => {
+            // lirasm adds float4s from the right, which rounds differently.
+            floats.reverse();
+            Datum::F32x4([count as f32; 4])
+        }
+    };
+    apply(Op::Div, floats[1..].iter().fold(floats[0], |sum, &x| apply(Op::Add, sum, x)), divisor)
+}
+
+fn apply(op: Op, x: Datum, y: Datum) -> Datum {
+    eval(op, &[x, y]).expect("floating point never traps")
+}

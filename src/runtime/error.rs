@@ -1,0 +1,94 @@
+//! Why a run did not finish.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::MemoryFault;
+use crate::lir::{Datum, Signature, Trap, Type};
+
+/// What stopped a run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The program stopped itself.
+    #[error(transparent)]
+    Trap(#[from] Trap),
+    /// It used memory that is not there.
+    #[error(transparent)]
+    Memory(#[from] MemoryFault),
+    /// Its calls or frames outgrew the stack.
+    #[error("stack overflow")]
+    StackOverflow,
+    /// It was stopped for running too long.
+    #[error("timed out")]
+    Timeout,
+    /// It freed this address, which is not that of a live allocation.
+    #[error("free of address {0:#x}, which is not allocated")]
+    BadFree(u64),
+    /// Nothing has this name.
+    #[error("unknown function `{0}`")]
+    UnknownFunction(String),
+    /// A function was called with arguments that it does not take.
+    #[error("arguments {} were given where {} are needed", Signature::new(found, None), Signature::new(expected, None))]
+    WrongArguments {
+        /// The types of the parameters.
+        expected: Vec<Type>,
+        /// The types of the arguments.
+        found: Vec<Type>,
+    },
+    /// A host function, or the engine itself, failed.
+    #[error("{0}")]
+    Host(String),
+}
+
+impl From<fmt::Error> for Fault {
+    fn from(_: fmt::Error) -> Fault {
+        Fault::Host("the program's output could not be written".into())
+    }
+}
+
+/// Checks that `args` suit `signature`.
+pub(crate) fn check_arguments(signature: &Signature, args: &[Datum]) -> Result<(), Fault> {
+    let found = args.iter().map(|arg| arg.ty());
+    if found.clone().eq(signature.params().iter().copied()) {
+        return Ok(());
+    }
+    Err(Fault::WrongArguments { expected: signature.params().into(), found: found.collect() })
+}
+
+/// A [`Fault`], and where it happened if that is known.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub struct RunError {
+    /// What went wrong.
+    pub cause: Fault,
+    /// The name of the function that was running.
+    pub function: Option<String>,
+    /// The tag of the instruction at fault, which for LIR text is its line.
+    pub tag: Option<u64>,
+}
+
+impl RunError {
+    /// `cause`, at the instruction of `function` that has `tag`.
+    pub fn at(cause: impl Into<Fault>, function: &str, tag: impl Into<Option<u64>>) -> RunError {
+        RunError { cause: cause.into(), function: Some(function.into()), tag: tag.into() }
+    }
+}
+
+impl<Cause: Into<Fault>> From<Cause> for RunError {
+    fn from(cause: Cause) -> RunError {
+        RunError { cause: cause.into(), function: None, tag: None }
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.cause)?;
+        match (&self.function, self.tag) {
+            (Some(function), Some(tag)) => write!(f, " (in `{function}`, at tag {tag})"),
+            (Some(function), None) => write!(f, " (in `{function}`)"),
+            (None, _) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The memory that LIR code sees.
+
+use byteorder::{BigEndian, ByteOrder, LittleEndian};
+
+use crate::lir::{Datum, Type};
+use crate::target::{Endian, Target};
+
+/// An access to memory that is not there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MemoryFault {
+    /// A read at this address.
+    #[error("invalid read at address {0:#x}")]
+    Read(u64),
+    /// A write at this address.
+    #[error("invalid write at address {0:#x}")]
+    Write(u64),
+    /// A call or jump to this address.
+    #[error("no code at address {0:#x}")]
+    Execute(u64),
+}
+
+/// Guest memory. Accesses need no alignment.
+pub trait Memory {
+    /// The target, which decides the word size and byte order.
+    fn target(&self) -> Target;
+
+    /// Fills `bytes` from `address` on.
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault>;
+
+    /// Copies `bytes` to `address`.
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault>;
+
+    /// Reads a `ty` in the target's byte order.
+    fn load(&self, address: u64, ty: Type) -> Result<Datum, MemoryFault> {
+        let bytes = &mut [0; 16][..ty.bytes() as usize];
+        self.read(address, bytes)?;
+        Ok(match self.target().endian() {
+            Endian::Big => decode::<BigEndian>(ty, bytes),
+            Endian::Little => decode::<LittleEndian>(ty, bytes),
+        })
+    }
+
+    /// Writes `datum` in the target's byte order.
+    fn store(&mut self, address: u64, datum: Datum) -> Result<(), MemoryFault> {
+        let bytes = &mut [0; 16][..datum.ty().bytes() as usize];
+        match self.target().endian() {
+            Endian::Big => encode::<BigEndian>(datum, bytes),
+            Endian::Little => encode::<LittleEndian>(datum, bytes),
+        }
+        self.write(address, bytes)
+    }
+
+    /// Reads 16 bits in the target's byte order.
+    fn load_u16(&self, address: u64) -> Result<u16, MemoryFault> {
+        let mut bytes = [0; 2];
+        self.read(address, &mut bytes)?;
+        Ok(match self.target().endian() {
+            Endian::Big => BigEndian::read_u16(&bytes),
+            Endian::Little => LittleEndian::read_u16(&bytes),
+        })
+    }
+
+    /// Writes 16 bits in the target's byte order.
+    fn store_u16(&mut self, address: u64, value: u16) -> Result<(), MemoryFault> {
+        let mut bytes = [0; 2];
+        match self.target().endian() {
+            Endian::Big => BigEndian::write_u16(&mut bytes, value),
+            Endian::Little => LittleEndian::write_u16(&mut bytes, value),
+        }
+        self.write(address, &bytes)
+    }
+}
+
+fn decode<Order: ByteOrder>(ty: Type, bytes: &[u8]) -> Datum {
+    match ty {
+        Type::I32 | Type::F32 => Datum::from_bits(ty, Order::read_u32(bytes).into()),
+        Type::I64 | Type::F64 => Datum::from_bits(ty, Order::read_u64(bytes).into()),
+        Type::F32x4 => Datum::F32x4(core::array::from_fn(|lane| Order::read_f32(&bytes[4 * lane..]))),
+    }
+}
+
+fn encode<Order: ByteOrder>(datum: Datum, bytes: &mut [u8]) {
+    match datum {
+        Datum::I32(_) | Datum::F32(_) => Order::write_u32(bytes, datum.bits() as u32),
+        Datum::I64(_) | Datum::F64(_) => Order::write_u64(bytes, datum.bits() as u64),
+        Datum::F32x4(lanes) => Order::write_f32_into(&lanes, bytes),
+    }
+}

@@ -1,0 +1,14 @@
+//! What every engine shares: guest memory, the builtins, and the ways in which a run ends.
+
+mod builtins;
+mod error;
+mod heap;
+mod memory;
+mod outcome;
+
+pub use builtins::call_builtin;
+pub(crate) use error::check_arguments;
+pub use error::{Fault, RunError};
+pub use heap::Heap;
+pub use memory::{Memory, MemoryFault};
+pub use outcome::Outcome;
