@@ -17,6 +17,8 @@ pub mod lir;
 
 pub mod runtime;
 
+pub mod interp;
+
 mod codegen;
 
 mod ppc;

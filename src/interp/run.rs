@@ -1,0 +1,311 @@
+//! One call of the interpreter, from start to outcome. Frames are data, so the host's stack does not grow.
+
+use alloc::format;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::passing::adapt;
+use super::{Outside, Program, ROUTINE_BYTES, Routine, World};
+use crate::entity::Id;
+use crate::lir::{Block, Callee, Datum, Function, Inst, Op, Shape, Signature, Trap, Type, Value, eval, overflows};
+use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, call_builtin};
+
+/// The most values that the waiting frames may hold together.
+const MAX_VALUES: usize = 1 << 23;
+const BLOCKS_BETWEEN_POLLS: u32 = 4096;
+
+#[derive(Clone, Copy)]
+struct Frame {
+    fragment: usize,
+    block: Block,
+    /// The instruction being run.
+    at: Value,
+    /// Where its values start in `Run::values`.
+    first_value: usize,
+    /// Where its slots start in guest memory.
+    base: u64,
+}
+
+struct Run<'r, 'a> {
+    program: &'r Program<'a>,
+    world: &'r mut World<'a>,
+    output: &'r mut dyn fmt::Write,
+    frame: Frame,
+    callers: Vec<Frame>,
+    values: Vec<Datum>,
+    /// Arguments or results on their way to another block or frame.
+    passed: Vec<Datum>,
+    blocks_to_poll: u32,
+}
+
+pub(super) fn run<'a>(
+    program: &Program<'a>,
+    world: &mut World<'a>,
+    output: &mut dyn fmt::Write,
+    fragment: usize,
+    args: &[Datum],
+) -> Result<Outcome, RunError> {
+    let base = world.memory.stack.range.start;
+    let frame = Frame { fragment, block: Function::ENTRY, at: Value(0), first_value: 0, base };
+    let (callers, values, passed) = (Vec::new(), Vec::new(), args.into());
+    let mut run = Run { program, world, output, frame, callers, values, passed, blocks_to_poll: BLOCKS_BETWEEN_POLLS };
+    run.enter(fragment, 0, base).map_err(|fault| RunError::at(fault, run.function().name(), None))?;
+    run.finish().map_err(|fault| RunError::at(fault, run.function().name(), run.function().tags[run.frame.at]))
+}
+
+impl<'r, 'a> Run<'r, 'a> {
+    fn finish(&mut self) -> Result<Outcome, Fault> {
+        loop {
+            let inst = self.run_to_call_or_leave()?;
+            let (function, frame) = (self.function(), self.frame);
+            self.gather(function.operands(frame.at));
+            let mut exit = None;
+            match inst.op {
+                Op::Call | Op::TailCall => match *self.resolve(&function.callees[inst.callee()])? {
+                    Routine::Fragment(callee) if inst.op == Op::Call => {
+                        let end = frame.base + self.program.fragments[frame.fragment].frame_bytes;
+                        self.enter(callee, self.values.len(), end)?;
+                        self.callers.push(frame);
+                        continue;
+                    }
+                    Routine::Fragment(callee) => {
+                        self.enter(callee, frame.first_value, frame.base)?;
+                        continue;
+                    }
+                    Routine::Outside(outside, ref signature) => self.call_outside(outside, signature)?,
+                },
+                Op::Exit => match self.program.links.get(&(frame.fragment, inst.imm as u32)) {
+                    Some(&linked) => {
+                        self.enter(linked, frame.first_value, frame.base)?;
+                        continue;
+                    }
+                    None => exit = Some(inst.imm as u32),
+                },
+                Op::Return => {}
+                _ => return Err(Trap::Explicit.into()),
+            }
+            if inst.op != Op::Call {
+                let Some(caller) = self.callers.pop() else { return Ok(self.outcome(exit)) };
+                self.values.truncate(frame.first_value);
+                self.frame = caller;
+            }
+            self.resume_after_call(exit)?;
+        }
+    }
+
+    /// Runs the instructions that stay within the frame.
+    fn run_to_call_or_leave(&mut self) -> Result<&'a Inst, Fault> {
+        let function = self.function();
+        loop {
+            let inst = &function.insts[self.frame.at];
+            let operand = |index: usize| self.get(inst.args[index]);
+            match inst.op.shape() {
+                Shape::Floating | Shape::Barrier => {}
+                Shape::Unary | Shape::Convert(_) => self.define(eval(inst.op, &[operand(0)])?),
+                Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_) => {
+                    self.define(eval(inst.op, &[operand(0), operand(1)])?);
+                }
+                Shape::Select => self.define(eval(inst.op, &inst.args.map(|arg| self.get(arg)))?),
+                Shape::Load(_) => self.define(load(&self.world.memory, inst, operand(0))?),
+                Shape::Store(_) => {
+                    let (datum, base) = (operand(0), operand(1));
+                    store(&mut self.world.memory, inst, datum, base)?;
+                }
+                Shape::CallPart => self.define(self.passed[inst.imm as usize]),
+                Shape::Jump | Shape::Branch | Shape::Overflow => {
+                    let edge = self.choose_edge(inst)?;
+                    self.take_edge(edge)?;
+                    continue;
+                }
+                Shape::Call | Shape::Leave => return self.poll().map(|()| inst),
+            }
+            self.frame.at.0 += 1;
+        }
+    }
+
+    fn choose_edge(&mut self, inst: &Inst) -> Result<usize, Trap> {
+        Ok(match inst.op {
+            Op::Jump => 0,
+            Op::Branch => (self.get(inst.args[0]) == Datum::I32(0)).into(),
+            Op::Switch => {
+                let (index, edges) = (self.get(inst.args[0]).bits(), self.function().edges(self.frame.block));
+                if index + 1 < edges.len() as u128 { index as usize + 1 } else { 0 }
+            }
+            op => {
+                let (x, y) = (self.get(inst.args[0]), self.get(inst.args[1]));
+                self.define(eval(op, &[x, y])?);
+                (!overflows(op, x, y)).into()
+            }
+        })
+    }
+
+    fn take_edge(&mut self, index: usize) -> Result<(), Fault> {
+        self.poll()?;
+        let function = self.function();
+        let edge = function.edges(self.frame.block)[index];
+        self.gather(function.args(edge));
+        self.start(edge.to);
+        Ok(())
+    }
+
+    /// Goes to `block`, with `passed` for its parameters.
+    fn start(&mut self, block: Block) {
+        let function = self.function();
+        for (param, &datum) in function.params(block).zip(&self.passed) {
+            self.values[self.frame.first_value + param.index()] = datum;
+        }
+        (self.frame.block, self.frame.at) = (block, Value(function.blocks[block].body.start));
+    }
+
+    /// Makes a frame for `index` the current one, with `passed` for its arguments.
+    fn enter(&mut self, index: usize, first_value: usize, base: u64) -> Result<(), Fault> {
+        let (fragment, target) = (&self.program.fragments[index], self.world.memory.target());
+        if fragment.function.pointer != Type::pointer(target) {
+            return Err(Fault::Host(format!("`{}` was built for another word size", fragment.function.name())));
+        }
+        if first_value > MAX_VALUES || base + fragment.frame_bytes > self.world.memory.stack.range.end {
+            return Err(Fault::StackOverflow);
+        }
+        self.adapt_arguments(fragment.function.signature())?;
+        self.values.truncate(first_value);
+        self.values.extend(&fragment.initial);
+        for &(slot, offset) in &fragment.slots {
+            self.values[first_value + slot.index()] = Datum::pointer(target, base + offset);
+        }
+        self.frame = Frame { fragment: index, first_value, base, ..self.frame };
+        self.start(Function::ENTRY);
+        Ok(())
+    }
+
+    fn adapt_arguments(&mut self, signature: &Signature) -> Result<(), Fault> {
+        if adapt(&mut self.passed, signature.params()) {
+            return Ok(());
+        }
+        let found = self.passed.iter().map(|arg| arg.ty()).collect();
+        Err(Fault::WrongArguments { expected: signature.params().into(), found })
+    }
+
+    /// What a call reaches. An indirect call's address is taken out of `passed`.
+    fn resolve(&mut self, callee: &Callee) -> Result<&'r Routine, Fault> {
+        if let Some(name) = callee.name() {
+            return self.program.routine(name);
+        }
+        let address = self.passed.remove(0).bits() as u64;
+        let offset = address.checked_sub(self.world.memory.code).filter(|offset| offset % ROUTINE_BYTES == 0);
+        let index = offset.and_then(|offset| usize::try_from(offset / ROUTINE_BYTES).ok());
+        Ok(index.and_then(|index| self.program.routines.get(index)).ok_or(MemoryFault::Execute(address))?)
+    }
+
+    /// Runs a builtin or a host function, which turns `passed` from its arguments into its result.
+    fn call_outside(&mut self, outside: Outside, signature: &Signature) -> Result<(), Fault> {
+        self.adapt_arguments(signature)?;
+        let World { memory, heap, hosts, .. } = self.world;
+        let result = match outside {
+            Outside::Builtin(builtin) => call_builtin(builtin, &self.passed, memory, heap, self.output)?,
+            Outside::Host(index) => hosts[index](memory, &self.passed)?,
+        };
+        if result.map(Datum::ty) != signature.result() {
+            return Err(Fault::Host(format!("a host function with signature {signature} gave {result:?}")));
+        }
+        self.passed.clear();
+        self.passed.extend(result);
+        Ok(())
+    }
+
+    /// Gives the current call the results in `passed`, or those that stand for an unlinked `exit`.
+    fn resume_after_call(&mut self, exit: Option<u32>) -> Result<(), Fault> {
+        let function = self.function();
+        let callee = &function.callees[function.insts[self.frame.at].callee()];
+        if !callee.returns {
+            return Err(Trap::Explicit.into());
+        }
+        let types = &callee.signature.results;
+        if exit.is_some() || !adapt(&mut self.passed, types) {
+            let number = |ty| exit.filter(|_| ty == Type::I32).unwrap_or(0);
+            self.passed.clear();
+            self.passed.extend(types.iter().map(|&ty| Datum::from_bits(ty, number(ty).into())));
+        }
+        if let Some(&result) = self.passed.first() {
+            self.define(result);
+        }
+        self.frame.at.0 += 1;
+        Ok(())
+    }
+
+    fn outcome(&mut self, exit: Option<u32>) -> Outcome {
+        let mut values = core::mem::take(&mut self.passed);
+        if let Some(number) = exit {
+            return Outcome::Exit { number, values };
+        }
+        if values.len() > 1 {
+            adapt(&mut values, &[Type::F32x4]);
+        }
+        Outcome::Return(values.first().copied())
+    }
+
+    #[inline]
+    fn poll(&mut self) -> Result<(), Fault> {
+        self.blocks_to_poll -= 1;
+        if self.blocks_to_poll == 0 {
+            self.blocks_to_poll = BLOCKS_BETWEEN_POLLS;
+            if (self.world.should_stop)() {
+                return Err(Fault::Timeout);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn function(&self) -> &'a Function {
+        self.program.fragments[self.frame.fragment].function
+    }
+
+    #[inline]
+    fn get(&self, value: Value) -> Datum {
+        self.values[self.frame.first_value + value.index()]
+    }
+
+    /// Sets the result of the current instruction.
+    #[inline]
+    fn define(&mut self, datum: Datum) {
+        self.values[self.frame.first_value + self.frame.at.index()] = datum;
+    }
+
+    #[inline]
+    fn gather(&mut self, operands: &[Value]) {
+        let values = &self.values[self.frame.first_value..];
+        self.passed.clear();
+        self.passed.extend(operands.iter().map(|operand| values[operand.index()]));
+    }
+}
+
+/// The address that `inst` reaches from `base`, which wraps at the word size.
+#[inline]
+fn address(inst: &Inst, base: Datum) -> u64 {
+    let address = (base.bits() as u64).wrapping_add_signed(inst.access().offset.into());
+    if base.ty() == Type::I32 { (address as u32).into() } else { address }
+}
+
+fn load(memory: &impl Memory, inst: &Inst, base: Datum) -> Result<Datum, MemoryFault> {
+    let address = address(inst, base);
+    let byte = || {
+        let mut byte = [0];
+        memory.read(address, &mut byte).map(|()| byte[0])
+    };
+    Ok(Datum::I32(match inst.op {
+        Op::Load8 => (byte()? as i8).into(),
+        Op::Load8U => byte()?.into(),
+        Op::Load16 => (memory.load_u16(address)? as i16).into(),
+        Op::Load16U => memory.load_u16(address)?.into(),
+        _ => return memory.load(address, inst.ty),
+    }))
+}
+
+fn store(memory: &mut impl Memory, inst: &Inst, datum: Datum, base: Datum) -> Result<(), MemoryFault> {
+    let address = address(inst, base);
+    match inst.op {
+        Op::Store8 => memory.write(address, &[datum.bits() as u8]),
+        Op::Store16 => memory.store_u16(address, datum.bits() as u16),
+        _ => memory.store(address, datum),
+    }
+}
