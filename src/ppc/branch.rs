@@ -1,39 +1,73 @@
-//! The fields of a branch: its displacement and its hint.
+//! The fields of a branch: its condition, hint and displacement.
 
-use core::ops::RangeInclusive;
-
+use super::operand::{BD, BO, BO_HINT, BO_IF_CLEAR, BO_IF_SET, LI, Operand};
+use super::{Inst, Opcode};
 use crate::lir::Likelihood;
 use crate::target::HintEncoding;
 
-/// The displacements that `bc` can hold.
-pub(super) const REACH_14: RangeInclusive<i64> = -(1 << 15)..=(1 << 15) - 4;
-/// The displacements that `b` and `bl` can hold.
-pub(super) const REACH_24: RangeInclusive<i64> = -(1 << 25)..=(1 << 25) - 4;
+/// A bit of a CR field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CrBit {
+    Lt,
+    Gt,
+    Eq,
+    /// Summary overflow, or unordered after `fcmpu`.
+    So,
+}
 
-const BD: u32 = 0xfffc;
-const LI: u32 = 0x03ff_fffc;
-const BO_SHIFT: u32 = 21;
-/// The bits of BO that hold the hint of a branch on a CR bit.
-const BO_HINT: u32 = 0b11;
+/// That a bit of the CR is set, if `sense` is true, or else clear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cond {
+    pub field: u8,
+    pub bit: CrBit,
+    pub sense: bool,
+}
+
+impl Cond {
+    pub const fn new(field: u8, bit: CrBit, sense: bool) -> Cond {
+        Cond { field, bit, sense }
+    }
+
+    #[must_use]
+    pub const fn inverted(self) -> Cond {
+        Cond { sense: !self.sense, ..self }
+    }
+
+    /// The bit's number in the whole CR, as `bc` and `cror` take it.
+    pub const fn bit_number(self) -> i32 {
+        self.field as i32 * 4 + self.bit as i32
+    }
+
+    /// The `bc` that goes `displacement` bytes when this holds.
+    pub(super) fn branch(self, displacement: i32, encoding: HintEncoding, hint: Likelihood) -> Inst {
+        let bo = if self.sense { BO_IF_SET } else { BO_IF_CLEAR } | hint_bits(encoding, hint, displacement < 0);
+        Inst::new(Opcode::Bc, &[], &[bo, self.bit_number(), displacement])
+    }
+}
 
 /// The low bits of BO that say `hint` for a branch on a CR bit. A branch through LR or CTR counts as forward.
-pub(super) fn hint_bits(encoding: HintEncoding, hint: Likelihood, backward: bool) -> u32 {
+pub(super) fn hint_bits(encoding: HintEncoding, hint: Likelihood, backward: bool) -> i32 {
     let likely = hint == Likelihood::Likely;
     match encoding {
         _ if hint == Likelihood::Unknown => 0,
         HintEncoding::None => 0,
-        HintEncoding::YBit => u32::from(likely != backward),
-        HintEncoding::AtBits => 0b10 | u32::from(likely),
+        HintEncoding::YBit => i32::from(likely != backward),
+        HintEncoding::AtBits => 0b10 | i32::from(likely),
     }
 }
 
 /// The `b` or `bl` in `word`, with another displacement if it fits.
 pub(super) fn retarget_b(word: u32, displacement: i64) -> Option<u32> {
-    (REACH_24.contains(&displacement) && displacement % 4 == 0).then_some(word & !LI | displacement as u32 & LI)
+    retarget(LI, word, displacement)
 }
 
 /// The `bc` in `word`, with another displacement if it fits, and with `hint` encoded for that direction.
 pub(super) fn retarget_bc(word: u32, displacement: i64, encoding: HintEncoding, hint: Likelihood) -> Option<u32> {
-    let fields = hint_bits(encoding, hint, displacement < 0) << BO_SHIFT | displacement as u32 & BD;
-    (REACH_14.contains(&displacement) && displacement % 4 == 0).then_some(word & !(BO_HINT << BO_SHIFT | BD) | fields)
+    let bo = BO.extract(word) & !BO_HINT | hint_bits(encoding, hint, displacement < 0);
+    retarget(BD, BO.insert(word, bo), displacement)
+}
+
+fn retarget(field: Operand, word: u32, displacement: i64) -> Option<u32> {
+    let displacement = i32::try_from(displacement).ok()?;
+    field.holds(displacement).then(|| field.insert(word, displacement))
 }

@@ -45,9 +45,11 @@ pub(crate) struct Latencies {
     pub alu: u8,
     /// By a factor that fits 8, 16 and 32 bits.
     pub multiply: [u8; 3],
+    pub divide: u8,
     pub load: u8,
     pub float_load: u8,
     pub float: u8,
+    pub float_divide: u8,
     pub compare_to_branch: u8,
 }
 
@@ -69,9 +71,11 @@ impl Cpu {
                 latency: Latencies {
                     alu: 1,
                     multiply: [2, 3, 5],
+                    divide: 19,
                     load: 2,
                     float_load: 2,
                     float: 3,
+                    float_divide: 31,
                     compare_to_branch: 2,
                 },
             },
@@ -81,9 +85,11 @@ impl Cpu {
                 latency: Latencies {
                     alu: 1,
                     multiply: [3, 3, 4],
+                    divide: 23,
                     load: 3,
                     float_load: 4,
                     float: 5,
+                    float_divide: 35,
                     compare_to_branch: 2,
                 },
             },
@@ -93,9 +99,11 @@ impl Cpu {
                 latency: Latencies {
                     alu: 2,
                     multiply: [4, 4, 5],
+                    divide: 36,
                     load: 4,
                     float_load: 6,
                     float: 6,
+                    float_divide: 33,
                     compare_to_branch: 3,
                 },
             },
@@ -105,9 +113,11 @@ impl Cpu {
                 latency: Latencies {
                     alu: 1,
                     multiply: [3, 3, 3],
+                    divide: 26,
                     load: 4,
                     float_load: 5,
                     float: 4,
+                    float_divide: 14,
                     compare_to_branch: 1,
                 },
             },

@@ -1,0 +1,170 @@
+//! From an assembly to code: gives everything its offset, and encodes it.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use super::{Assembly, Body, Branch, Encoder, Label, MissingInstruction, Role};
+use crate::codegen::code::{Code, ExitSite, Guard, Relocation, RelocationKind, Symbol};
+use crate::codegen::relax::{Form, Position};
+use crate::lir::{Callee, Signature};
+use crate::options::Pass;
+
+impl<E: Encoder> Assembly<E> {
+    /// Runs the peepholes, relaxes the branches and encodes. The signatures are as the client gave them.
+    pub fn finish(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        callees: Vec<Callee>,
+    ) -> Result<Code, MissingInstruction> {
+        E::improve(self);
+        let text_len = self.lay_out();
+        let pool_start = text_len.next_multiple_of(self.pool.alignment.max(1));
+        let mut code = Code {
+            name: name.into(),
+            target: self.target,
+            signature,
+            bytes: Vec::with_capacity(pool_start as usize + self.pool.bytes.len()),
+            text_len,
+            relocations: Vec::new(),
+            callees,
+            exits: mem::take(&mut self.exits),
+            traps: Vec::new(),
+            tags: Vec::with_capacity(self.items.len()),
+            notes: Vec::new(),
+        };
+        self.encode(pool_start, &mut code)?;
+        self.append_pool(pool_start, &mut code);
+        Ok(code)
+    }
+
+    /// Places every label and branch, and gives the size of the instructions.
+    fn lay_out(&mut self) -> u32 {
+        self.positions.reset(self.labels.len(), Position::default());
+        let mut end = Position::default();
+        for item in &self.items {
+            match item.body {
+                Body::Inst(inst, _) => end.bytes += E::len(inst),
+                Body::Label(label) => self.positions[label] = end,
+                Body::Branch(_) => end.branches += 1,
+            }
+        }
+        self.relaxation.clear();
+        let mut bytes = 0;
+        for item in &self.items {
+            match item.body {
+                Body::Inst(inst, _) => bytes += E::len(inst),
+                Body::Label(_) => {}
+                Body::Branch(branch) => self.relaxation.add(bytes, self.position(branch.label), self.forms(branch)),
+            }
+        }
+        self.relaxation.run();
+        self.relaxation.offset(end)
+    }
+
+    /// The forms that `branch` may take.
+    fn forms(&self, branch: Branch<E::Cond>) -> &'static [Form] {
+        let forms = if branch.cond.is_some() { E::BRANCH_FORMS } else { E::JUMP_FORMS };
+        if branch.local {
+            &forms[..1]
+        } else if self.options.runs(Pass::ShortBranch) {
+            forms
+        } else {
+            &forms[forms.len() - 1..]
+        }
+    }
+
+    fn position(&self, label: Label) -> Position {
+        assert!(self.labels[label].is_some(), "{label} is never bound");
+        self.positions[label]
+    }
+
+    fn offset(&self, label: Label) -> u32 {
+        self.relaxation.offset(self.position(label))
+    }
+
+    fn encode(&mut self, pool_start: u32, code: &mut Code) -> Result<(), MissingInstruction> {
+        let mut branches = 0;
+        self.guards.clear();
+        self.offsets.clear();
+        self.offsets.resize(if self.notes.wanted { self.items.len() } else { 0 }, 0);
+        for item in &self.items {
+            let offset = code.bytes.len() as u32;
+            if self.notes.wanted {
+                self.offsets[item.id as usize] = offset;
+            }
+            match item.body {
+                Body::Label(_) => continue,
+                Body::Inst(inst, role) => {
+                    let relocation = record(role, pool_start, code);
+                    let missing = |mnemonic| MissingInstruction { target: self.target, mnemonic, tag: item.tag };
+                    E::encode(inst, relocation, code).map_err(missing)?;
+                }
+                Body::Branch(branch) => {
+                    let (form, to) = (self.relaxation.form(branches), self.offset(branch.label));
+                    branches += 1;
+                    E::encode_branch(branch, form, to, code);
+                    if !branch.local && self.options.runs(Pass::ShortBranch) {
+                        self.notes.add(item.id, Pass::ShortBranch, form.name);
+                        if branch.cond.is_some() && form.len == E::BRANCH_FORMS[0].len {
+                            self.guards.push((to, Guard { offset, hint: branch.hint() }));
+                        }
+                    }
+                }
+            }
+            if code.tags.last().is_none_or(|&(_, tag)| tag != item.tag) {
+                code.tags.push((offset, item.tag));
+            }
+        }
+        assert_eq!(code.bytes.len(), code.text_len as usize, "an instruction's length was misstated");
+
+        attach_guards(&mut self.guards, &mut code.exits);
+        code.notes.extend(self.notes.list.drain(..).map(|(id, note)| (self.offsets[id as usize], note)));
+        code.notes.sort_by_key(|&(offset, _)| offset);
+        Ok(())
+    }
+
+    fn append_pool(&self, pool_start: u32, code: &mut Code) {
+        code.bytes.resize(pool_start as usize, 0);
+        code.bytes.extend_from_slice(&self.pool.bytes);
+        code.relocations.extend(self.pool.entries.iter().map(|&(entry, label)| Relocation {
+            offset: pool_start + entry,
+            kind: RelocationKind::Absolute32,
+            symbol: Symbol::Own(self.offset(label)),
+        }));
+    }
+}
+
+/// Records the trap or exit of the instruction that comes next in `code`, and gives its relocation.
+#[inline]
+fn record(role: Role, pool_start: u32, code: &mut Code) -> Option<(RelocationKind, Symbol)> {
+    let offset = code.bytes.len() as u32;
+    match role {
+        Role::Plain | Role::Access { .. } | Role::Frame => None,
+        Role::Data(kind, data) => Some((kind, Symbol::Own(pool_start + data.0))),
+        Role::Trap(trap) => {
+            code.traps.push((offset, trap));
+            None
+        }
+        Role::Callee(callee) => Some((RelocationKind::Branch, Symbol::Callee(callee))),
+        Role::Exit(exit) => {
+            code.exits[exit as usize].jump = offset;
+            Some((RelocationKind::Branch, Symbol::Exit(exit)))
+        }
+    }
+}
+
+/// Gives each exit the branch that goes to its jump, if there is just one. `guards` are paired with their targets.
+fn attach_guards(guards: &mut [(u32, Guard)], exits: &mut [ExitSite]) {
+    if exits.is_empty() {
+        return;
+    }
+    guards.sort_unstable_by_key(|&(to, _)| to);
+    for sharing in guards.chunk_by(|a, b| a.0 == b.0) {
+        if let &[(to, guard)] = sharing
+            && let Ok(exit) = exits.binary_search_by_key(&to, |exit| exit.jump)
+        {
+            exits[exit].guard = Some(guard);
+        }
+    }
+}

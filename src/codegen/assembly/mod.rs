@@ -1,0 +1,305 @@
+//! A function as machine instructions and labels, before anything has an address.
+
+mod finish;
+
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::fmt::Display;
+
+use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol};
+pub(crate) use super::pool::DataLabel;
+use super::pool::Pool;
+use super::relax::{Form, Position, Relaxation};
+use crate::entity::{IdVec, id};
+use crate::lir::{Access, CalleeId, Flags, Likelihood, Region, Trap, Type};
+use crate::options::{Options, Pass};
+use crate::target::Target;
+
+id! {
+    /// A place among the instructions.
+    pub(crate) struct Label("label")
+}
+
+/// What an [`Assembly`] needs to know about an instruction set.
+pub(crate) trait Encoder: Sized {
+    type Inst: Copy;
+    type Cond: Copy;
+
+    /// The forms of a conditional branch. The first is a single instruction, which a link may patch.
+    const BRANCH_FORMS: &'static [Form];
+    const JUMP_FORMS: &'static [Form];
+
+    /// A direct call, to be relocated.
+    fn call() -> Self::Inst;
+
+    /// A direct jump out of the function, to be relocated.
+    fn leave() -> Self::Inst;
+
+    /// Runs the peepholes that the options ask for.
+    fn improve(assembly: &mut Assembly<Self>);
+
+    fn len(inst: Self::Inst) -> u32;
+
+    /// Appends `inst` and its relocation, or gives its mnemonic if the code's target lacks it.
+    fn encode(
+        inst: Self::Inst,
+        relocation: Option<(RelocationKind, Symbol)>,
+        code: &mut Code,
+    ) -> Result<(), &'static str>;
+
+    /// Appends `branch` in `form`, going to the offset `to`.
+    fn encode_branch(branch: Branch<Self::Cond>, form: &Form, to: u32, code: &mut Code);
+}
+
+/// An instruction that the target lacks was emitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{target} has no `{mnemonic}` instruction")]
+pub(crate) struct MissingInstruction {
+    pub target: Target,
+    pub mnemonic: &'static str,
+    pub tag: u64,
+}
+
+pub(crate) struct Item<E: Encoder> {
+    pub body: Body<E>,
+    /// Its index when it was pushed, by which notes follow it as it moves.
+    pub id: u32,
+    tag: u64,
+}
+
+pub(crate) enum Body<E: Encoder> {
+    Inst(E::Inst, Role),
+    Label(Label),
+    Branch(Branch<E::Cond>),
+}
+
+/// What is known about an instruction beyond its encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Nothing. If it accesses memory, that may be anywhere.
+    Plain,
+    /// A load or store that the client wrote.
+    Access {
+        region: Region,
+        volatile: bool,
+    },
+    /// An access to a part of the frame that the client has no pointer to.
+    Frame,
+    /// It holds part of the address of constant data, which it may load.
+    Data(RelocationKind, DataLabel),
+    Trap(Trap),
+    Callee(CalleeId),
+    /// The jump of this entry of `Code::exits`.
+    Exit(u32),
+}
+
+/// A branch to a label.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Branch<C> {
+    /// `None` for a jump.
+    pub cond: Option<C>,
+    pub label: Label,
+    /// What lowering expects of it.
+    pub likelihood: Likelihood,
+    /// Whether the CPU is told that.
+    pub hinted: bool,
+    /// It is known to reach in the shortest form.
+    local: bool,
+}
+
+impl<C> Branch<C> {
+    pub fn hint(&self) -> Likelihood {
+        if self.hinted { self.likelihood } else { Likelihood::Unknown }
+    }
+}
+
+/// The notes for a listing, by [`Item::id`].
+#[derive(Default)]
+pub(crate) struct Notes {
+    wanted: bool,
+    list: Vec<(u32, Note)>,
+}
+
+impl Notes {
+    /// Says what `pass` did to an item. The text is formatted only for a listing.
+    #[inline]
+    pub fn add(&mut self, id: u32, pass: Pass, text: impl Display) {
+        if self.wanted {
+            self.list.push((id, Note::Pass(pass, text.to_string())));
+        }
+    }
+}
+
+/// Collects a function between [`start`](Self::start) and [`finish`](Self::finish), keeping its buffers for the next.
+pub(crate) struct Assembly<E: Encoder> {
+    pub items: Vec<Item<E>>,
+    pub notes: Notes,
+    target: Target,
+    options: Options,
+    tag: u64,
+    /// The id of each label's item, once it is bound.
+    labels: IdVec<Label, Option<u32>>,
+    exits: Vec<ExitSite>,
+    pool: Pool,
+    positions: IdVec<Label, Position>,
+    relaxation: Relaxation,
+    /// Each branch that a link could patch, after the offset that it goes to.
+    guards: Vec<(u32, Guard)>,
+    /// By item id, for the notes.
+    offsets: Vec<u32>,
+}
+
+impl<E: Encoder> Default for Assembly<E> {
+    fn default() -> Self {
+        Assembly {
+            items: Vec::new(),
+            notes: Notes::default(),
+            target: Target::default(),
+            options: Options::default(),
+            tag: 0,
+            labels: IdVec::default(),
+            exits: Vec::new(),
+            pool: Pool::default(),
+            positions: IdVec::default(),
+            relaxation: Relaxation::default(),
+            guards: Vec::new(),
+            offsets: Vec::new(),
+        }
+    }
+}
+
+impl<E: Encoder> Assembly<E> {
+    /// Begins a function, forgetting the last.
+    pub fn start(&mut self, target: Target, options: &Options) {
+        (self.target, self.options, self.tag) = (target, *options, 0);
+        self.items.clear();
+        self.notes.wanted = options.annotate;
+        self.notes.list.clear();
+        self.labels.clear();
+        self.exits.clear();
+        self.pool.clear();
+    }
+
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Labels are numbered from zero.
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(None)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        let earlier = self.labels[label].replace(self.items.len() as u32);
+        assert!(earlier.is_none(), "{label} is bound twice");
+        self.add(Body::Label(label));
+    }
+
+    /// Binds a label that a listing shows. The name is formatted only for a listing.
+    pub fn bind_named(&mut self, label: Label, name: impl Display) {
+        self.bind(label);
+        if self.notes.wanted {
+            self.note(Note::Label(name.to_string()));
+        }
+    }
+
+    /// Whether the branch at `index` of the items goes backward.
+    pub fn goes_back(&self, index: usize, label: Label) -> bool {
+        self.labels[label].is_some_and(|bound| (bound as usize) < index)
+    }
+
+    /// Tags all that follows.
+    pub fn set_tag(&mut self, tag: u64) {
+        self.tag = tag;
+    }
+
+    /// Notes something about the last item, if a listing is wanted.
+    #[inline]
+    pub fn note(&mut self, note: Note) {
+        if let (true, Some(item)) = (self.notes.wanted, self.items.last()) {
+            self.notes.list.push((item.id, note));
+        }
+    }
+
+    /// Says what `pass` did to make the last item. The text is formatted only for a listing.
+    pub fn note_pass(&mut self, pass: Pass, text: impl Display) {
+        if let Some(item) = self.items.last() {
+            self.notes.add(item.id, pass, text);
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, inst: E::Inst) {
+        self.add(Body::Inst(inst, Role::Plain));
+    }
+
+    /// Pushes a load or store of the client's. The offset in `access` plays no part.
+    pub fn push_access(&mut self, inst: E::Inst, access: Access) {
+        let volatile = access.flags.contains(Flags::VOLATILE);
+        self.add(Body::Inst(inst, Role::Access { region: access.region, volatile }));
+    }
+
+    /// Pushes a load or store that no access of the client's can overlap: a spill, a saved register, an argument.
+    pub fn push_frame(&mut self, inst: E::Inst) {
+        self.add(Body::Inst(inst, Role::Frame));
+    }
+
+    /// Pushes an instruction whose field of this `kind` is to hold the address of `data`.
+    pub fn push_relocated(&mut self, inst: E::Inst, kind: RelocationKind, data: DataLabel) {
+        self.add(Body::Inst(inst, Role::Data(kind, data)));
+    }
+
+    /// Pushes an instruction that may trap, with what that would mean.
+    pub fn push_trap(&mut self, inst: E::Inst, trap: Trap) {
+        self.add(Body::Inst(inst, Role::Trap(trap)));
+    }
+
+    /// Branches to a label at any distance, perhaps through the back end's scratch registers.
+    pub fn branch(&mut self, cond: E::Cond, label: Label, likelihood: Likelihood) {
+        self.add(Body::Branch(Branch { cond: Some(cond), label, likelihood, hinted: false, local: false }));
+    }
+
+    /// Branches over a few instructions, always in the shortest form, so scratch registers survive.
+    pub fn skip(&mut self, cond: E::Cond, label: Label) {
+        let likelihood = Likelihood::Unknown;
+        self.add(Body::Branch(Branch { cond: Some(cond), label, likelihood, hinted: false, local: true }));
+    }
+
+    pub fn jump(&mut self, label: Label) {
+        let likelihood = Likelihood::Unknown;
+        self.add(Body::Branch(Branch { cond: None, label, likelihood, hinted: false, local: false }));
+    }
+
+    pub fn call(&mut self, callee: CalleeId) {
+        self.add(Body::Inst(E::call(), Role::Callee(callee)));
+    }
+
+    pub fn tail_call(&mut self, callee: CalleeId) {
+        self.add(Body::Inst(E::leave(), Role::Callee(callee)));
+    }
+
+    /// Pushes the patchable jump of an exit whose values have these types.
+    pub fn exit(&mut self, number: u32, types: impl Into<Vec<Type>>) {
+        self.add(Body::Inst(E::leave(), Role::Exit(self.exits.len() as u32)));
+        self.exits.push(ExitSite { number, types: types.into(), jump: 0, guard: None });
+    }
+
+    /// An integer of `bytes` bytes in the target's byte order, aligned to its size. Equal constants are shared.
+    pub fn constant(&mut self, bits: impl Into<u128>, bytes: u32) -> DataLabel {
+        self.pool.constant(bits.into(), bytes, self.target)
+    }
+
+    /// A table of the labels' addresses.
+    pub fn jump_table(&mut self, labels: &[Label]) -> DataLabel {
+        self.pool.jump_table(labels, self.target)
+    }
+
+    #[inline]
+    fn add(&mut self, body: Body<E>) {
+        self.items.push(Item { body, id: self.items.len() as u32, tag: self.tag });
+    }
+}

@@ -1,0 +1,159 @@
+//! Whether two instructions may change places, and how long one waits for another.
+
+use super::Inst;
+use super::encoder::PpcEncoder;
+use super::operand::{D, RA_OR_0};
+use super::resource::Resources;
+use super::row::{Action, Latency};
+use crate::codegen::assembly::{Body, Role};
+use crate::lir::Region;
+use crate::target::{Latencies, Reg};
+
+const STACK_POINTER: Resources = Resources::reg(Reg::int(1));
+
+/// All that bears on an item's place in the order.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Footprint {
+    reads: Resources,
+    writes: Resources,
+    effect: Effect,
+    /// Cycles until what it writes can be used.
+    pub latency: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Effect {
+    None,
+    Memory(Memory),
+    Trap,
+    /// Nothing crosses it: a label, branch or call.
+    Barrier,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Memory {
+    space: Space,
+    stores: bool,
+    volatile: bool,
+    bytes: u8,
+    /// The base register's number and the offset, unless the access is indexed.
+    address: Option<(u8, i16)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Space {
+    Client(Region),
+    Frame,
+    Unknown,
+}
+
+impl Footprint {
+    pub const BARRIER: Footprint =
+        Footprint { reads: Resources::NONE, writes: Resources::NONE, effect: Effect::Barrier, latency: 0 };
+
+    #[inline]
+    pub fn of(body: &Body<PpcEncoder>, latencies: &Latencies) -> Footprint {
+        match *body {
+            Body::Label(_) => Footprint::BARRIER,
+            Body::Branch(branch) => {
+                let reads = branch.cond.map_or(Resources::NONE, |cond| Resources::cr_field(cond.field));
+                Footprint { reads, ..Footprint::BARRIER }
+            }
+            Body::Inst(inst, role) => {
+                let (reads, writes) = inst.reads_and_writes();
+                Footprint { reads, writes, effect: effect(inst, role), latency: latency(inst, latencies) }
+            }
+        }
+    }
+
+    /// Whether `later` reads something that this writes.
+    #[inline]
+    pub fn feeds(&self, later: &Footprint) -> bool {
+        self.writes.intersects(later.reads)
+    }
+
+    /// Whether the two do the same in either order.
+    #[inline]
+    pub fn is_independent_of(&self, other: &Footprint) -> bool {
+        if self.writes.intersects(other.reads | other.writes) || other.feeds(self) {
+            return false;
+        }
+        match (self.effect, other.effect) {
+            (Effect::Barrier, _) | (_, Effect::Barrier) | (Effect::Trap, Effect::Trap) => false,
+            // There is no red zone, and any pointer may lead into the frame.
+            (Effect::Memory(_), _) if other.writes.intersects(STACK_POINTER) => false,
+            (_, Effect::Memory(_)) if self.writes.intersects(STACK_POINTER) => false,
+            (Effect::None, _) | (_, Effect::None) => true,
+            // The trap may be what keeps the access from faulting.
+            (Effect::Trap, Effect::Memory(memory)) | (Effect::Memory(memory), Effect::Trap) => !memory.may_fault(),
+            (Effect::Memory(a), Effect::Memory(b)) => a.is_independent_of(b),
+        }
+    }
+}
+
+impl Memory {
+    fn may_fault(self) -> bool {
+        self.space != Space::Frame
+    }
+
+    fn is_independent_of(self, other: Memory) -> bool {
+        // After a fault, just those volatile accesses that came before it must have happened.
+        if (self.volatile || other.volatile) && self.may_fault() && other.may_fault() {
+            return false;
+        }
+        !(self.stores || other.stores) || !self.may_overlap(other)
+    }
+
+    /// Takes a base register to hold the same for both. If it does not, its writer already keeps them in order.
+    fn may_overlap(self, other: Memory) -> bool {
+        let share_space = match (self.space, other.space) {
+            (Space::Client(a), Space::Client(b)) => a.overlaps(b),
+            (a, b) => a == b || a == Space::Unknown || b == Space::Unknown,
+        };
+        share_space
+            && match (self.address, other.address) {
+                (Some((base, a)), Some((other_base, b))) if base == other_base => {
+                    let distance = i32::from(b) - i32::from(a);
+                    -i32::from(other.bytes) < distance && distance < i32::from(self.bytes)
+                }
+                _ => true,
+            }
+    }
+}
+
+#[inline]
+fn effect(inst: Inst, role: Role) -> Effect {
+    let row = inst.opcode().row();
+    let (stores, bytes) = match row.action {
+        Action::None => return Effect::None,
+        Action::Branch => return Effect::Barrier,
+        Action::Trap => return Effect::Trap,
+        Action::Load(bytes) => (false, bytes),
+        Action::Store(bytes) => (true, bytes),
+    };
+    let (space, volatile) = match role {
+        // Constants neither change nor fault.
+        Role::Data(..) => return Effect::None,
+        Role::Access { region, volatile } => (Space::Client(region), volatile),
+        Role::Frame => (Space::Frame, false),
+        _ => (Space::Unknown, false),
+    };
+    let word = inst.encode();
+    let address = (row.operands[1] == D).then(|| (RA_OR_0.extract(word) as u8, D.extract(word) as i16));
+    Effect::Memory(Memory { space, stores, volatile, bytes, address })
+}
+
+#[inline]
+fn latency(inst: Inst, latencies: &Latencies) -> u8 {
+    match inst.opcode().row().latency {
+        Latency::Alu => latencies.alu,
+        Latency::MultiplyImmediate => latencies.multiply[1],
+        Latency::Multiply => latencies.multiply[2],
+        Latency::Divide => latencies.divide,
+        Latency::Load => latencies.load,
+        Latency::FloatLoad => latencies.float_load,
+        Latency::Float => latencies.float,
+        Latency::FloatDivide => latencies.float_divide,
+        Latency::ToBranch => latencies.compare_to_branch,
+    }
+}

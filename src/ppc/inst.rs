@@ -1,0 +1,133 @@
+//! One instruction on physical registers.
+
+use super::operand::{BO_ALWAYS, Kind, Operand, RA_UPDATED, RT};
+use super::resource::Resources;
+use super::table::Opcode;
+use crate::target::{Reg, RegClass};
+
+/// The number zero, as the base of `addi`, `addis`, a load or a store. It has r0's encoding, so r0 is refused there.
+pub(crate) const ZERO: Reg = Reg::from_index(Reg::COUNT);
+
+/// A valid instruction. Its operands are kept encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Inst {
+    opcode: Opcode,
+    word: u32,
+}
+
+impl Inst {
+    /// Takes the registers in assembler order, and likewise the rest: `lwz r3,8(r4)` is `[r3, r4]` and `[8]`, and
+    /// `cmpwi cr7,r3,5` is `[r3]` and `[7, 5]`.
+    ///
+    /// # Panics
+    /// If the instruction cannot have those operands.
+    #[inline]
+    #[track_caller]
+    pub fn new(opcode: Opcode, regs: &[Reg], imms: &[i32]) -> Inst {
+        match Inst::checked(opcode, regs, imms) {
+            Some(inst) => inst,
+            None => panic!("{opcode:?} cannot take {regs:?} and {imms:?}"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn checked(opcode: Opcode, regs: &[Reg], imms: &[i32]) -> Option<Inst> {
+        let row = opcode.row();
+        let (mut regs, mut imms) = (regs.iter(), imms.iter());
+        let mut word = row.bits;
+        for &operand in row.operands {
+            let value = if operand.is_register() {
+                regs.next().filter(|&&reg| accepts(operand, reg))?.number().into()
+            } else {
+                *imms.next().filter(|&&value| operand.holds(value))?
+            };
+            word = operand.insert(word, value);
+        }
+        let loads_into_base = row.operands.first() == Some(&RT)
+            && row.operands.contains(&RA_UPDATED)
+            && RT.extract(word) == RA_UPDATED.extract(word);
+        (regs.len() + imms.len() == 0 && !loads_into_base).then_some(Inst { opcode, word })
+    }
+
+    #[track_caller]
+    pub fn li(to: Reg, value: i32) -> Inst {
+        Inst::new(Opcode::Addi, &[to, ZERO], &[value])
+    }
+
+    #[track_caller]
+    pub fn lis(to: Reg, upper: i32) -> Inst {
+        Inst::new(Opcode::Addis, &[to, ZERO], &[upper])
+    }
+
+    #[track_caller]
+    pub fn mr(to: Reg, from: Reg) -> Inst {
+        Inst::new(Opcode::Or, &[to, from, from], &[])
+    }
+
+    pub fn blr() -> Inst {
+        Inst::new(Opcode::Bclr, &[], &[BO_ALWAYS, 0])
+    }
+
+    pub fn bctr() -> Inst {
+        Inst::new(Opcode::Bcctr, &[], &[BO_ALWAYS, 0])
+    }
+
+    pub fn trap() -> Inst {
+        Inst::new(Opcode::Tw, &[Reg::int(0), Reg::int(0)], &[31])
+    }
+
+    /// The instruction that `word` encodes, if the table has it.
+    pub fn decode(word: u32) -> Option<Inst> {
+        let &opcode = Opcode::ALL.iter().find(|opcode| word & opcode.row().fixed == opcode.row().bits)?;
+        Some(Inst { opcode, word })
+    }
+
+    pub fn encode(self) -> u32 {
+        self.word
+    }
+
+    pub fn opcode(self) -> Opcode {
+        self.opcode
+    }
+
+    /// Each operand with its value, in assembler order.
+    #[inline]
+    pub(super) fn operands(self) -> impl Iterator<Item = (Operand, i32)> {
+        self.opcode.row().operands.iter().map(move |&operand| (operand, operand.extract(self.word)))
+    }
+
+    /// All that it reads, and all that it writes.
+    #[inline]
+    pub fn reads_and_writes(self) -> (Resources, Resources) {
+        let row = self.opcode.row();
+        let (mut reads, mut writes) = (row.reads, row.writes);
+        for (operand, value) in self.operands() {
+            let number = value as u8;
+            let resource = match operand.kind {
+                Kind::Base if number == 0 => continue,
+                Kind::Gpr | Kind::Base => Resources::reg(Reg::int(number)),
+                Kind::Fpr => Resources::reg(Reg::float(number)),
+                Kind::CrField => Resources::cr_field(number),
+                Kind::CrBit => Resources::cr_field(number / 4),
+                _ => continue,
+            };
+            if operand.reads {
+                reads |= resource;
+            }
+            if operand.writes {
+                writes |= resource;
+            }
+        }
+        (reads, writes)
+    }
+}
+
+#[inline]
+fn accepts(operand: Operand, reg: Reg) -> bool {
+    match operand.kind {
+        Kind::Base if reg == ZERO => !operand.writes,
+        Kind::Base => reg.class() == RegClass::Int && reg != Reg::int(0),
+        Kind::Fpr => reg.class() == RegClass::Float && reg != ZERO,
+        _ => reg.class() == RegClass::Int,
+    }
+}

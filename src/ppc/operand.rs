@@ -1,0 +1,130 @@
+//! The operand fields of an instruction word, under the names that the architecture books use.
+
+use core::ops::RangeInclusive;
+
+/// A field, and what the instruction does with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Operand {
+    pub kind: Kind,
+    shift: u8,
+    bits: u8,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Gpr,
+    /// A GPR, except that r0's number stands for zero.
+    Base,
+    Fpr,
+    CrField,
+    CrBit,
+    Unsigned,
+    Signed,
+    /// A signed upper half, which may also be given as its unsigned bits.
+    Upper,
+    /// An offset from the base that follows it.
+    Offset,
+    /// A branch's distance in bytes, whose two low bits are not stored.
+    Displacement,
+}
+
+pub(super) const RT: Operand = Operand::new(Kind::Gpr, 21, 5).written();
+pub(super) const RS: Operand = Operand::new(Kind::Gpr, 21, 5).read();
+pub(super) const RA: Operand = Operand::new(Kind::Gpr, 16, 5).read();
+pub(super) const RA_OUT: Operand = Operand::new(Kind::Gpr, 16, 5).written();
+pub(super) const RA_IN_OUT: Operand = RA.written();
+pub(super) const RA_OR_0: Operand = Operand::new(Kind::Base, 16, 5).read();
+pub(super) const RA_UPDATED: Operand = RA_OR_0.written();
+pub(super) const RB: Operand = Operand::new(Kind::Gpr, 11, 5).read();
+
+pub(super) const FRT: Operand = Operand::new(Kind::Fpr, 21, 5).written();
+pub(super) const FRS: Operand = Operand::new(Kind::Fpr, 21, 5).read();
+pub(super) const FRA: Operand = Operand::new(Kind::Fpr, 16, 5).read();
+pub(super) const FRB: Operand = Operand::new(Kind::Fpr, 11, 5).read();
+pub(super) const FRC: Operand = Operand::new(Kind::Fpr, 6, 5).read();
+
+pub(super) const BF: Operand = Operand::new(Kind::CrField, 23, 3).written();
+/// Writing one bit keeps the rest of its field, which counts as reading it.
+pub(super) const BT: Operand = Operand::new(Kind::CrBit, 21, 5).read().written();
+pub(super) const BA: Operand = Operand::new(Kind::CrBit, 16, 5).read();
+pub(super) const BB: Operand = Operand::new(Kind::CrBit, 11, 5).read();
+pub(super) const BI: Operand = BA;
+
+pub(super) const SI: Operand = Operand::new(Kind::Signed, 0, 16);
+pub(super) const SI_UPPER: Operand = Operand::new(Kind::Upper, 0, 16);
+pub(super) const UI: Operand = Operand::new(Kind::Unsigned, 0, 16);
+pub(super) const D: Operand = Operand::new(Kind::Offset, 0, 16);
+pub(super) const SH: Operand = Operand::new(Kind::Unsigned, 11, 5);
+pub(super) const MB: Operand = Operand::new(Kind::Unsigned, 6, 5);
+pub(super) const ME: Operand = Operand::new(Kind::Unsigned, 1, 5);
+pub(super) const TO: Operand = Operand::new(Kind::Unsigned, 21, 5);
+pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
+pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16);
+pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26);
+
+/// Values of BO. The first two have room for a hint in their two low bits.
+pub(super) const BO_IF_CLEAR: i32 = 0b00100;
+pub(super) const BO_IF_SET: i32 = 0b01100;
+pub(super) const BO_ALWAYS: i32 = 0b10100;
+pub(super) const BO_HINT: i32 = 0b00011;
+
+impl Operand {
+    const fn new(kind: Kind, shift: u8, bits: u8) -> Operand {
+        Operand { kind, shift, bits, reads: false, writes: false }
+    }
+
+    const fn read(self) -> Operand {
+        Operand { reads: true, ..self }
+    }
+
+    const fn written(self) -> Operand {
+        Operand { writes: true, ..self }
+    }
+
+    pub const fn is_register(self) -> bool {
+        matches!(self.kind, Kind::Gpr | Kind::Base | Kind::Fpr)
+    }
+
+    const fn is_signed(self) -> bool {
+        matches!(self.kind, Kind::Signed | Kind::Upper | Kind::Offset | Kind::Displacement)
+    }
+
+    /// What every value must be a multiple of.
+    pub const fn step(self) -> i32 {
+        if matches!(self.kind, Kind::Displacement) { 4 } else { 1 }
+    }
+
+    pub const fn range(self) -> RangeInclusive<i32> {
+        let half = 1 << (self.bits - 1);
+        match self.kind {
+            Kind::Upper => -half..=2 * half - 1,
+            _ if self.is_signed() => -half..=half - self.step(),
+            _ => 0..=2 * half - 1,
+        }
+    }
+
+    #[inline]
+    pub fn holds(self, value: i32) -> bool {
+        self.range().contains(&value) && value & (self.step() - 1) == 0
+    }
+
+    /// The bits of the word that it takes up.
+    pub const fn mask(self) -> u32 {
+        ((1 << self.bits) - self.step() as u32) << self.shift
+    }
+
+    /// `word` with `value` in this field.
+    #[inline]
+    pub const fn insert(self, word: u32, value: i32) -> u32 {
+        word & !self.mask() | (value as u32) << self.shift & self.mask()
+    }
+
+    #[inline]
+    pub const fn extract(self, word: u32) -> i32 {
+        let value = ((word & self.mask()) >> self.shift) as i32;
+        let unused = if self.is_signed() { 32 - self.bits } else { 0 };
+        value << unused >> unused
+    }
+}

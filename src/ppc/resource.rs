@@ -1,0 +1,58 @@
+//! The machine state that instructions read and write, apart from memory.
+
+use core::ops::{BitOr, BitOrAssign};
+
+use crate::target::Reg;
+
+/// A set of registers, CR fields and XER bits. The FPSCR is left out, since generated code never consults it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Resources {
+    regs: u64,
+    special: u16,
+}
+
+impl Resources {
+    pub const NONE: Resources = Resources::special(0);
+    /// All eight fields.
+    pub const CR: Resources = Resources::special(0xff);
+    pub const CA: Resources = Resources::special(1 << 8);
+    pub const OV: Resources = Resources::special(1 << 9);
+    pub const SO: Resources = Resources::special(1 << 10);
+    pub const XER: Resources = Resources::CA.union(Resources::OV).union(Resources::SO);
+    pub const LR: Resources = Resources::special(1 << 11);
+    pub const CTR: Resources = Resources::special(1 << 12);
+
+    const fn special(special: u16) -> Resources {
+        Resources { regs: 0, special }
+    }
+
+    pub const fn reg(reg: Reg) -> Resources {
+        Resources { regs: 1 << reg.index(), special: 0 }
+    }
+
+    pub const fn cr_field(field: u8) -> Resources {
+        Resources::special(1 << (field % 8))
+    }
+
+    pub const fn union(self, other: Resources) -> Resources {
+        Resources { regs: self.regs | other.regs, special: self.special | other.special }
+    }
+
+    pub const fn intersects(self, other: Resources) -> bool {
+        self.regs & other.regs | (self.special & other.special) as u64 != 0
+    }
+}
+
+impl BitOr for Resources {
+    type Output = Resources;
+
+    fn bitor(self, other: Resources) -> Resources {
+        self.union(other)
+    }
+}
+
+impl BitOrAssign for Resources {
+    fn bitor_assign(&mut self, other: Resources) {
+        *self = self.union(other);
+    }
+}

@@ -1,0 +1,117 @@
+//! What the instruction table says about each opcode.
+
+use super::operand::Operand;
+use super::resource::Resources;
+use crate::target::Features;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    pub mnemonic: &'static str,
+    /// The word with every operand zero.
+    pub bits: u32,
+    /// The bits that belong to no operand.
+    pub fixed: u32,
+    /// In assembler order.
+    pub operands: &'static [Operand],
+    /// What it reads and writes besides its operands.
+    pub reads: Resources,
+    pub writes: Resources,
+    pub action: Action,
+    pub latency: Latency,
+    pub needs: Features,
+}
+
+/// What an instruction does besides changing registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    None,
+    /// Of this many bytes.
+    Load(u8),
+    Store(u8),
+    Branch,
+    Trap,
+}
+
+/// Which of a CPU's latencies applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Latency {
+    Alu,
+    MultiplyImmediate,
+    Multiply,
+    Divide,
+    Load,
+    FloatLoad,
+    Float,
+    FloatDivide,
+    /// The result is for the branch unit: a CR field, LR or CTR.
+    ToBranch,
+}
+
+impl Row {
+    pub const fn new(mnemonic: &'static str, bits: u32, operands: &'static [Operand]) -> Row {
+        let mut fixed = u32::MAX;
+        let mut i = 0;
+        while i < operands.len() {
+            fixed &= !operands[i].mask();
+            i += 1;
+        }
+        Row {
+            mnemonic,
+            bits,
+            fixed,
+            operands,
+            reads: Resources::NONE,
+            writes: Resources::NONE,
+            action: Action::None,
+            latency: Latency::Alu,
+            needs: Features::empty(),
+        }
+    }
+
+    pub const fn reads(self, resources: Resources) -> Row {
+        Row { reads: self.reads.union(resources), ..self }
+    }
+
+    pub const fn writes(self, resources: Resources) -> Row {
+        Row { writes: self.writes.union(resources), ..self }
+    }
+
+    pub const fn takes(self, latency: Latency) -> Row {
+        Row { latency, ..self }
+    }
+
+    pub const fn needs(self, needs: Features) -> Row {
+        Row { needs, ..self }
+    }
+
+    /// An integer comparison, which copies SO into the field that it sets.
+    pub const fn compares(self) -> Row {
+        self.reads(Resources::SO).takes(Latency::ToBranch)
+    }
+
+    /// Compares its result with zero, into cr0.
+    pub const fn records(self) -> Row {
+        self.compares().writes(Resources::cr_field(0))
+    }
+
+    /// Sets OV, and adds it to the sticky SO.
+    pub const fn overflows(self) -> Row {
+        self.reads(Resources::SO).writes(Resources::OV.union(Resources::SO))
+    }
+
+    pub const fn loads(self, bytes: u8) -> Row {
+        Row { action: Action::Load(bytes), latency: Latency::Load, ..self }
+    }
+
+    pub const fn stores(self, bytes: u8) -> Row {
+        Row { action: Action::Store(bytes), ..self }
+    }
+
+    pub const fn branches(self) -> Row {
+        Row { action: Action::Branch, ..self }
+    }
+
+    pub const fn traps(self) -> Row {
+        Row { action: Action::Trap, ..self }
+    }
+}

@@ -1,0 +1,201 @@
+//! The one table of instructions, from which they are encoded, decoded, printed and scheduled.
+
+use super::operand::*;
+use super::resource::Resources;
+use super::row::Latency::{Divide, Float, FloatDivide, FloatLoad, Multiply, MultiplyImmediate, ToBranch};
+use super::row::Row;
+use crate::target::Features;
+
+const CR: Resources = Resources::CR;
+const CA: Resources = Resources::CA;
+const XER: Resources = Resources::XER;
+const LR: Resources = Resources::LR;
+const CTR: Resources = Resources::CTR;
+
+const RC: u32 = 1;
+const LK: u32 = 1;
+const OE: u32 = 1 << 10;
+
+const fn op(primary: u32) -> u32 {
+    primary << 26
+}
+
+const fn x(extended: u32) -> u32 {
+    op(31) | extended << 1
+}
+
+const fn xl(extended: u32) -> u32 {
+    op(19) | extended << 1
+}
+
+const fn single(extended: u32) -> u32 {
+    op(59) | extended << 1
+}
+
+const fn double(extended: u32) -> u32 {
+    op(63) | extended << 1
+}
+
+/// A special register below 32.
+const fn spr(number: u32) -> u32 {
+    number << 16
+}
+
+macro_rules! instructions {
+    ($($name:ident($mnemonic:literal, $bits:expr, $operands:expr) $(.$fact:ident($($arg:expr)?))*;)*) => {
+        /// An instruction without its operands. A name that ends in `Dot` is a record form.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Opcode {
+            $($name,)*
+        }
+
+        impl Opcode {
+            pub const ALL: &'static [Opcode] = &[$(Opcode::$name),*];
+
+            #[inline]
+            pub(super) const fn row(self) -> &'static Row {
+                const ROWS: &[Row] = &[$(Row::new($mnemonic, $bits, &$operands)$(.$fact($($arg)?))*),*];
+                &ROWS[self as usize]
+            }
+        }
+    };
+}
+
+instructions! {
+    // Arithmetic
+    Add("add", x(266), [RT, RA, RB]);
+    AddDot("add.", x(266) | RC, [RT, RA, RB]).records();
+    AddoDot("addo.", x(266) | OE | RC, [RT, RA, RB]).overflows().records();
+    Addi("addi", op(14), [RT, RA_OR_0, SI]);
+    Addis("addis", op(15), [RT, RA_OR_0, SI_UPPER]);
+    Addic("addic", op(12), [RT, RA, SI]).writes(CA);
+    AddicDot("addic.", op(13), [RT, RA, SI]).writes(CA).records();
+    Addc("addc", x(10), [RT, RA, RB]).writes(CA);
+    Adde("adde", x(138), [RT, RA, RB]).reads(CA).writes(CA);
+    Addze("addze", x(202), [RT, RA]).reads(CA).writes(CA);
+    Subf("subf", x(40), [RT, RA, RB]);
+    SubfDot("subf.", x(40) | RC, [RT, RA, RB]).records();
+    SubfoDot("subfo.", x(40) | OE | RC, [RT, RA, RB]).overflows().records();
+    Subfc("subfc", x(8), [RT, RA, RB]).writes(CA);
+    Subfe("subfe", x(136), [RT, RA, RB]).reads(CA).writes(CA);
+    Subfze("subfze", x(200), [RT, RA]).reads(CA).writes(CA);
+    Subfic("subfic", op(8), [RT, RA, SI]).writes(CA);
+    Neg("neg", x(104), [RT, RA]);
+    Mulli("mulli", op(7), [RT, RA, SI]).takes(MultiplyImmediate);
+    Mullw("mullw", x(235), [RT, RA, RB]).takes(Multiply);
+    MullwoDot("mullwo.", x(235) | OE | RC, [RT, RA, RB]).overflows().records().takes(Multiply);
+    Mulhw("mulhw", x(75), [RT, RA, RB]).takes(Multiply);
+    Mulhwu("mulhwu", x(11), [RT, RA, RB]).takes(Multiply);
+    Divw("divw", x(491), [RT, RA, RB]).takes(Divide);
+    Divwu("divwu", x(459), [RT, RA, RB]).takes(Divide);
+
+    // Logic
+    And("and", x(28), [RA_OUT, RS, RB]);
+    AndDot("and.", x(28) | RC, [RA_OUT, RS, RB]).records();
+    Andc("andc", x(60), [RA_OUT, RS, RB]);
+    AndiDot("andi.", op(28), [RA_OUT, RS, UI]).records();
+    AndisDot("andis.", op(29), [RA_OUT, RS, UI]).records();
+    Or("or", x(444), [RA_OUT, RS, RB]);
+    Orc("orc", x(412), [RA_OUT, RS, RB]);
+    Ori("ori", op(24), [RA_OUT, RS, UI]);
+    Oris("oris", op(25), [RA_OUT, RS, UI]);
+    Xor("xor", x(316), [RA_OUT, RS, RB]);
+    Xori("xori", op(26), [RA_OUT, RS, UI]);
+    Xoris("xoris", op(27), [RA_OUT, RS, UI]);
+    Nand("nand", x(476), [RA_OUT, RS, RB]);
+    Nor("nor", x(124), [RA_OUT, RS, RB]);
+    Eqv("eqv", x(284), [RA_OUT, RS, RB]);
+    Cntlzw("cntlzw", x(26), [RA_OUT, RS]);
+    Extsb("extsb", x(954), [RA_OUT, RS]);
+    Extsh("extsh", x(922), [RA_OUT, RS]);
+
+    // Shifts and rotates
+    Slw("slw", x(24), [RA_OUT, RS, RB]);
+    Srw("srw", x(536), [RA_OUT, RS, RB]);
+    Sraw("sraw", x(792), [RA_OUT, RS, RB]).writes(CA);
+    Srawi("srawi", x(824), [RA_OUT, RS, SH]).writes(CA);
+    Rlwinm("rlwinm", op(21), [RA_OUT, RS, SH, MB, ME]);
+    RlwinmDot("rlwinm.", op(21) | RC, [RA_OUT, RS, SH, MB, ME]).records();
+    Rlwnm("rlwnm", op(23), [RA_OUT, RS, RB, MB, ME]);
+    Rlwimi("rlwimi", op(20), [RA_IN_OUT, RS, SH, MB, ME]);
+
+    // Comparisons, the CR and special registers
+    Cmpw("cmpw", x(0), [BF, RA, RB]).compares();
+    Cmpwi("cmpwi", op(11), [BF, RA, SI]).compares();
+    Cmplw("cmplw", x(32), [BF, RA, RB]).compares();
+    Cmplwi("cmplwi", op(10), [BF, RA, UI]).compares();
+    Fcmpu("fcmpu", double(0), [BF, FRA, FRB]).takes(Float);
+    Cror("cror", xl(449), [BT, BA, BB]).takes(ToBranch);
+    Crxor("crxor", xl(193), [BT, BA, BB]).takes(ToBranch);
+    Creqv("creqv", xl(289), [BT, BA, BB]).takes(ToBranch);
+    Mfcr("mfcr", x(19), [RT]).reads(CR);
+    Mcrxr("mcrxr", x(512), [BF]).reads(XER).writes(XER).takes(ToBranch).needs(Features::MCRXR);
+    Mfxer("mfxer", x(339) | spr(1), [RT]).reads(XER);
+    Mtxer("mtxer", x(467) | spr(1), [RS]).writes(XER);
+    Mflr("mflr", x(339) | spr(8), [RT]).reads(LR);
+    Mtlr("mtlr", x(467) | spr(8), [RS]).writes(LR).takes(ToBranch);
+    Mtctr("mtctr", x(467) | spr(9), [RS]).writes(CTR).takes(ToBranch);
+
+    // Loads
+    Lbz("lbz", op(34), [RT, D, RA_OR_0]).loads(1);
+    Lbzx("lbzx", x(87), [RT, RA_OR_0, RB]).loads(1);
+    Lhz("lhz", op(40), [RT, D, RA_OR_0]).loads(2);
+    Lhzx("lhzx", x(279), [RT, RA_OR_0, RB]).loads(2);
+    Lha("lha", op(42), [RT, D, RA_OR_0]).loads(2);
+    Lhax("lhax", x(343), [RT, RA_OR_0, RB]).loads(2);
+    Lwz("lwz", op(32), [RT, D, RA_OR_0]).loads(4);
+    Lwzx("lwzx", x(23), [RT, RA_OR_0, RB]).loads(4);
+    Lfs("lfs", op(48), [FRT, D, RA_OR_0]).loads(4).takes(FloatLoad);
+    Lfsx("lfsx", x(535), [FRT, RA_OR_0, RB]).loads(4).takes(FloatLoad);
+    Lfd("lfd", op(50), [FRT, D, RA_OR_0]).loads(8).takes(FloatLoad);
+    Lfdx("lfdx", x(599), [FRT, RA_OR_0, RB]).loads(8).takes(FloatLoad);
+    Lwzu("lwzu", op(33), [RT, D, RA_UPDATED]).loads(4);
+    Lhbrx("lhbrx", x(790), [RT, RA_OR_0, RB]).loads(2);
+    Lwbrx("lwbrx", x(534), [RT, RA_OR_0, RB]).loads(4);
+
+    // Stores
+    Stb("stb", op(38), [RS, D, RA_OR_0]).stores(1);
+    Stbx("stbx", x(215), [RS, RA_OR_0, RB]).stores(1);
+    Sth("sth", op(44), [RS, D, RA_OR_0]).stores(2);
+    Sthx("sthx", x(407), [RS, RA_OR_0, RB]).stores(2);
+    Stw("stw", op(36), [RS, D, RA_OR_0]).stores(4);
+    Stwx("stwx", x(151), [RS, RA_OR_0, RB]).stores(4);
+    Stfs("stfs", op(52), [FRS, D, RA_OR_0]).stores(4);
+    Stfsx("stfsx", x(663), [FRS, RA_OR_0, RB]).stores(4);
+    Stfd("stfd", op(54), [FRS, D, RA_OR_0]).stores(8);
+    Stfdx("stfdx", x(727), [FRS, RA_OR_0, RB]).stores(8);
+    Stwu("stwu", op(37), [RS, D, RA_UPDATED]).stores(4);
+    Stwux("stwux", x(183), [RS, RA_UPDATED, RB]).stores(4);
+    Sthbrx("sthbrx", x(918), [RS, RA_OR_0, RB]).stores(2);
+    Stwbrx("stwbrx", x(662), [RS, RA_OR_0, RB]).stores(4);
+    Stfiwx("stfiwx", x(983), [FRS, RA_OR_0, RB]).stores(4);
+
+    // Floating point
+    Fadd("fadd", double(21), [FRT, FRA, FRB]).takes(Float);
+    Fadds("fadds", single(21), [FRT, FRA, FRB]).takes(Float);
+    Fsub("fsub", double(20), [FRT, FRA, FRB]).takes(Float);
+    Fsubs("fsubs", single(20), [FRT, FRA, FRB]).takes(Float);
+    Fmul("fmul", double(25), [FRT, FRA, FRC]).takes(Float);
+    Fmuls("fmuls", single(25), [FRT, FRA, FRC]).takes(Float);
+    Fdiv("fdiv", double(18), [FRT, FRA, FRB]).takes(FloatDivide);
+    Fdivs("fdivs", single(18), [FRT, FRA, FRB]).takes(FloatDivide);
+    Fsqrt("fsqrt", double(22), [FRT, FRB]).takes(FloatDivide).needs(Features::SQRT);
+    Fsqrts("fsqrts", single(22), [FRT, FRB]).takes(FloatDivide).needs(Features::SQRT);
+    Fneg("fneg", double(40), [FRT, FRB]).takes(Float);
+    Fabs("fabs", double(264), [FRT, FRB]).takes(Float);
+    Fnabs("fnabs", double(136), [FRT, FRB]).takes(Float);
+    Fmr("fmr", double(72), [FRT, FRB]).takes(Float);
+    Frsp("frsp", double(12), [FRT, FRB]).takes(Float);
+    Fctiwz("fctiwz", double(15), [FRT, FRB]).takes(Float);
+    Fsel("fsel", double(23), [FRT, FRA, FRC, FRB]).takes(Float);
+
+    // Branches and traps
+    B("b", op(18), [LI]).branches();
+    Bl("bl", op(18) | LK, [LI]).branches().writes(LR);
+    Bc("bc", op(16), [BO, BI, BD]).branches();
+    Bclr("bclr", xl(16), [BO, BI]).branches().reads(LR);
+    Bcctr("bcctr", xl(528), [BO, BI]).branches().reads(CTR);
+    Bctrl("bctrl", BO.insert(xl(528), BO_ALWAYS) | LK, []).branches().reads(CTR).writes(LR);
+    Tw("tw", x(4), [TO, RA, RB]).traps();
+    Twi("twi", op(3), [TO, RA, SI]).traps();
+}
