@@ -231,6 +231,16 @@ impl Builder {
         self.function.blocks[self.current].cold = true;
     }
 
+    /// The block being filled, or else the last one.
+    pub(crate) fn current_block(&self) -> Block {
+        self.current
+    }
+
+    /// The function so far.
+    pub(crate) fn function(&self) -> &Function {
+        &self.function
+    }
+
     /// Whether the current block has yet to end.
     pub fn is_open(&self) -> bool {
         self.open

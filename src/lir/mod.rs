@@ -9,6 +9,7 @@ mod function;
 mod inst;
 mod module;
 mod op;
+mod text;
 mod types;
 
 pub use builder::{Builder, Destination, Variable};
@@ -21,4 +22,5 @@ pub use inst::{Access, Block, Callee, CalleeId, Likelihood, Region, Trap, Value}
 pub(crate) use inst::{Flags, Inst};
 pub use module::{Link, Module};
 pub use op::{Op, Shape};
+pub use text::{ParseError, parse};
 pub use types::{Datum, Signature, Type};

@@ -1,0 +1,309 @@
+//! Builds one fragment's function, a statement at a time.
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+
+use super::error::{Parsed, problem};
+use super::lexer::Tokens;
+use super::opcode::Opcode;
+use super::outline::{Fragment, Outline, Statement};
+use super::scope::{Definition, Scope};
+use super::signatures::{Interface, param_index};
+use crate::lir::{Access, Block, Builder, CalleeId, Function, Likelihood, Op, Shape, Signature, Type, Value};
+use crate::target::Target;
+
+pub(super) fn build<'a>(
+    outline: &Outline<'a>,
+    interfaces: &[Interface],
+    index: usize,
+    target: Target,
+) -> Parsed<'a, Function> {
+    let fragment = &outline.fragments[index];
+    let mut reader = Reader {
+        outline,
+        interfaces,
+        index,
+        target,
+        builder: Builder::plain(&fragment.symbol, interfaces[index].signature.clone(), target),
+        scope: Scope::new(&fragment.statements),
+        callees: HashMap::new(),
+        mnemonic: fragment.at,
+        line: 0,
+        operands: Tokens::default(),
+    };
+    fragment.statements.iter().try_for_each(|statement| reader.statement(statement))?;
+    let Reader { mut builder, scope, .. } = reader;
+    if builder.is_open() {
+        builder.set_tag(fragment.last_line.into());
+        builder.exit(fragment.last_line, &[]);
+    }
+    if builder.error().is_none() {
+        scope.check(builder.function())?;
+    }
+    builder.finish().map_err(|error| {
+        let statement = fragment.statements.iter().find(|statement| u64::from(statement.line) == error.tag);
+        problem!(statement.map_or(fragment.at, |statement| statement.mnemonic), "{}", error.cause)
+    })
+}
+
+pub(super) struct Reader<'o, 'a> {
+    pub outline: &'o Outline<'a>,
+    pub interfaces: &'o [Interface],
+    /// Which fragment this is.
+    pub index: usize,
+    pub target: Target,
+    pub builder: Builder,
+    scope: Scope<'o, 'a>,
+    pub callees: HashMap<&'a str, CalleeId>,
+    // The statement being read.
+    pub mnemonic: &'a str,
+    line: u32,
+    pub operands: Tokens<'a>,
+}
+
+impl<'o, 'a> Reader<'o, 'a> {
+    fn statement(&mut self, statement: &Statement<'a>) -> Parsed<'a, ()> {
+        let &Statement { line, label, mut name, mnemonic, opcode, operands } = statement;
+        (self.mnemonic, self.line, self.operands) = (mnemonic, line, operands);
+        self.builder.set_tag(line.into());
+        for label in label.into_iter().chain(name.take_if(|_| opcode == Opcode::Label)) {
+            let block = self.scope.place_label(label, line, &mut self.builder)?;
+            self.builder.start(block);
+        }
+        if !self.builder.is_open() && !matches!(opcode, Opcode::Live(_) | Opcode::RegFence | Opcode::Label) {
+            let unreachable = self.builder.block();
+            self.builder.start(unreachable);
+        }
+        let block = self.builder.current_block();
+        let value = self.instruction(opcode)?;
+        self.operands.finish()?;
+        name.map_or(Ok(()), |name| self.scope.define(name, Definition { value, block, line }))
+    }
+
+    /// Reads the operands and builds the instruction. Gives its result.
+    fn instruction(&mut self, opcode: Opcode) -> Parsed<'a, Option<Value>> {
+        match opcode {
+            Opcode::Plain(op, ty) => return self.plain(op, ty),
+            Opcode::Call { result, indirect } => return self.call(result, indirect),
+            Opcode::Modulo => return self.modulo().map(Some),
+            Opcode::Identity(ty) => return self.value(ty).map(Some),
+            Opcode::Param(ty) => return self.param(ty).map(Some),
+            Opcode::Arg => return self.arg().map(Some),
+            Opcode::LoadWidened => {
+                let single = self.load(Op::Load, Type::F32)?;
+                return Ok(Some(self.builder.unary(Op::ToF64, single)));
+            }
+            Opcode::ExitOnOverflow(op, ty) => {
+                let (x, y, exit) = (self.value(ty)?, self.value(ty)?, self.exit());
+                return Ok(Some(self.builder.guard_overflow(op, x, y, exit)));
+            }
+            Opcode::StoreNarrowed => {
+                let double = self.value(Type::F64)?;
+                let single = self.builder.unary(Op::ToF32, double);
+                self.store(Op::Store, single)?;
+            }
+            Opcode::JumpIf(sense) => {
+                let (condition, to, likelihood) = (self.value(Type::I32)?, self.label()?, self.likelihood());
+                let next = self.branch(condition, sense, to, likelihood);
+                self.builder.start(next);
+            }
+            Opcode::ExitIf(sense) => {
+                let (condition, cold) = (self.value(Type::I32)?, self.builder.block());
+                let next = self.branch(condition, sense, cold, Likelihood::Unlikely);
+                self.builder.start(cold);
+                self.builder.mark_cold();
+                self.exit()(&mut self.builder);
+                self.builder.start(next);
+            }
+            Opcode::Return(ty) => {
+                let result = ty.map(|ty| self.value(ty)).transpose()?;
+                self.builder.ret(result);
+            }
+            Opcode::TailCall { indirect } => self.tail_call(indirect)?,
+            Opcode::Live(_) => drop(self.scope.value(self.operands.word("a value")?, None)?),
+            Opcode::Label | Opcode::RegFence => {}
+        }
+        Ok(None)
+    }
+
+    fn plain(&mut self, op: Op, ty: Type) -> Parsed<'a, Option<Value>> {
+        let shape = op.shape();
+        let result = match (op, shape) {
+            (Op::Const, _) => self.builder.constant(self.operands.datum(ty)?),
+            (Op::Slot, _) => self.builder.slot(self.operands.integer("a size", 0..=i32::MAX as u32)?),
+            (_, Shape::Unary | Shape::Convert(_)) => {
+                let x = self.value(ty)?;
+                self.builder.unary(op, x)
+            }
+            (_, Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_)) => {
+                let (x, y) = (self.value(ty)?, self.value(shape.operand(1, ty, self.pointer()))?);
+                self.builder.binary(op, x, y)
+            }
+            (_, Shape::Select) => {
+                let (condition, x, y) = (self.value(Type::I32)?, self.value(ty)?, self.value(ty)?);
+                self.builder.select(condition, x, y)
+            }
+            (_, Shape::Overflow) => {
+                let (x, y, to, likelihood) = (self.value(ty)?, self.value(ty)?, self.label()?, self.likelihood());
+                self.builder.jump_on_overflow(op, x, y, to, likelihood)
+            }
+            (_, Shape::Load(_)) => self.load(op, ty)?,
+            _ => return self.plain_effect(op, ty).map(|()| None),
+        };
+        Ok(Some(result))
+    }
+
+    fn plain_effect(&mut self, op: Op, ty: Type) -> Parsed<'a, ()> {
+        match op {
+            Op::Barrier => self.builder.barrier(),
+            Op::Trap => self.builder.trap(),
+            Op::Exit => self.exit()(&mut self.builder),
+            Op::Jump => {
+                let to = self.label()?;
+                self.builder.jump(to);
+            }
+            Op::Switch => {
+                let (index, default, mut cases) = (self.value(Type::I32)?, self.label()?, Vec::new());
+                while !self.operands.is_empty() {
+                    cases.push(self.label()?);
+                }
+                self.builder.switch(index, default, &cases);
+            }
+            _ => {
+                let value = self.value(ty)?;
+                self.store(op, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the block by going to `to` if the condition's truth is `sense`. Gives the block for the other way.
+    fn branch(&mut self, condition: Value, sense: bool, to: Block, likelihood: Likelihood) -> Block {
+        let next = self.builder.block();
+        match sense {
+            true => self.builder.branch(condition, to, next, likelihood),
+            false => self.builder.branch(condition, next, to, likelihood.inverted()),
+        }
+        next
+    }
+
+    /// Builds this line's exit. A linked one hands on the fragment's own arguments.
+    fn exit(&self) -> impl FnOnce(&mut Builder) + use<> {
+        let exit = self.fragment().exits[&self.line];
+        let passed = if exit.linked { self.signature().params().len() } else { 0 };
+        move |builder| {
+            let values: Vec<Value> = (0..passed).map(|index| builder.arg(index)).collect();
+            builder.exit(exit.number, &values);
+        }
+    }
+
+    fn modulo(&mut self) -> Parsed<'a, Value> {
+        let (name, quotient, _) = self.any_value()?;
+        let division = self.builder.function().insts[quotient];
+        if (division.op, division.ty) != (Op::Div, Type::I32) {
+            return Err(problem!(name, "the operand of `modi` must name a `divi`")
+                .help("`remi` takes a dividend and a divisor"));
+        }
+        Ok(self.builder.binary(Op::Rem, division.args[0], division.args[1]))
+    }
+
+    fn param(&mut self, ty: Type) -> Parsed<'a, Value> {
+        let Some(index) = param_index(&mut self.operands)? else {
+            // What a callee-saved register held on entry is nothing that a program can rely on.
+            return Ok(self.builder.address(0));
+        };
+        let signature = self.signature();
+        if signature.params().get(index) != Some(&ty) {
+            return Err(problem!(self.mnemonic, "argument {index} of `{signature}` is not a pointer")
+                .help("`arg` reads an argument of any type"));
+        }
+        Ok(self.builder.arg(index))
+    }
+
+    fn arg(&mut self) -> Parsed<'a, Value> {
+        let at = self.operands.peek().unwrap_or(self.mnemonic);
+        let index = self.operands.integer("an argument number", 0..=u32::MAX as usize)?;
+        let (Fragment { name, declared, .. }, signature) = (self.fragment(), self.signature());
+        if index < signature.params().len() {
+            return Ok(self.builder.arg(index));
+        }
+        Err(problem!(at, "`{name}{signature}` has no argument {index}").help(match declared {
+            Some(_) => "arguments count from 0",
+            None => "declare the arguments, as in `.begin name(i d) i`",
+        }))
+    }
+
+    fn load(&mut self, op: Op, ty: Type) -> Parsed<'a, Value> {
+        let (base, access) = (self.value(self.pointer())?, self.access(true)?);
+        Ok(self.builder.load(op, ty, base, access))
+    }
+
+    fn store(&mut self, op: Op, value: Value) -> Parsed<'a, ()> {
+        let (base, access) = (self.value(self.pointer())?, self.access(false)?);
+        self.builder.store(op, value, base, access);
+        Ok(())
+    }
+
+    /// `OFFSET [@REGION] [volatile] [const]`, with the last three in any order.
+    fn access(&mut self, is_load: bool) -> Parsed<'a, Access> {
+        let mut access = Access::at(self.operands.integer("an offset", i32::MIN..=i32::MAX)?);
+        let mut has_region = false;
+        while let Some(token) = self.operands.peek() {
+            access = match token {
+                "@" if has_region => return Err(problem!(token, "an access has at most one region")),
+                "const" if !is_load => return Err(problem!(token, "only a load can be `const`")),
+                "@" => {
+                    has_region = self.operands.eat("@");
+                    access.within(self.builder.region(self.operands.word("a region name")?))
+                }
+                _ if self.operands.eat("volatile") => access.volatile(),
+                _ if self.operands.eat("const") => access.constant(),
+                _ => break,
+            };
+        }
+        Ok(access)
+    }
+
+    fn likelihood(&mut self) -> Likelihood {
+        if self.operands.eat("likely") {
+            Likelihood::Likely
+        } else if self.operands.eat("unlikely") {
+            Likelihood::Unlikely
+        } else {
+            Likelihood::Unknown
+        }
+    }
+
+    fn label(&mut self) -> Parsed<'a, Block> {
+        Ok(self.scope.label(self.operands.word("a label")?, &mut self.builder))
+    }
+
+    /// Takes an operand, and gives its name, value and type.
+    pub fn any_value(&mut self) -> Parsed<'a, (&'a str, Value, Type)> {
+        let name = self.operands.word("a value")?;
+        let value = self.scope.value(name, Some(self.builder.current_block()))?;
+        Ok((name, value, self.builder.function().type_of(value)))
+    }
+
+    pub fn value(&mut self, expected: Type) -> Parsed<'a, Value> {
+        match self.any_value()? {
+            (_, value, found) if found == expected => Ok(value),
+            (name, _, found) => {
+                Err(problem!(name, "`{name}` has type {found}, but `{}` needs type {expected} here", self.mnemonic))
+            }
+        }
+    }
+
+    fn fragment(&self) -> &'o Fragment<'a> {
+        &self.outline.fragments[self.index]
+    }
+
+    pub fn signature(&self) -> &'o Signature {
+        &self.interfaces[self.index].signature
+    }
+
+    pub fn pointer(&self) -> Type {
+        Type::pointer(self.target)
+    }
+}

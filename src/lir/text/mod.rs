@@ -1,0 +1,46 @@
+//! LIR as text. Reading takes three steps: `outline` finds the fragments and their statements, `signatures` settles
+//! what each fragment takes and gives, and `fragment` builds it.
+
+mod call;
+mod error;
+mod fragment;
+mod lexer;
+mod literal;
+mod opcode;
+mod outline;
+mod printer;
+mod scope;
+mod signatures;
+
+pub use error::ParseError;
+
+use self::outline::Outline;
+use super::Module;
+use crate::target::Target;
+
+/// Reads and verifies a `.lir` file for `target`. Each instruction is tagged with its line.
+///
+/// ```
+/// use ppcjit::{Target, lir};
+///
+/// let module = lir::parse("n = immi 42\nreti n", Target::PPC32).unwrap();
+/// assert_eq!(module.functions[0].name(), "main");
+///
+/// let error = lir::parse("n = imi 42", Target::PPC32).unwrap_err();
+/// assert_eq!(error.to_string(), "1:5: unknown opcode `imi`; did you mean `immi`?");
+/// ```
+pub fn parse(source: &str, target: Target) -> Result<Module, ParseError> {
+    let source = lexer::Source::new(source);
+    read(source, target).map_err(|problem| problem.locate(source))
+}
+
+fn read(source: lexer::Source<'_>, target: Target) -> error::Parsed<'_, Module> {
+    let outline = Outline::read(source, target)?;
+    let interfaces = signatures::settle(&outline, target)?;
+    let mut module = Module { externs: outline.externs.clone(), ..Module::default() };
+    for index in 0..outline.fragments.len() {
+        module.functions.push(fragment::build(&outline, &interfaces, index, target)?);
+    }
+    module.links.extend(outline.patches.iter().map(|patch| outline.link(patch)));
+    Ok(module)
+}

@@ -1,0 +1,159 @@
+//! What each mnemonic means: those of the opcode table, and the spellings that stand for them.
+
+use alloc::format;
+use alloc::string::String;
+
+use hashbrown::HashMap;
+
+use super::error::{Parsed, problem};
+use crate::lir::{Op, Shape, Type};
+use crate::target::Target;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opcode {
+    /// A form from the opcode table, unless another variant covers it.
+    Plain(Op, Type),
+    /// `jt`, `jf`.
+    JumpIf(bool),
+    /// `xt`, `xf`.
+    ExitIf(bool),
+    /// `addxovi` and its like.
+    ExitOnOverflow(Op, Type),
+    Return(Option<Type>),
+    Call {
+        result: Option<Type>,
+        indirect: bool,
+    },
+    TailCall {
+        indirect: bool,
+    },
+    /// `modi`, whose operand names a division.
+    Modulo,
+    /// `ldf2d`.
+    LoadWidened,
+    /// `std2f`.
+    StoreNarrowed,
+    /// A conversion between two names for one type.
+    Identity(Type),
+    Param(Type),
+    Arg,
+    Label,
+    Live(Type),
+    RegFence,
+}
+
+impl Opcode {
+    /// Whether it leaves through an exit, which `.patch` may link.
+    pub fn is_guard(self) -> bool {
+        matches!(self, Opcode::Plain(Op::Exit, _) | Opcode::ExitIf(_) | Opcode::ExitOnOverflow(..))
+    }
+
+    fn involves(self, wanted: Type) -> bool {
+        match self {
+            Opcode::Plain(op, ty) => ty == wanted || op.shape().result(ty) == Some(wanted),
+            Opcode::ExitOnOverflow(_, ty) | Opcode::Param(ty) | Opcode::Live(ty) => ty == wanted,
+            Opcode::Return(result) | Opcode::Call { result, .. } => result == Some(wanted),
+            _ => false,
+        }
+    }
+}
+
+pub(super) struct Mnemonics {
+    opcodes: HashMap<String, Opcode>,
+    target: Target,
+}
+
+impl Mnemonics {
+    pub fn new(target: Target) -> Mnemonics {
+        let mut this = Mnemonics { opcodes: HashMap::new(), target };
+        let pointer = Type::pointer(target);
+        for &op in Op::ALL {
+            for &(ty, mnemonic) in op.forms() {
+                if op != Op::Slot || ty == pointer {
+                    this.add_form(mnemonic, op, ty);
+                }
+            }
+            let stem = |ty: Type| op.mnemonic(ty)?.strip_suffix(ty.name());
+            if let Some(stem) = stem(Type::I32).filter(|&narrow| stem(Type::I64) == Some(narrow)) {
+                this.add_form(&format!("{stem}p"), op, pointer);
+            }
+        }
+        for &ty in Type::ALL {
+            this.add(format!("live{ty}"), Opcode::Live(ty));
+        }
+        let resize = |op, from| if pointer == Type::I32 { Opcode::Identity(pointer) } else { Opcode::Plain(op, from) };
+        let sugar = [
+            ("i2p", resize(Op::ToI64, Type::I32)),
+            ("ui2p", resize(Op::UToI64, Type::I32)),
+            ("p2i", resize(Op::ToI32, Type::I64)),
+            ("jf", Opcode::JumpIf(false)),
+            ("xt", Opcode::ExitIf(true)),
+            ("xf", Opcode::ExitIf(false)),
+            ("ret", Opcode::Return(None)),
+            ("callv", Opcode::Call { result: None, indirect: false }),
+            ("icallv", Opcode::Call { result: None, indirect: true }),
+            ("modi", Opcode::Modulo),
+            ("ldf2d", Opcode::LoadWidened),
+            ("std2f", Opcode::StoreNarrowed),
+            ("parami", Opcode::Param(Type::I32)),
+            ("paramq", Opcode::Param(Type::I64)),
+            ("paramp", Opcode::Param(pointer)),
+            ("arg", Opcode::Arg),
+            ("label", Opcode::Label),
+            ("livep", Opcode::Live(pointer)),
+            ("regfence", Opcode::RegFence),
+        ];
+        sugar.into_iter().for_each(|(mnemonic, opcode)| this.add(mnemonic, opcode));
+        this
+    }
+
+    pub fn get<'a>(&self, mnemonic: &'a str) -> Parsed<'a, Opcode> {
+        let Some(&opcode) = self.opcodes.get(mnemonic) else {
+            let available = self.opcodes.iter().filter(|(_, opcode)| self.has(**opcode)).map(|(name, _)| &**name);
+            return Err(problem!(mnemonic, "unknown opcode `{mnemonic}`").suggest(available));
+        };
+        if self.has(opcode) {
+            return Ok(opcode);
+        }
+        let (arch, bits) = (self.target.arch(), Type::pointer(self.target).bits());
+        let problem = problem!(mnemonic, "{arch} lacks `{mnemonic}`, since it is a {bits}-bit target");
+        let portable = format!("{}p", &mnemonic[..mnemonic.len() - 1]);
+        Err(match self.opcodes.contains_key(&portable) {
+            true => problem.help(format!("`{portable}` is the pointer-sized form")),
+            false => problem,
+        })
+    }
+
+    fn has(&self, opcode: Opcode) -> bool {
+        match (opcode, Type::pointer(self.target)) {
+            (Opcode::Param(ty), pointer) => ty == pointer,
+            (_, pointer) => pointer == Type::I64 || !opcode.involves(Type::I64),
+        }
+    }
+
+    /// Adds one form of `op`, and the spellings that derive from it.
+    fn add_form(&mut self, mnemonic: &str, op: Op, ty: Type) {
+        let opcode = match op {
+            Op::Branch => Opcode::JumpIf(true),
+            Op::Return => Opcode::Return(Some(ty)),
+            Op::Call => {
+                self.add(format!("i{mnemonic}"), Opcode::Call { result: Some(ty), indirect: true });
+                Opcode::Call { result: Some(ty), indirect: false }
+            }
+            Op::TailCall => {
+                self.add(format!("i{mnemonic}"), Opcode::TailCall { indirect: true });
+                Opcode::TailCall { indirect: false }
+            }
+            _ => Opcode::Plain(op, ty),
+        };
+        if op.shape() == Shape::Overflow {
+            self.add(mnemonic.replace("jov", "xov"), Opcode::ExitOnOverflow(op, ty));
+        }
+        self.add(mnemonic, opcode);
+    }
+
+    fn add(&mut self, mnemonic: impl Into<String>, opcode: Opcode) {
+        let earlier = self.opcodes.insert(mnemonic.into(), opcode);
+        debug_assert!(earlier.is_none(), "two opcodes share a mnemonic");
+    }
+}

@@ -1,0 +1,307 @@
+//! The first reading of a file: its directives, and each statement as far as its opcode.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::error::{Parsed, problem};
+use super::lexer::{Source, Tokens};
+use super::opcode::{Mnemonics, Opcode};
+use crate::lir::{Builtin, Callee, Link, Signature, Type};
+use crate::target::Target;
+
+/// `[LABEL :] [NAME =] OPCODE OPERAND...`
+pub(super) struct Statement<'a> {
+    pub line: u32,
+    pub label: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub mnemonic: &'a str,
+    pub opcode: Opcode,
+    /// For a guard, these stop short of any `as NUMBER`.
+    pub operands: Tokens<'a>,
+}
+
+pub(super) struct Fragment<'a> {
+    pub name: &'a str,
+    /// The token to blame for the fragment as a whole.
+    pub at: &'a str,
+    /// Its name in the module, which differs if something else has taken `name`.
+    pub symbol: String,
+    pub declared: Option<Signature>,
+    pub statements: Vec<Statement<'a>>,
+    /// The exit of each guard, by its line.
+    pub exits: HashMap<u32, Exit>,
+    /// The line of the last instruction, which falling off the end reports.
+    pub last_line: u32,
+    guard_lines: HashMap<&'a str, u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Exit {
+    pub number: u32,
+    pub linked: bool,
+}
+
+pub(super) struct Patch<'a> {
+    pub at: &'a str,
+    pub from: usize,
+    pub to: usize,
+    guard_line: u32,
+}
+
+/// What a call names.
+#[derive(Clone, Copy)]
+pub(super) enum Called<'o> {
+    Builtin(Builtin),
+    Extern(&'o Callee),
+    Fragment(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    pub fragments: Vec<Fragment<'a>>,
+    pub externs: Vec<Callee>,
+    pub patches: Vec<Patch<'a>>,
+    /// The fragments of each name, in order.
+    definitions: HashMap<&'a str, Vec<usize>>,
+    extern_indices: HashMap<&'a str, usize>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn read(source: Source<'a>, target: Target) -> Parsed<'a, Outline<'a>> {
+        let mnemonics = Mnemonics::new(target);
+        let mut outline = Outline::default();
+        let mut open: Option<Fragment<'a>> = None;
+        // Whether the file is one fragment with no `.begin`.
+        let mut bare = false;
+        for (line, mut tokens) in source.lines() {
+            let Some(first) = tokens.peek() else { continue };
+            if !starts_directive(tokens) {
+                if open.is_none() && !outline.fragments.is_empty() {
+                    return Err(problem!(first, "this instruction is outside `.begin` and `.end`"));
+                }
+                bare |= open.is_none();
+                open.get_or_insert_with(|| Fragment::new("main", first, line, None)).add(line, tokens, &mnemonics)?;
+                continue;
+            }
+            tokens.next();
+            match (first, open.take()) {
+                (".extern", fragment) => {
+                    open = fragment;
+                    outline.declare_extern(&mut tokens, target)?;
+                }
+                (".begin" | ".end" | ".patch", _) if bare => {
+                    return Err(problem!(first, "`{first}` cannot follow instructions that are outside any fragment")
+                        .help("put them between `.begin main` and `.end`"));
+                }
+                (".begin" | ".patch", Some(Fragment { name, .. })) => {
+                    return Err(problem!(first, "`{first}` cannot be inside a fragment")
+                        .help(format!("close `{name}` with `.end` first")));
+                }
+                (".begin", None) => {
+                    let name = tokens.word("a fragment name")?;
+                    let declared = (!tokens.is_empty()).then(|| signature(&mut tokens, target)).transpose()?;
+                    open = Some(Fragment::new(name, name, line, declared));
+                }
+                (".end", Some(fragment)) => outline.define(fragment)?,
+                (".end", None) => return Err(problem!(first, "`.end` has no `.begin`")),
+                (".patch", None) => outline.patch(&mut tokens)?,
+                _ => {
+                    let directives = [".begin", ".end", ".extern", ".patch"];
+                    return Err(problem!(first, "unknown directive `{first}`").suggest(directives));
+                }
+            }
+            tokens.finish()?;
+        }
+        match open {
+            Some(fragment) if bare => outline.define(fragment)?,
+            Some(Fragment { name, .. }) => return Err(problem!(name, "fragment `{name}` has no `.end`")),
+            None => {}
+        }
+        outline.rename_superseded();
+        outline.fragments.iter_mut().for_each(Fragment::separate_linked_exits);
+        Ok(outline)
+    }
+
+    /// What `name` means in a call from fragment number `caller`.
+    pub fn resolve(&self, name: &'a str, caller: usize) -> Parsed<'a, Called<'_>> {
+        if let Some(builtin) = Builtin::from_name(name) {
+            Ok(Called::Builtin(builtin))
+        } else if let Some(indices) = self.definitions.get(name) {
+            let ended = indices.partition_point(|&index| index < caller);
+            Ok(Called::Fragment(indices[ended.saturating_sub(1)]))
+        } else if let Some(&index) = self.extern_indices.get(name) {
+            Ok(Called::Extern(&self.externs[index]))
+        } else {
+            let known = self.definitions.keys().chain(self.extern_indices.keys()).copied();
+            Err(problem!(name, "undefined function `{name}`")
+                .help("define it with `.begin`, or declare it with `.extern`")
+                .suggest(known.chain(Builtin::ALL.iter().map(|builtin| builtin.name()))))
+        }
+    }
+
+    pub fn link(&self, patch: &Patch<'_>) -> Link {
+        Link { from: patch.from, exit: self.fragments[patch.from].exits[&patch.guard_line].number, to: patch.to }
+    }
+
+    fn define(&mut self, fragment: Fragment<'a>) -> Parsed<'a, ()> {
+        if self.extern_indices.contains_key(fragment.name) {
+            return Err(problem!(fragment.at, "`{}` is already declared `.extern`", fragment.name));
+        }
+        self.definitions.entry(fragment.name).or_default().push(self.fragments.len());
+        self.fragments.push(fragment);
+        Ok(())
+    }
+
+    fn declare_extern(&mut self, tokens: &mut Tokens<'a>, target: Target) -> Parsed<'a, ()> {
+        let name = tokens.word("a function name")?;
+        let signature = signature(tokens, target)?;
+        if self.definitions.contains_key(name) {
+            return Err(problem!(name, "`{name}` is already a fragment"));
+        }
+        let declared = self.extern_indices.get(name).map(|&index| self.externs[index].signature().clone());
+        match Builtin::from_name(name).map(|builtin| builtin.signature(target)).or(declared) {
+            Some(known) if known != signature => return Err(problem!(name, "`{name}` is already `{name}{known}`")),
+            Some(_) => {}
+            None => {
+                self.extern_indices.insert(name, self.externs.len());
+                self.externs.push(Callee::named(name, signature));
+            }
+        }
+        Ok(())
+    }
+
+    /// `FRAGMENT.GUARD -> DESTINATION`
+    fn patch(&mut self, tokens: &mut Tokens<'a>) -> Parsed<'a, ()> {
+        let path = tokens.word("`FRAGMENT.GUARD`")?;
+        // Either name may hold dots of its own.
+        let mut splits = path.match_indices('.').map(|(dot, _)| (&path[..dot], &path[dot + 1..]));
+        let (name, guard) = (splits.clone().find(|(name, _)| self.definitions.contains_key(name)))
+            .or_else(|| splits.next())
+            .ok_or_else(|| problem!(path, "expected `FRAGMENT.GUARD`, but found `{path}`"))?;
+        let from = self.latest(name)?;
+        let guards = &self.fragments[from].guard_lines;
+        let &guard_line = guards
+            .get(guard)
+            .ok_or_else(|| problem!(guard, "`{name}` has no guard named `{guard}`").suggest(guards.keys().copied()))?;
+        tokens.expect("->")?;
+        let at = tokens.word("a fragment name")?;
+        self.patches.push(Patch { at, from, to: self.latest(at)?, guard_line });
+        self.fragments[from].exits.entry(guard_line).and_modify(|exit| exit.linked = true);
+        Ok(())
+    }
+
+    fn latest(&self, name: &'a str) -> Parsed<'a, usize> {
+        self.definitions.get(name).and_then(|indices| indices.last().copied()).ok_or_else(|| {
+            problem!(name, "no fragment `{name}` is defined above this line").suggest(self.definitions.keys().copied())
+        })
+    }
+
+    /// A name belongs to the builtin, if there is one, and otherwise to its last fragment.
+    fn rename_superseded(&mut self) {
+        for (index, fragment) in self.fragments.iter_mut().enumerate() {
+            if self.definitions[fragment.name].last() != Some(&index) || Builtin::from_name(fragment.name).is_some() {
+                fragment.symbol = format!("{}.{index}", fragment.name);
+                while self.definitions.contains_key(&*fragment.symbol)
+                    || self.extern_indices.contains_key(&*fragment.symbol)
+                {
+                    fragment.symbol.push('_');
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Fragment<'a> {
+    fn new(name: &'a str, at: &'a str, line: u32, declared: Option<Signature>) -> Self {
+        Fragment {
+            name,
+            at,
+            symbol: name.into(),
+            declared,
+            statements: Vec::new(),
+            exits: HashMap::new(),
+            last_line: line,
+            guard_lines: HashMap::new(),
+        }
+    }
+
+    fn add(&mut self, line: u32, mut tokens: Tokens<'a>, mnemonics: &Mnemonics) -> Parsed<'a, ()> {
+        let label = tokens.word_before(":");
+        let name = tokens.word_before("=");
+        if let Some(word) = label.into_iter().chain(name).find(|word| is_number(word)) {
+            return Err(problem!(word, "a name cannot start with a digit"));
+        }
+        let (mnemonic, opcode) = match (label, name) {
+            (Some(label), None) if tokens.is_empty() => (label, Opcode::Label),
+            _ => {
+                let mnemonic = tokens.word("an opcode")?;
+                (mnemonic, mnemonics.get(mnemonic)?)
+            }
+        };
+        if opcode.is_guard() {
+            let number = match tokens.split_off_clause("as") {
+                Some(mut clause) => clause.integer("an exit number", 0..=u32::MAX)?,
+                None => line,
+            };
+            self.exits.insert(line, Exit { number, linked: false });
+            self.guard_lines.extend(name.map(|name| (name, line)));
+        }
+        self.last_line = line;
+        self.statements.push(Statement { line, label, name, mnemonic, opcode, operands: tokens });
+        Ok(())
+    }
+
+    /// A link takes every exit of its number, so a linked guard that shares one, say with the fragment's closing exit,
+    /// is given another. It never reports its number.
+    fn separate_linked_exits(&mut self) {
+        if !self.exits.values().any(|exit| exit.linked) {
+            return;
+        }
+        let unlinked = self.exits.values().filter(|exit| !exit.linked).map(|exit| exit.number);
+        let mut taken: HashSet<u32> = unlinked.chain([self.last_line]).collect();
+        let mut spare = self.last_line;
+        for statement in &self.statements {
+            if let Some(exit) = self.exits.get_mut(&statement.line).filter(|exit| exit.linked) {
+                while !taken.insert(exit.number) {
+                    spare = spare.wrapping_add(1);
+                    exit.number = spare;
+                }
+            }
+        }
+    }
+}
+
+/// No word is reserved, so even `.end` is a name if `:` or `=` follows it.
+fn starts_directive(mut tokens: Tokens<'_>) -> bool {
+    tokens.next().is_some_and(|first| first.starts_with('.')) && !matches!(tokens.next(), Some(":" | "="))
+}
+
+pub(super) fn is_number(word: &str) -> bool {
+    word.strip_prefix('.').unwrap_or(word).starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// `(TYPE...) [TYPE]`
+fn signature<'a>(tokens: &mut Tokens<'a>, target: Target) -> Parsed<'a, Signature> {
+    tokens.expect("(")?;
+    let mut params = Vec::new();
+    while !tokens.eat(")") {
+        params.push(type_named(tokens.word("a type or `)`")?, target)?);
+    }
+    let result = (!tokens.is_empty()).then(|| type_named(tokens.word("a result type")?, target)).transpose()?;
+    Ok(Signature::new(&params, result))
+}
+
+fn type_named(word: &str, target: Target) -> Parsed<'_, Type> {
+    let pointer = Type::pointer(target);
+    match word.parse() {
+        Ok(Type::I64) if pointer == Type::I32 => {
+            Err(problem!(word, "{} lacks type q, since it is a 32-bit target", target.arch()))
+        }
+        Ok(ty) => Ok(ty),
+        Err(_) if word == "p" => Ok(pointer),
+        Err(unknown) => Err(problem!(word, "{unknown}, p")),
+    }
+}

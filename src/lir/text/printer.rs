@@ -1,0 +1,222 @@
+//! Prints functions as text that reads back to the same behaviour.
+//!
+//! The text has no block parameters, so each is passed through a slot. It also wants a definition above its uses, so
+//! constants come first and blocks in reverse postorder. Unreachable blocks are left out.
+
+use alloc::vec::Vec;
+use core::fmt::{self, Display, Formatter, Write};
+
+use hashbrown::{HashMap, HashSet};
+
+use super::lexer::is_word_char;
+use crate::entity::Id;
+use crate::lir::cfg::Cfg;
+use crate::lir::{Block, Builtin, Datum, Edge, Flags, Function, Inst, Likelihood, Module, Op, Region, Shape, Value};
+
+/// One fragment, after an `.extern` for each function that it needs.
+impl Display for Function {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write_program(out, core::slice::from_ref(self), &Module::default())
+    }
+}
+
+impl Display for Module {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write_program(out, &self.functions, self)
+    }
+}
+
+fn write_program(out: &mut Formatter<'_>, functions: &[Function], module: &Module) -> fmt::Result {
+    let mut known: HashSet<&str> = functions.iter().map(Function::name).collect();
+    for callee in module.externs.iter().chain(functions.iter().flat_map(|function| function.callees.iter())) {
+        if let Some(name) = callee.name().filter(|name| Builtin::from_name(name).is_none() && known.insert(name)) {
+            writeln!(out, ".extern {}{}", Word(name), callee.signature)?;
+        }
+    }
+    let links: HashMap<_, _> = module.links.iter().map(|link| ((link.from, link.exit), link.to)).collect();
+    let mut patches = Vec::new();
+    for (index, function) in functions.iter().enumerate() {
+        let mut cfg = Cfg::default();
+        cfg.compute(function);
+        Printer { out, function }.fragment(cfg.rpo())?;
+        for exit in cfg.rpo().iter().map(|&block| function.terminator(block)) {
+            let Inst { op, imm, .. } = function.insts[exit];
+            let to = links.get(&(index, imm as u32)).and_then(|&to| functions.get(to));
+            patches.extend(to.filter(|_| op == Op::Exit).map(|to| (function.name(), exit, to.name())));
+        }
+    }
+    patches.iter().try_for_each(|(from, exit, to)| writeln!(out, ".patch {}.{exit} -> {}", Word(from), Word(to)))
+}
+
+/// A client's name for something, with whatever a word cannot hold spelled as `$` and its code.
+struct Word<'a>(&'a str);
+
+impl Display for Word<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return out.write_char('$');
+        }
+        self.0
+            .chars()
+            .try_for_each(|c| if is_word_char(c) { out.write_char(c) } else { write!(out, "${:x}", c as u32) })
+    }
+}
+
+struct Printer<'a, 'f> {
+    out: &'a mut Formatter<'f>,
+    function: &'a Function,
+}
+
+impl Printer<'_, '_> {
+    fn fragment(&mut self, order: &[Block]) -> fmt::Result {
+        let function = self.function;
+        writeln!(self.out, ".begin {}{}", Word(&function.name), function.signature)?;
+        function.insts.ids().try_for_each(|value| self.floating(value))?;
+        for (position, &block) in order.iter().enumerate() {
+            if block != Function::ENTRY {
+                writeln!(self.out, "{block}:{}", if function.blocks[block].cold { " ; cold" } else { "" })?;
+                for param in function.params(block) {
+                    writeln!(self.out, "    {param} = ld{} {param}.slot 0", function.type_of(param))?;
+                }
+            }
+            function.body(block).try_for_each(|value| self.instruction(value, block))?;
+            self.edges(block, order.get(position + 1).copied())?;
+        }
+        writeln!(self.out, ".end")
+    }
+
+    fn floating(&mut self, value: Value) -> fmt::Result {
+        let (out, Inst { op, ty, imm, .. }) = (&mut self.out, self.function.insts[value]);
+        match (op, self.function.constant(value)) {
+            (_, Some(Datum::I32(x))) => writeln!(out, "    {value} = immi {x}"),
+            (_, Some(Datum::I64(x))) => writeln!(out, "    {value} = immq {x}"),
+            (_, Some(Datum::F32(x))) if x.is_nan() => {
+                writeln!(out, "    {value}.bits = immi {:#x}\n    {value} = iasf {value}.bits", x.to_bits())
+            }
+            (_, Some(Datum::F32(x))) => writeln!(out, "    {value} = immf {x:?}"),
+            (_, Some(Datum::F64(x))) if x.is_finite() => writeln!(out, "    {value} = immd {x:?}"),
+            (_, Some(Datum::F64(x))) => {
+                writeln!(out, "    {value}.low = immi {:#x}", imm as u32)?;
+                writeln!(out, "    {value}.high = immi {:#x}", imm >> 32)?;
+                writeln!(out, "    {value} = ii2d {value}.low {value}.high ; {x}")
+            }
+            (_, Some(Datum::F32x4([x, y, z, w]))) => writeln!(out, "    {value} = immf4 {x:?} {y:?} {z:?} {w:?}"),
+            (Op::Slot, _) => writeln!(out, "    {value} = allocp {imm}"),
+            (Op::Param, _) if Block(imm as u32) == Function::ENTRY => {
+                let first = self.function.blocks[Function::ENTRY].params.range().start;
+                writeln!(out, "    {value} = arg {}", value.index() - first)
+            }
+            (Op::Param, _) => writeln!(out, "    {value}.slot = allocp {}", ty.bytes()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints all but a plain jump, which `edges` does.
+    fn instruction(&mut self, value: Value, block: Block) -> fmt::Result {
+        let (function, inst) = (self.function, &self.function.insts[value]);
+        let (mnemonic, operands) = (inst.op.mnemonic(inst.ty), function.operands(value));
+        if inst.op == Op::Jump {
+            return Ok(());
+        }
+        self.out.write_str("    ")?;
+        if inst.result.is_some() || inst.op == Op::Exit {
+            write!(self.out, "{value} = ")?;
+        }
+        match (inst.op, operands, mnemonic) {
+            (Op::Call | Op::TailCall, ..) => return self.call(inst, operands),
+            (Op::Return, [], _) => self.out.write_str("ret")?,
+            (Op::Return, [result, ..], _) => write!(self.out, "ret{}", function.type_of(*result))?,
+            (Op::Exit, [], _) => write!(self.out, "x as {}", inst.imm)?,
+            (Op::Exit, ..) => write!(self.out, "x as {} ; passes", inst.imm)?,
+            (_, _, Some(mnemonic)) => self.out.write_str(mnemonic)?,
+            // Only the compiler makes these, and only its log shows them.
+            (op, _, None) => write!(self.out, "{op:?}")?,
+        }
+        self.values(operands)?;
+        match inst.op.shape() {
+            Shape::Load(_) | Shape::Store(_) => self.access(inst)?,
+            Shape::Branch | Shape::Overflow => self.destinations(inst, block)?,
+            _ => {}
+        }
+        writeln!(self.out)
+    }
+
+    fn call(&mut self, inst: &Inst, operands: &[Value]) -> fmt::Result {
+        let callee = &self.function.callees[inst.callee()];
+        let prefix = if callee.name.is_none() { "i" } else { "" };
+        match inst.op {
+            Op::TailCall => write!(self.out, "{prefix}tailcall")?,
+            _ => write!(self.out, "{prefix}call{}", inst.result.map_or("v", |ty| ty.name()))?,
+        }
+        if let Some(name) = callee.name() {
+            write!(self.out, " {}", Word(name))?;
+        }
+        let (address, args) = operands.split_at(usize::from(callee.name.is_none()));
+        self.values(address)?;
+        self.out.write_str(" cdecl")?;
+        self.values(args)?;
+        self.out.write_str(if callee.returns { "\n" } else { "\n    trap\n" })
+    }
+
+    fn values(&mut self, values: &[Value]) -> fmt::Result {
+        values.iter().try_for_each(|value| write!(self.out, " {value}"))
+    }
+
+    fn access(&mut self, inst: &Inst) -> fmt::Result {
+        let access = inst.access();
+        write!(self.out, " {}", access.offset)?;
+        if access.region != Region::ANY {
+            write!(self.out, " @{}", Word(&self.function.regions[usize::from(access.region.0) - 1]))?;
+        }
+        if access.flags.contains(Flags::VOLATILE) {
+            self.out.write_str(" volatile")?;
+        }
+        if access.flags.contains(Flags::CONST) && inst.result.is_some() {
+            self.out.write_str(" const")?;
+        }
+        Ok(())
+    }
+
+    fn destinations(&mut self, inst: &Inst, block: Block) -> fmt::Result {
+        for (index, edge) in split_edges(self.function, block).0.iter().enumerate() {
+            match edge.args.is_empty() {
+                true => write!(self.out, " {}", edge.to)?,
+                false => write!(self.out, " {block}.{index}")?,
+            }
+        }
+        self.out.write_str(match inst.likelihood() {
+            Likelihood::Unknown => "",
+            Likelihood::Likely => " likely",
+            Likelihood::Unlikely => " unlikely",
+        })
+    }
+
+    /// The way on from `block`, and then a stub for each named edge that has arguments to store.
+    fn edges(&mut self, block: Block, next: Option<Block>) -> fmt::Result {
+        let (named, onward) = split_edges(self.function, block);
+        let mut stubs = named.iter().enumerate().filter(|(_, edge)| !edge.args.is_empty()).peekable();
+        if let Some(edge) = onward {
+            self.follow(edge, next.filter(|_| stubs.peek().is_none()))?;
+        }
+        stubs.try_for_each(|(index, &edge)| {
+            writeln!(self.out, "{block}.{index}:")?;
+            self.follow(edge, None)
+        })
+    }
+
+    fn follow(&mut self, edge: Edge, next: Option<Block>) -> fmt::Result {
+        for (param, arg) in self.function.params(edge.to).zip(self.function.args(edge)) {
+            writeln!(self.out, "    st{} {arg} {param}.slot 0", self.function.type_of(param))?;
+        }
+        if next == Some(edge.to) { Ok(()) } else { writeln!(self.out, "    j {}", edge.to) }
+    }
+}
+
+/// The edges that the terminator of `block` names, and the one that it falls through to.
+fn split_edges(function: &Function, block: Block) -> (&[Edge], Option<Edge>) {
+    let edges = function.edges(block);
+    match edges.split_last() {
+        Some((&last, named)) if function.insts[function.terminator(block)].op != Op::Switch => (named, Some(last)),
+        _ => (edges, None),
+    }
+}
