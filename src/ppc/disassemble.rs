@@ -18,15 +18,7 @@ pub(super) fn disassemble(word: u32, address: u64, hints: HintEncoding) -> Disas
     let Some(inst) = Inst::decode(word) else {
         return Disassembly { len: 4, text: format!(".long {word:#010x}"), target: None };
     };
-    let operands: Vec<(Kind, i32)> = inst.operands().map(|(operand, value)| (operand.kind, value)).collect();
-    let values: Vec<i32> = operands.iter().map(|&(_, value)| value).collect();
-    let (mut text, shown) = match inst.opcode() {
-        Opcode::Bc | Opcode::Bclr | Opcode::Bcctr => extended_branch(inst.opcode(), &values, hints),
-        Opcode::Tw | Opcode::Twi => extended_trap(inst.opcode(), &operands),
-        opcode => extended(opcode, &values).map(|(mnemonic, shown)| (mnemonic.into(), shown)),
-    }
-    .unwrap_or_else(|| (inst.opcode().row().mnemonic.into(), operands));
-
+    let (mut text, shown) = spell(inst, hints);
     let mut target = None;
     let mut previous = None;
     for (kind, value) in shown {
@@ -50,6 +42,18 @@ pub(super) fn disassemble(word: u32, address: u64, hints: HintEncoding) -> Disas
 }
 
 type Shown = Vec<(Kind, i32)>;
+
+/// The mnemonic that a listing gives `inst`, and the operands that go with it.
+pub(super) fn spell(inst: Inst, hints: HintEncoding) -> (String, Shown) {
+    let operands: Vec<(Kind, i32)> = inst.operands().map(|(operand, value)| (operand.kind, value)).collect();
+    let values: Vec<i32> = operands.iter().map(|&(_, value)| value).collect();
+    match inst.opcode() {
+        Opcode::Bc | Opcode::Bclr | Opcode::Bcctr => extended_branch(inst.opcode(), &values, hints),
+        Opcode::Tw | Opcode::Twi => extended_trap(inst.opcode(), &operands),
+        opcode => extended(opcode, &values).map(|(mnemonic, shown)| (mnemonic.into(), shown)),
+    }
+    .unwrap_or_else(|| (inst.opcode().row().mnemonic.into(), operands))
+}
 
 fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
     use Kind::{CrBit, Gpr, Signed};

@@ -11,6 +11,8 @@ mod peephole;
 mod resource;
 mod row;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use branch::{Cond, CrBit};
 use encoder::Assembler;

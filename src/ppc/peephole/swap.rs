@@ -4,6 +4,7 @@ use crate::codegen::assembly::Body;
 use crate::options::Pass;
 use crate::ppc::Assembler;
 use crate::ppc::dependence::Footprint;
+use crate::ppc::disassemble::spell;
 
 /// Every CPU starts at least this many instructions a cycle, so even a one-cycle result is late for its neighbour.
 const ISSUE_WIDTH: i32 = 2;
@@ -44,16 +45,16 @@ fn stall(producer: &Footprint, user: &Footprint, distance: usize) -> i32 {
 
 /// One pass forward. An instruction rises at most one place, but may sink for as long as that helps.
 pub(super) fn run(assembler: &mut Assembler) {
-    let latencies = &assembler.target().cpu().spec().latency;
+    let (cpu, annotate) = (assembler.target().cpu().spec(), assembler.options().annotate);
     let Assembler { items, notes, .. } = assembler;
     let mut window = Window([Footprint::BARRIER; WINDOW]);
     for ahead in 0..items.len() + REACH {
         window.0[ahead % WINDOW] =
-            items.get(ahead).map_or(Footprint::BARRIER, |item| Footprint::of(&item.body, latencies));
+            items.get(ahead).map_or(Footprint::BARRIER, |item| Footprint::of(&item.body, &cpu.latency));
         let Some(index) = ahead.checked_sub(REACH + 1) else { continue };
         if window.gain(index) > 0 && window.at(index).is_independent_of(window.at(index + 1)) {
-            if let Body::Inst(passed, _) = items[index].body {
-                let passed = passed.opcode().row().mnemonic;
+            if annotate && let Body::Inst(passed, _) = items[index].body {
+                let (passed, _) = spell(passed, cpu.hints);
                 notes.add(items[index + 1].id, Pass::Swap, format_args!("moved above {passed}"));
             }
             items.swap(index, index + 1);
