@@ -1,0 +1,25 @@
+//! What several topics need.
+
+use std::io::Write;
+
+use ppcjit::Target;
+use ppcjit::interp::Interpreter;
+use ppcjit::lir::Module;
+
+/// Says that a test cannot run here. Under CI that is a failure.
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "CI runs every test, but {reason}");
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or("a test")).unwrap();
+}
+
+/// What `main` prints in the interpreter, with its result line or its fault.
+pub fn interpret(module: &Module, target: Target) -> String {
+    let mut output = String::new();
+    let ending = match Interpreter::new(module, target).call("main", &[], &mut output) {
+        Ok(outcome) => outcome.result_line(),
+        Err(error) => Some(error.cause.to_string()),
+    };
+    output + &ending.map_or(String::new(), |line| line + "\n")
+}
