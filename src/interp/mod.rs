@@ -3,6 +3,8 @@
 mod memory;
 mod passing;
 mod run;
+#[cfg(test)]
+mod tests;
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;

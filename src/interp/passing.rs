@@ -1,7 +1,7 @@
 //! Passing values between a caller and a callee whose signatures differ.
 //!
-//! One side may have been legalised, and lirasm lets a call site pass what the fragment never declares. So values are
-//! matched as registers would match them: integers in order, floating point in order, and a float4 as four singles.
+//! One side may have been legalised, so a float4 and four singles stand for each other. As in registers, values to
+//! spare at the end are ignored.
 
 use alloc::vec::Vec;
 
@@ -15,7 +15,7 @@ pub(super) fn scalars(values: &[Datum]) -> impl Iterator<Item = Datum> {
     })
 }
 
-/// Makes `values` one of each of `types`, dropping any to spare. If there are too few, changes nothing and says so.
+/// Makes `values` one of each of `types`. If that cannot be done, changes nothing and gives false.
 pub(super) fn adapt(values: &mut Vec<Datum>, types: &[Type]) -> bool {
     if values.iter().map(|value| value.ty()).eq(types.iter().copied()) {
         return true;
@@ -24,13 +24,11 @@ pub(super) fn adapt(values: &mut Vec<Datum>, types: &[Type]) -> bool {
 }
 
 fn regroup(values: &[Datum], types: &[Type]) -> Option<Vec<Datum>> {
-    let mut ints = scalars(values).filter(|value| value.ty().is_int());
-    let mut floats = scalars(values).filter(|value| !value.ty().is_int());
-    let mut float = |ty| floats.next().filter(|value| value.ty() == ty).map(Datum::bits);
+    let mut scalars = scalars(values);
+    let mut next = |ty| scalars.next().filter(|value| value.ty() == ty).map(Datum::bits);
     let mut bits = |ty| match ty {
-        Type::I32 | Type::I64 => ints.next().map(Datum::bits),
-        Type::F32 | Type::F64 => float(ty),
-        Type::F32x4 => (0..4).try_fold(0, |bits, lane| Some(bits | float(Type::F32)? << (32 * lane))),
+        Type::F32x4 => (0..4).try_fold(0, |bits, lane| Some(bits | next(Type::F32)? << (32 * lane))),
+        _ => next(ty),
     };
     types.iter().map(|&ty| Some(Datum::from_bits(ty, bits(ty)?))).collect()
 }

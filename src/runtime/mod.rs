@@ -5,6 +5,8 @@ mod error;
 mod heap;
 mod memory;
 mod outcome;
+#[cfg(test)]
+mod tests;
 
 pub use builtins::call_builtin;
 pub(crate) use error::check_arguments;

@@ -3,6 +3,9 @@
 //! Results do not depend on the host. Arithmetic passes on its first NaN operand, and a NaN that it makes is positive,
 //! as on PowerPC.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Datum, Op, Trap};
 
 /// The result of an operation that needs neither memory nor control flow. An overflow operation gives its wrapped result.
