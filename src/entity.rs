@@ -55,6 +55,10 @@ impl<K: Id, V> IdVec<K, V> {
         K::new(self.0.len() - 1)
     }
 
+    pub fn pop(&mut self) -> Option<V> {
+        self.0.pop()
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -138,4 +142,11 @@ impl Span {
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
+}
+
+/// A cheap hash, in which every bit depends on every bit of `key`.
+#[inline]
+pub(crate) fn mix(key: u64) -> u64 {
+    let product = u128::from(key ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
 }

@@ -18,6 +18,7 @@ pub mod lir;
 pub mod runtime;
 
 pub mod interp;
+mod opt;
 
 mod codegen;
 

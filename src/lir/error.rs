@@ -40,6 +40,16 @@ pub enum Mistake {
     BlockEnded(Block),
     #[error("block {0} does not end in a jump, return or exit")]
     Unterminated(Block),
+    #[error("block {0} is jumped to, but was never started")]
+    Unstarted(Block),
+    #[error("no jump may lead to the entry block")]
+    JumpToEntry,
+    #[error("the exits numbered {0} pass different types")]
+    ExitTypes(u32),
+    #[error("only a load can be `const`")]
+    ConstStore,
+    #[error("a part of a call's result does not directly follow the call")]
+    StrayCallPart,
     #[error("block {0} was started twice")]
     Restarted(Block),
     #[error("{0} is used where its definition may not have run")]

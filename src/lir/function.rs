@@ -3,7 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::{Block, Callee, CalleeId, Datum, Inst, Op, Signature, Type, Value};
+use super::{Block, BuildError, Callee, CalleeId, Datum, Inst, Mistake, Op, Signature, Type, Value};
 use crate::entity::{IdVec, Span};
 
 /// A way out of a block, and the arguments for the parameters of the block that it leads to.
@@ -42,6 +42,8 @@ pub struct Function {
     pub(crate) regions: Vec<String>,
     /// What the `strength` peephole did, when a listing is wanted.
     pub(crate) notes: Vec<(Value, String)>,
+    /// A client's builder folded and shared its instructions.
+    pub(crate) simplified: bool,
 }
 
 impl Function {
@@ -62,7 +64,12 @@ impl Function {
             callees: IdVec::default(),
             regions: Vec::new(),
             notes: Vec::new(),
+            simplified: false,
         }
+    }
+
+    pub(crate) fn error(&self, tag: u64, cause: Mistake) -> BuildError {
+        BuildError { function: self.name.clone(), tag, cause }
     }
 
     /// The name that other functions call it by.
@@ -89,7 +96,12 @@ impl Function {
 
     #[inline]
     pub(crate) fn operands(&self, value: Value) -> &[Value] {
-        let inst = &self.insts[value];
+        self.operands_of(&self.insts[value])
+    }
+
+    /// The operands of an instruction that need not have been added yet.
+    #[inline]
+    pub(crate) fn operands_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
         match inst.op.shape().arity() {
             Some(arity) => &inst.args[..arity],
             None => &self.lists[inst.list().range()],

@@ -3,15 +3,19 @@
 mod builder;
 mod builtin;
 pub(crate) mod cfg;
+mod cse;
 mod error;
 mod eval;
+mod fold;
 mod function;
 mod inst;
 mod module;
 mod op;
 mod text;
 mod types;
+mod verify;
 
+pub(crate) use builder::Simplify;
 pub use builder::{Builder, Destination, Variable};
 pub use builtin::Builtin;
 pub use error::{BuildError, Mistake};
@@ -24,3 +28,4 @@ pub use module::{Link, Module};
 pub use op::{Op, Shape};
 pub use text::{ParseError, parse};
 pub use types::{Datum, Signature, Type};
+pub(crate) use verify::Verifier;

@@ -344,6 +344,25 @@ impl Op {
             op => op,
         }
     }
+
+    /// The comparison that gives the opposite answer on type `ty`, if there is one.
+    pub(crate) const fn negated(self, ty: Type) -> Option<Op> {
+        Some(match self {
+            Op::Eq if !matches!(ty, Type::F32x4) => Op::Ne,
+            Op::Ne => Op::Eq,
+            // A NaN fails both an ordering and its opposite.
+            _ if !ty.is_int() => return None,
+            Op::Lt => Op::Ge,
+            Op::Ge => Op::Lt,
+            Op::Gt => Op::Le,
+            Op::Le => Op::Gt,
+            Op::LtU => Op::GeU,
+            Op::GeU => Op::LtU,
+            Op::GtU => Op::LeU,
+            Op::LeU => Op::GtU,
+            _ => return None,
+        })
+    }
 }
 
 impl Shape {

@@ -1,6 +1,7 @@
 //! The dominator tree, by Lengauer and Tarjan's algorithm with simple path compression.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::{Cfg, NONE};
 use crate::entity::IdVec;
@@ -64,6 +65,13 @@ impl Dominators {
     #[inline]
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
+    }
+
+    /// The positions in [`preorder`](Dominators::preorder) of the blocks that a reachable `block` dominates.
+    #[inline]
+    pub fn subtree(&self, block: Block) -> Range<u32> {
+        let Node { first, size, .. } = self.nodes[block];
+        first..first + size
     }
 
     fn find_idoms(&mut self, cfg: &Cfg) {

@@ -1,0 +1,211 @@
+//! The way of an instruction into a function: checked, folded, shared, kept. Also what the compiler's passes may do
+//! and clients may not.
+
+use alloc::collections::BTreeMap;
+
+use super::{Builder, Destination, Simplify};
+use crate::entity::{Id, Span};
+use crate::lir::cse::{Cse, Known};
+use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Type, Value, fold, verify};
+
+impl Builder {
+    /// A builder for a pass, which checks nothing and has no function until it is [restarted](Builder::restart).
+    pub(crate) fn idle() -> Builder {
+        Builder {
+            function: Function::empty(),
+            current: Function::ENTRY,
+            open: false,
+            tag: 0,
+            error: None,
+            checks: false,
+            simplify: Simplify::NONE,
+            cse: Cse::default(),
+            regions: BTreeMap::new(),
+        }
+    }
+
+    /// Begins a function with the name, signature, callees and regions of `source`, and no block.
+    pub(crate) fn restart(&mut self, source: &Function, simplify: Simplify) {
+        let function = &mut self.function;
+        function.name.clone_from(&source.name);
+        function.signature.params.clone_from(&source.signature.params);
+        function.signature.results.clone_from(&source.signature.results);
+        function.pointer = source.pointer;
+        function.callees.clone_from(&source.callees);
+        function.regions.clone_from(&source.regions);
+        function.insts.clear();
+        function.tags.clear();
+        function.blocks.clear();
+        function.edges.clear();
+        function.lists.clear();
+        function.vectors.clear();
+        function.notes.clear();
+        self.cse.clear(source.insts.len());
+        (self.open, self.tag, self.error, self.simplify) = (false, 0, None, simplify);
+    }
+
+    /// The function so far.
+    #[inline]
+    pub(crate) fn function(&self) -> &Function {
+        &self.function
+    }
+
+    #[inline]
+    pub(crate) fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
+    #[inline]
+    pub(crate) fn current_block(&self) -> Block {
+        self.current
+    }
+
+    /// The integer constant of type `ty` with the low bits of `bits`.
+    #[inline]
+    pub(crate) fn int(&mut self, ty: Type, bits: i64) -> Value {
+        self.scalar(ty, fold::wrap(ty, bits) as u64)
+    }
+
+    pub(crate) fn scalar(&mut self, ty: Type, imm: u64) -> Value {
+        let inst = Inst { imm, ..Inst::new(Op::Const, ty, &[]) };
+        let known = if self.simplify.share { self.cse.constant(&self.function, &inst) } else { None };
+        known.unwrap_or_else(|| self.push(inst))
+    }
+
+    pub(crate) fn vector(&mut self, bits: u128) -> Value {
+        let known = if self.simplify.share { self.cse.vector(&self.function, bits) } else { None };
+        known.unwrap_or_else(|| {
+            let imm = Span::append(&mut self.function.vectors, [bits]).start.into();
+            self.push(Inst { imm, ..Inst::new(Op::Const, Type::F32x4, &[]) })
+        })
+    }
+
+    /// Result number `index`, from 1, of the call just made.
+    pub(crate) fn call_part(&mut self, call: Value, index: usize) -> Value {
+        let ty = self.function.callees[self.function.insts[call].callee()].signature.results[index];
+        self.push(Inst { imm: index as u64, ..Inst::new(Op::CallPart, ty, &[call]) })
+    }
+
+    pub(crate) fn emit_with_list(&mut self, op: Op, result: Option<Type>, operands: &[Value], imm: u64) -> Value {
+        let list = Span::append(&mut self.function.lists, operands.iter().copied());
+        self.emit(Inst::with_list(op, result, list, imm))
+    }
+
+    /// Adds an instruction that neither floats nor ends a block, or gives a value that makes it needless.
+    #[inline]
+    pub(crate) fn emit(&mut self, inst: Inst) -> Value {
+        if self.checks
+            && let Err(mistake) = self.check(&inst)
+        {
+            return self.fail(mistake);
+        }
+        self.simplify_and_push(inst)
+    }
+
+    pub(crate) fn simplify_and_push(&mut self, mut inst: Inst) -> Value {
+        if self.simplify.fold
+            && let Some(value) = fold::instruction(self, &mut inst)
+        {
+            return value;
+        }
+        match if self.simplify.share { self.cse.instruction(&self.function, &inst) } else { None } {
+            None => self.push(inst),
+            Some(Known::Value(value)) => value,
+            Some(Known::Stored(value)) => self.as_loaded(inst.op, value),
+        }
+    }
+
+    /// What `load` gives, after a store of `value` to exactly the same bytes.
+    pub(crate) fn as_loaded(&mut self, load: Op, value: Value) -> Value {
+        match load {
+            Op::Load8 => self.unary(Op::Extend8, value),
+            Op::Load16 => self.unary(Op::Extend16, value),
+            Op::Load8U => self.binary_imm(Op::And, value, 0xff),
+            Op::Load16U => self.binary_imm(Op::And, value, 0xffff),
+            _ => value,
+        }
+    }
+
+    pub(crate) fn leave(&mut self, op: Op, operands: &[Value], imm: u64) {
+        let list = Span::append(&mut self.function.lists, operands.iter().copied());
+        self.end(Inst::with_list(op, None, list, imm), []);
+    }
+
+    /// Ends the current block with `terminator`.
+    pub(crate) fn end<'a>(&mut self, terminator: Inst, to: impl IntoIterator<Item = Destination<'a>>) -> Value {
+        let Function { edges, lists, .. } = &mut self.function;
+        let edge = |to: Destination<'_>| Edge { to: to.block, args: Span::append(lists, to.args.iter().copied()) };
+        let edges = Span::append(edges, to.into_iter().map(edge));
+        if self.checks
+            && let Err(mistake) = self.check(&terminator).and_then(|()| verify::check_edges(&self.function, edges))
+        {
+            self.open = false;
+            return self.fail(mistake);
+        }
+        let value = self.close(terminator, edges);
+        for edge in self.function.edges(self.current) {
+            if self.function.blocks[edge.to].body.is_empty() {
+                self.cse.scopes.add_edge(self.current, edge.to);
+            }
+        }
+        value
+    }
+
+    /// Ends the current block with `terminator` and the function's last `edges`, which folding may drop or exchange.
+    /// It does not look at where they lead.
+    pub(crate) fn close(&mut self, mut terminator: Inst, mut edges: Span) -> Value {
+        let result = if self.simplify.fold { fold::terminator(self, &mut terminator, &mut edges) } else { None };
+        self.function.edges.truncate(edges.end as usize);
+        let value = self.push(terminator);
+        let block = &mut self.function.blocks[self.current];
+        (block.edges, block.body.end) = (edges, value.0 + 1);
+        self.open = false;
+        result.unwrap_or(value)
+    }
+
+    /// Starts `block`, for a pass that knows a block that dominates it, and its predecessor if it has only one.
+    pub(crate) fn start_below(&mut self, block: Block, dominator: Block, only_pred: Option<Block>) {
+        self.open_block(block);
+        self.cse.scopes.enter(block, dominator, only_pred, self.next_value());
+    }
+
+    /// Carries on in `block`, if the last thing made was the jump that ends it.
+    pub(crate) fn take_back_jump(&mut self, block: Block) -> bool {
+        let jump = self.function.terminator(block);
+        let is_last = jump.0 + 1 == self.next_value().0 && self.cse.scopes.innermost() == block;
+        if is_last && self.function.insts[jump].op == Op::Jump {
+            self.function.insts.pop();
+            self.function.tags.pop();
+            self.function.edges.pop();
+            (self.current, self.open) = (block, true);
+        }
+        self.open
+    }
+
+    /// Removes the newest block, which has just ended and holds nothing but a jump. Gives a block that dominated it.
+    pub(crate) fn take_back_block(&mut self) -> Block {
+        self.take_back_jump(self.current);
+        self.function.blocks.pop();
+        self.cse.scopes.remove_block();
+        (self.current, self.open) = (self.cse.scopes.innermost(), false);
+        self.current
+    }
+
+    /// Whether `inst` may come next. After a mistake nothing may, since the folder trusts what has been kept.
+    fn check(&self, inst: &Inst) -> Result<(), Mistake> {
+        if !self.open || self.error.is_some() {
+            return Err(Mistake::BlockEnded(self.current));
+        }
+        verify::check_instruction(&self.function, inst)
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, inst: Inst) -> Value {
+        self.function.tags.push(self.tag);
+        self.function.insts.push(inst)
+    }
+
+    pub(super) fn next_value(&self) -> Value {
+        Value::new(self.function.insts.len())
+    }
+}

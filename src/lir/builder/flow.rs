@@ -1,0 +1,192 @@
+//! Blocks, and the instructions that end them.
+
+use super::Builder;
+use crate::entity::{Id, Span};
+use crate::lir::{Block, BlockData, CalleeId, Inst, Likelihood, Mistake, Op, Shape, Type, Value};
+
+/// A block to go to, with the arguments for its parameters. A bare [`Block`] converts into one.
+#[derive(Clone, Copy, Debug)]
+pub struct Destination<'a> {
+    pub(super) block: Block,
+    pub(super) args: &'a [Value],
+}
+
+impl Block {
+    /// This block as a destination, with `args` for its parameters.
+    pub fn with(self, args: &[Value]) -> Destination<'_> {
+        Destination { block: self, args }
+    }
+}
+
+impl From<Block> for Destination<'_> {
+    fn from(block: Block) -> Self {
+        block.with(&[])
+    }
+}
+
+impl Builder {
+    /// A new block, to be [started](Builder::start) later.
+    pub fn block(&mut self) -> Block {
+        self.block_with_params(&[])
+    }
+
+    /// A new block that takes values from the edges that lead to it.
+    pub fn block_with_params(&mut self, types: &[Type]) -> Block {
+        let (block, first) = (Block::new(self.function.blocks.len()), self.function.insts.len());
+        for &ty in types {
+            self.push(Inst { imm: block.0.into(), ..Inst::new(Op::Param, ty, &[]) });
+        }
+        self.cse.scopes.add_block();
+        self.function.blocks.push(BlockData { params: Span::new(first..first + types.len()), ..BlockData::default() })
+    }
+
+    /// Parameter number `index` of `block`.
+    pub fn param(&mut self, block: Block, index: usize) -> Value {
+        let param = self.function.blocks.get(block).and_then(|_| self.function.params(block).nth(index));
+        param.unwrap_or_else(|| self.fail(Mistake::NoSuchArgument(index)))
+    }
+
+    /// Goes on in `block`. If the current block has not ended, it falls through.
+    pub fn start(&mut self, block: Block) {
+        if self.open_block(block) {
+            self.cse.scopes.enter_unsealed(block, self.next_value());
+        }
+    }
+
+    /// Says that the current block seldom runs, so that it goes out of line.
+    pub fn mark_cold(&mut self) {
+        self.function.blocks[self.current].cold = true;
+    }
+
+    /// Whether the current block has yet to end.
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// Ends the block with a jump.
+    pub fn jump<'a>(&mut self, to: impl Into<Destination<'a>>) {
+        self.end(Inst::new(Op::Jump, Type::I32, &[]), [to.into()]);
+    }
+
+    /// Ends the block by going to `if_true` when `condition` is not zero, else to `if_false`.
+    pub fn branch<'a>(
+        &mut self,
+        condition: Value,
+        if_true: impl Into<Destination<'a>>,
+        if_false: impl Into<Destination<'a>>,
+        true_is: Likelihood,
+    ) {
+        let inst = Inst { flags: true_is.flags(), ..Inst::new(Op::Branch, Type::I32, &[condition]) };
+        self.end(inst, [if_true.into(), if_false.into()]);
+    }
+
+    /// Goes to `to` when `condition` is not zero, and otherwise carries on.
+    pub fn jump_if<'a>(&mut self, condition: Value, to: impl Into<Destination<'a>>, likelihood: Likelihood) {
+        let (from, next) = (self.current, self.block());
+        self.branch(condition, to, next, likelihood);
+        self.start_private(next, from);
+    }
+
+    /// Carries on while `condition` is not zero. Otherwise runs the cold code that `otherwise` builds, which
+    /// usually ends in an [`exit`](Builder::exit). If it does not end, it rejoins.
+    pub fn guard(&mut self, condition: Value, otherwise: impl FnOnce(&mut Builder)) {
+        let (cold, next) = (self.block(), self.block());
+        self.branch(condition, next, cold, Likelihood::Likely);
+        self.fill_cold(cold, next, otherwise);
+    }
+
+    /// The wrapped result of an [`Op::AddOverflow`] or its like. Goes to `overflow` if the signed result does not
+    /// fit, and otherwise carries on.
+    pub fn jump_on_overflow<'a>(
+        &mut self,
+        op: Op,
+        x: Value,
+        y: Value,
+        overflow: impl Into<Destination<'a>>,
+        likelihood: Likelihood,
+    ) -> Value {
+        let (from, next) = (self.current, self.block());
+        let result = self.end_with_overflow(op, [x, y], [overflow.into(), next.into()], likelihood);
+        self.start_private(next, from);
+        result
+    }
+
+    /// The result of an [`Op::AddOverflow`] or its like, with a [`guard`](Builder::guard) that it fits.
+    pub fn guard_overflow(&mut self, op: Op, x: Value, y: Value, otherwise: impl FnOnce(&mut Builder)) -> Value {
+        let (cold, next) = (self.block(), self.block());
+        let result = self.end_with_overflow(op, [x, y], [cold.into(), next.into()], Likelihood::Unlikely);
+        self.fill_cold(cold, next, otherwise);
+        result
+    }
+
+    /// Ends the block by going to `cases[index]`, or to `default` if the unsigned `index` is past the end.
+    pub fn switch(&mut self, index: Value, default: Block, cases: &[Block]) {
+        let destinations = [default].into_iter().chain(cases.iter().copied()).map(Destination::from);
+        self.end(Inst::new(Op::Switch, Type::I32, &[index]), destinations);
+    }
+
+    /// Ends the block by returning `result`, which is a value or `None`.
+    pub fn ret(&mut self, result: impl Into<Option<Value>>) {
+        self.leave(Op::Return, result.into().as_slice(), 0);
+    }
+
+    /// Ends the block by leaving through exit `number`, which passes `values` to the client or to the fragment that it is
+    /// linked to. Exits with one number are linked together, and pass the same types.
+    pub fn exit(&mut self, number: u32, values: &[Value]) {
+        self.leave(Op::Exit, values, number.into());
+    }
+
+    /// Ends the block by going to `callee`, which returns to this function's caller.
+    pub fn tail_call(&mut self, callee: CalleeId, args: &[Value]) {
+        self.leave(Op::TailCall, args, callee.0.into());
+    }
+
+    /// Ends the block by stopping the program.
+    pub fn trap(&mut self) {
+        self.leave(Op::Trap, &[], 0);
+    }
+
+    fn fill_cold(&mut self, cold: Block, next: Block, fill: impl FnOnce(&mut Builder)) {
+        let (from, tag) = (self.current, self.tag);
+        self.start_private(cold, from);
+        self.mark_cold();
+        fill(self);
+        self.start_private(next, from);
+        self.tag = tag;
+    }
+
+    fn end_with_overflow(
+        &mut self,
+        op: Op,
+        args: [Value; 2],
+        to: [Destination<'_>; 2],
+        likelihood: Likelihood,
+    ) -> Value {
+        self.require(op, op.shape() == Shape::Overflow);
+        self.end(Inst { flags: likelihood.flags(), ..Inst::new(op, self.controlling(args[0]), &args) }, to)
+    }
+
+    /// Starts a block that the client cannot name, so that no edge to it is still to come.
+    fn start_private(&mut self, block: Block, dominator: Block) {
+        if self.open_block(block) {
+            self.cse.scopes.enter_sealed(block, dominator, self.next_value());
+        }
+    }
+
+    /// Makes `block` the current one, unless that is a mistake.
+    pub(super) fn open_block(&mut self, block: Block) -> bool {
+        if self.open {
+            self.jump(block);
+        }
+        match self.function.blocks.get(block) {
+            None => drop(self.fail(Mistake::Foreign)),
+            Some(data) if !data.body.is_empty() => drop(self.fail(Mistake::Restarted(block))),
+            Some(_) => {
+                let next = self.function.insts.len();
+                self.function.blocks[block].body = Span::new(next..next);
+                (self.current, self.open) = (block, true);
+            }
+        }
+        self.open
+    }
+}

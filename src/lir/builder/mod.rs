@@ -1,0 +1,220 @@
+//! Makes functions, checking each instruction as it comes.
+
+mod emit;
+mod flow;
+mod shorthand;
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+
+pub use flow::Destination;
+
+use super::cse::Cse;
+use super::verify::Verifier;
+use super::{
+    Access, Block, BuildError, Callee, CalleeId, Datum, Function, Inst, Mistake, Op, Region, Shape, Signature, Type,
+    Value,
+};
+use crate::target::Target;
+
+/// A place that holds one value after another. The compiler turns it into SSA form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variable {
+    slot: Value,
+    ty: Type,
+}
+
+/// Builds one function, a block at a time, starting in its entry block.
+///
+/// No method fails. The first mistake is kept, and [`finish`](Builder::finish) reports it.
+#[derive(Debug)]
+pub struct Builder {
+    function: Function,
+    /// The block being filled, or the last one if `open` is false.
+    current: Block,
+    open: bool,
+    tag: u64,
+    error: Option<BuildError>,
+    /// Whether instructions are checked as they come. The compiler's own passes are trusted.
+    checks: bool,
+    simplify: Simplify,
+    cse: Cse,
+    regions: BTreeMap<String, Region>,
+}
+
+/// What a builder does to instructions before it keeps them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Simplify {
+    pub fold: bool,
+    pub share: bool,
+}
+
+impl Simplify {
+    pub const NONE: Simplify = Simplify { fold: false, share: false };
+    pub const ALL: Simplify = Simplify { fold: true, share: true };
+}
+
+impl Builder {
+    /// Starts a function for `target`. It folds constants and shares common subexpressions as it goes.
+    pub fn new(name: &str, signature: Signature, target: Target) -> Builder {
+        let mut builder = Builder::plain(name, signature, target);
+        (builder.simplify, builder.function.simplified) = (Simplify::ALL, true);
+        builder
+    }
+
+    /// Starts a function whose instructions are kept as they are given.
+    pub fn plain(name: &str, signature: Signature, target: Target) -> Builder {
+        let mut builder = Builder { checks: true, ..Builder::idle() };
+        let entry = builder.block_with_params(&signature.params);
+        builder.function =
+            Function { name: name.into(), signature, pointer: Type::pointer(target), ..builder.function };
+        builder.start(entry);
+        builder
+    }
+
+    /// Verifies the function and hands it over.
+    pub fn finish(mut self) -> Result<Function, BuildError> {
+        if self.open {
+            self.fail(Mistake::Unterminated(self.current));
+        }
+        self.error.map_or(Ok(()), Err)?;
+        Verifier::default().check_structure(&self.function)?;
+        Ok(self.function)
+    }
+
+    /// The first mistake so far.
+    pub fn error(&self) -> Option<&BuildError> {
+        self.error.as_ref()
+    }
+
+    /// Marks the instructions that follow, with a source line or a guest address, say.
+    pub fn set_tag(&mut self, tag: u64) {
+        self.tag = tag;
+    }
+
+    /// The type of `value`, unless it has none or is not of this function.
+    pub fn type_of(&self, value: Value) -> Option<Type> {
+        self.function.insts.get(value)?.result
+    }
+
+    /// The function's argument number `index`.
+    pub fn arg(&mut self, index: usize) -> Value {
+        self.param(Function::ENTRY, index)
+    }
+
+    /// A constant.
+    pub fn constant(&mut self, datum: impl Into<Datum>) -> Value {
+        let datum = datum.into();
+        match datum {
+            Datum::I32(x) => self.int(Type::I32, x.into()),
+            Datum::F32x4(_) => self.vector(datum.bits()),
+            _ => self.scalar(datum.ty(), datum.bits() as u64),
+        }
+    }
+
+    /// A pointer-sized constant.
+    pub fn address(&mut self, address: u64) -> Value {
+        self.int(self.function.pointer, address as i64)
+    }
+
+    /// The address of `bytes` uninitialised bytes that last for the call, aligned to 8 (to 4 if there are at most 4).
+    pub fn slot(&mut self, bytes: u32) -> Value {
+        self.push(Inst { imm: bytes.into(), ..Inst::new(Op::Slot, self.function.pointer, &[]) })
+    }
+
+    /// A new variable. Set it before reading it.
+    pub fn variable(&mut self, ty: Type) -> Variable {
+        Variable { slot: self.slot(ty.bytes()), ty }
+    }
+
+    /// What `variable` holds now.
+    pub fn get(&mut self, variable: Variable) -> Value {
+        self.load(Op::Load, variable.ty, variable.slot, 0)
+    }
+
+    /// Changes what `variable` holds.
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        self.emit(Inst::new(Op::Store, variable.ty, &[value, variable.slot]));
+    }
+
+    /// An operation or conversion of one operand.
+    pub fn unary(&mut self, op: Op, x: Value) -> Value {
+        self.require(op, matches!(op.shape(), Shape::Unary | Shape::Convert(_)));
+        self.emit(Inst::new(op, self.controlling(x), &[x]))
+    }
+
+    /// Arithmetic, a shift or a comparison.
+    pub fn binary(&mut self, op: Op, x: Value, y: Value) -> Value {
+        self.require(op, matches!(op.shape(), Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_)));
+        self.emit(Inst::new(op, self.controlling(x), &[x, y]))
+    }
+
+    /// [`binary`](Builder::binary) with a constant on the right.
+    pub fn binary_imm(&mut self, op: Op, x: Value, y: impl Into<Datum>) -> Value {
+        let y = self.constant(y);
+        self.binary(op, x, y)
+    }
+
+    /// `if_true` when `condition` is not zero, else `if_false`.
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.emit(Inst::new(Op::Select, self.controlling(if_true), &[condition, if_true, if_false]))
+    }
+
+    /// The alias region called `name`.
+    pub fn region(&mut self, name: &str) -> Region {
+        if let Some(&region) = self.regions.get(name) {
+            return region;
+        }
+        // Making no promise is always sound, so regions past the last number overlap everything.
+        let Ok(number) = u16::try_from(self.function.regions.len() + 1) else { return Region::ANY };
+        self.function.regions.push(name.into());
+        self.regions.insert(name.into(), Region(number));
+        Region(number)
+    }
+
+    /// Reads a `ty` from memory, with [`Op::Load`] or one of its narrow forms.
+    pub fn load(&mut self, op: Op, ty: Type, base: Value, access: impl Into<Access>) -> Value {
+        self.require(op, matches!(op.shape(), Shape::Load(_)));
+        self.emit(Inst::new(op, ty, &[base]).with_access(access.into()))
+    }
+
+    /// Writes `value` to memory, with [`Op::Store`] or one of its narrow forms.
+    pub fn store(&mut self, op: Op, value: Value, base: Value, access: impl Into<Access>) {
+        self.require(op, matches!(op.shape(), Shape::Store(_)));
+        self.emit(Inst::new(op, self.controlling(value), &[value, base]).with_access(access.into()));
+    }
+
+    /// Keeps every memory access on its own side of this point.
+    pub fn barrier(&mut self) {
+        self.emit(Inst::new(Op::Barrier, Type::I32, &[]));
+    }
+
+    /// Makes `callee` known, for any number of calls.
+    pub fn declare(&mut self, callee: Callee) -> CalleeId {
+        self.function.callees.push(callee)
+    }
+
+    /// Calls `callee`, and gives its result if it has one. An indirect call's first argument is the address.
+    pub fn call(&mut self, callee: CalleeId, args: &[Value]) -> Option<Value> {
+        let result = self.function.callees.get(callee).and_then(|callee| callee.signature.result());
+        let call = self.emit_with_list(Op::Call, result, args, callee.0.into());
+        result.map(|_| call)
+    }
+
+    fn controlling(&self, value: Value) -> Type {
+        self.type_of(value).unwrap_or(Type::I32)
+    }
+
+    fn require(&mut self, op: Op, suits_method: bool) {
+        if !suits_method {
+            self.fail(Mistake::WrongMethod { op });
+        }
+    }
+
+    /// Keeps the first mistake, and gives a value to carry on with.
+    #[cold]
+    fn fail(&mut self, cause: Mistake) -> Value {
+        self.error.get_or_insert_with(|| self.function.error(self.tag, cause));
+        self.constant(0)
+    }
+}

@@ -1,0 +1,121 @@
+//! Which blocks are sure to dominate the one being built, while the rest of the graph is unknown.
+//!
+//! Any path into a block that is yet to start leaves the started blocks by an edge that is now waiting for its target.
+//! So whatever dominates the sources of all waiting edges dominates that block, whichever edges are added later.
+
+use alloc::vec::Vec;
+
+use crate::entity::IdVec;
+use crate::lir::{Block, Function, Value};
+
+#[derive(Debug, Default)]
+pub(in crate::lir) struct Scopes {
+    /// Dominators of the current block, from the entry down to itself.
+    stack: Vec<Scope>,
+    blocks: IdVec<Block, BlockState>,
+    /// The number of edges to blocks that have not started.
+    waiting: u32,
+    /// How much of the stack dominates the sources of all those edges.
+    common: usize,
+    /// The instructions of the stack's blocks that may write memory.
+    pub writes: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Scope {
+    block: Block,
+    /// The length of `writes` when the block started.
+    writes: usize,
+    horizon: Value,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct BlockState {
+    /// Its place on the stack, if it is still there.
+    depth: u32,
+    waiting: u32,
+    last_pred: Block,
+}
+
+impl Scopes {
+    pub fn clear(&mut self) {
+        self.stack.clear();
+        self.blocks.clear();
+        self.writes.clear();
+        self.waiting = 0;
+    }
+
+    pub fn add_block(&mut self) {
+        self.blocks.push(BlockState { depth: u32::MAX, waiting: 0, last_pred: Function::ENTRY });
+    }
+
+    /// Forgets the newest block, which is the current one.
+    pub fn remove_block(&mut self) {
+        self.stack.pop();
+        self.blocks.pop();
+    }
+
+    /// Notes an edge from the current block to one that has not started.
+    pub fn add_edge(&mut self, from: Block, to: Block) {
+        if self.waiting == 0 {
+            self.common = self.stack.len();
+        }
+        self.waiting += 1;
+        self.blocks[to].waiting += 1;
+        self.blocks[to].last_pred = from;
+    }
+
+    #[inline]
+    pub fn innermost(&self) -> Block {
+        self.stack.last().map_or(Function::ENTRY, |scope| scope.block)
+    }
+
+    #[inline]
+    pub fn dominates_current(&self, block: Block) -> bool {
+        self.stack.get(self.blocks[block].depth as usize).is_some_and(|scope| scope.block == block)
+    }
+
+    /// Where the current run of blocks with one predecessor began. What was written before it is not all in `writes`.
+    #[inline]
+    pub fn horizon(&self) -> Value {
+        self.stack.last().map_or(Value(0), |scope| scope.horizon)
+    }
+
+    /// Starts a block to which more edges may be added. Its first instruction will be `first`.
+    pub fn enter_unsealed(&mut self, block: Block, first: Value) {
+        self.keep(if self.waiting == 0 { 1 } else { self.common });
+        self.push(block, first);
+    }
+
+    /// Starts a block whose edges have all been [added](Scopes::add_edge).
+    pub fn enter_sealed(&mut self, block: Block, dominator: Block, first: Value) {
+        let state = self.blocks[block];
+        self.enter(block, dominator, (state.waiting == 1).then_some(state.last_pred), first);
+    }
+
+    pub fn enter(&mut self, block: Block, dominator: Block, only_pred: Option<Block>, first: Value) {
+        if let Some(pred) = only_pred.filter(|&pred| self.dominates_current(pred)) {
+            self.keep(self.blocks[pred].depth as usize + 1);
+            self.push(block, self.horizon());
+        } else if self.dominates_current(dominator) {
+            self.keep(self.blocks[dominator].depth as usize + 1);
+            self.push(block, first);
+        } else {
+            self.enter_unsealed(block, first);
+        }
+    }
+
+    fn keep(&mut self, depth: usize) {
+        if let Some(dropped) = self.stack.get(depth) {
+            self.writes.truncate(dropped.writes);
+            self.stack.truncate(depth);
+            self.common = self.common.min(depth);
+        }
+    }
+
+    fn push(&mut self, block: Block, horizon: Value) {
+        self.waiting -= self.blocks[block].waiting;
+        self.blocks[block].depth = self.stack.len() as u32;
+        self.stack.push(Scope { block, writes: self.writes.len(), horizon });
+    }
+}

@@ -1,0 +1,57 @@
+//! Branches whose way is known, or whose condition is roundabout.
+
+use super::compare::tested_for_zero;
+use super::constant_to_the_right;
+use crate::entity::Span;
+use crate::lir::{Builder, Inst, Op, Shape, Type, Value, eval, overflows};
+
+/// Simplifies a terminator and its `edges`. Gives the result of an overflow operation that has become a jump.
+pub(in crate::lir) fn terminator(b: &mut Builder, inst: &mut Inst, edges: &mut Span) -> Option<Value> {
+    let (taken, result) = match inst.op {
+        Op::Branch => (branch(b, inst, *edges)?, None),
+        Op::Switch => (switch(b, inst, *edges)?, None),
+        op if op.shape() == Shape::Overflow => {
+            let (overflows, result) = overflow(b, inst)?;
+            (usize::from(!overflows), Some(result))
+        }
+        _ => return None,
+    };
+    b.function_mut().edges[edges.range()].swap(0, taken);
+    edges.end = edges.start + 1;
+    *inst = Inst::new(Op::Jump, Type::I32, &[]);
+    result
+}
+
+/// The edge taken, if it is known. A branch on `x == 0` is a branch on `x` the other way.
+fn branch(b: &mut Builder, inst: &mut Inst, edges: Span) -> Option<usize> {
+    if let Some((test, x)) = tested_for_zero(b, inst.args[0]) {
+        inst.args[0] = x;
+        if test == Op::Eq {
+            inst.flags = inst.likelihood().inverted().flags();
+            b.function_mut().edges[edges.range()].swap(0, 1);
+        }
+    }
+    b.as_int(inst.args[0]).map(|condition| usize::from(condition == 0))
+}
+
+fn switch(b: &Builder, inst: &Inst, edges: Span) -> Option<usize> {
+    let cases = edges.len() - 1;
+    let index = if cases == 0 { 0 } else { b.as_int(inst.args[0])? as u32 as usize };
+    Some(if index < cases { index + 1 } else { 0 })
+}
+
+/// Whether it overflows, and its result, if they are known.
+fn overflow(b: &mut Builder, inst: &mut Inst) -> Option<(bool, Value)> {
+    if let Some(x) = b.function().constant(inst.args[0]) {
+        if let Some(y) = b.function().constant(inst.args[1]) {
+            return Some((overflows(inst.op, x, y), b.constant(eval(inst.op, &[x, y]).ok()?)));
+        }
+        constant_to_the_right(inst);
+    }
+    let [x, y, _] = inst.args;
+    match (inst.op, b.as_int(y)?) {
+        (Op::AddOverflow | Op::SubOverflow, 0) | (Op::MulOverflow, 1) => Some((false, x)),
+        (Op::MulOverflow, 0) => Some((false, y)),
+        _ => None,
+    }
+}

@@ -1,0 +1,228 @@
+//! What every function obeys.
+//!
+//! Each instruction and edge, reachable or not. The builder checks these as they come:
+//! - An operation has a form for its controlling type, and its operands are values of the types that its shape asks for.
+//! - Calls and tail calls pass what their callee takes, after the address if it is indirect. A tail call's callee gives
+//!   what the function gives, and so does a return.
+//! - Values, blocks, regions and callees belong to the function.
+//! - Only loads are `const`.
+//! - An edge passes what its block's parameters take, and does not lead to the entry block.
+//!
+//! The structure, which is checked when the function is finished:
+//! - The entry block's parameters are the function's.
+//! - Each reachable block has been started, and ends in its only terminator, with as many edges as that takes.
+//! - In reachable code, a definition dominates its uses. Constants and slots may be used anywhere.
+//! - Exits with one number pass the same types.
+//! - A call's further results follow it directly, in order.
+//! - The slots together take at most [`MAX_SLOT_BYTES`].
+
+use alloc::vec::Vec;
+
+use super::cfg::{Cfg, Dominators};
+use super::{Block, BuildError, Flags, Function, Inst, Mistake, Op, Region, Shape, Type, Value};
+use crate::entity::{IdVec, Span};
+
+const MAX_SLOT_BYTES: u64 = 1 << 30;
+
+#[derive(Debug, Default)]
+pub(crate) struct Verifier {
+    cfg: Cfg,
+    dominators: Dominators,
+    /// The block of each definition that the walk has passed.
+    homes: IdVec<Value, Option<Block>>,
+    exits: Vec<(u32, Value)>,
+}
+
+impl Verifier {
+    /// Checks everything, as after a pass.
+    pub fn check(&mut self, function: &Function) -> Result<(), BuildError> {
+        for block in function.blocks.ids() {
+            for value in function.body(block) {
+                let inst = &function.insts[value];
+                check_instruction(function, inst).map_err(at(function, value))?;
+                if inst.op.shape().ends_block() {
+                    check_edges(function, function.blocks[block].edges).map_err(at(function, value))?;
+                }
+            }
+        }
+        self.check_structure(function)
+    }
+
+    /// Checks a function whose instructions and edges are each known to be right.
+    pub(super) fn check_structure(&mut self, function: &Function) -> Result<(), BuildError> {
+        let params = function.params(Function::ENTRY);
+        check_types(function, params, function.signature.params.iter().copied())
+            .and_then(|()| function.callees.iter().try_for_each(|callee| check_regions(function, &callee.reads)))
+            .and_then(|()| function.callees.iter().try_for_each(|callee| check_regions(function, &callee.writes)))
+            .map_err(|cause| function.error(0, cause))?;
+        self.check_slots_and_exits(function)?;
+        self.cfg.compute(function);
+        self.dominators.compute(&self.cfg);
+        self.homes.reset(function.insts.len(), None);
+        (0..self.cfg.rpo().len()).try_for_each(|index| self.check_block(function, self.cfg.rpo()[index]))
+    }
+
+    fn check_slots_and_exits(&mut self, function: &Function) -> Result<(), BuildError> {
+        let mut slot_bytes = 0;
+        self.exits.clear();
+        for (value, inst) in function.insts.ids().zip(function.insts.iter()) {
+            match inst.op {
+                Op::Slot => slot_bytes += inst.imm.next_multiple_of(4),
+                Op::Exit => self.exits.push((inst.imm as u32, value)),
+                _ => continue,
+            }
+            if slot_bytes > MAX_SLOT_BYTES {
+                return Err(at(function, value)(Mistake::TooMany { what: "bytes of slots", limit: MAX_SLOT_BYTES }));
+            }
+        }
+        self.exits.sort_unstable();
+        let types = |exit| function.operands(exit).iter().map(|&operand| function.type_of(operand));
+        let clashes = |pair: &&[(u32, Value)]| pair[0].0 == pair[1].0 && types(pair[0].1).ne(types(pair[1].1));
+        match self.exits.windows(2).find(clashes) {
+            Some(&[_, (number, exit)]) => Err(at(function, exit)(Mistake::ExitTypes(number))),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_block(&mut self, function: &Function, block: Block) -> Result<(), BuildError> {
+        if function.blocks[block].body.is_empty() {
+            let jump = self.cfg.preds(block).first().map(|&(pred, _)| function.terminator(pred));
+            return Err(function.error(jump.map_or(0, |jump| function.tags[jump]), Mistake::Unstarted(block)));
+        }
+        let terminator = function.terminator(block);
+        if !takes_edges(&function.insts[terminator], function.edges(block).len()) {
+            return Err(at(function, terminator)(Mistake::Unterminated(block)));
+        }
+        for param in function.params(block) {
+            self.homes[param] = Some(block);
+        }
+        for value in function.body(block) {
+            self.check_place(function, block, value).map_err(at(function, value))?;
+            self.homes[value] = Some(block);
+        }
+        Ok(())
+    }
+
+    fn check_place(&self, function: &Function, block: Block, value: Value) -> Result<(), Mistake> {
+        let inst = &function.insts[value];
+        self.check_dominance(function, block, function.operands(value))?;
+        if value == function.terminator(block) {
+            function
+                .edges(block)
+                .iter()
+                .try_for_each(|&edge| self.check_dominance(function, block, function.args(edge)))
+        } else if inst.op.shape().ends_block() {
+            Err(Mistake::BlockEnded(block))
+        } else if inst.op == Op::CallPart && u64::from(inst.args[0].0) + inst.imm != u64::from(value.0) {
+            Err(Mistake::StrayCallPart)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline]
+    fn check_dominance(&self, function: &Function, block: Block, operands: &[Value]) -> Result<(), Mistake> {
+        let is_available = |operand: Value| match self.homes[operand] {
+            Some(home) => self.dominators.dominates(home, block),
+            None => matches!(function.insts[operand].op, Op::Const | Op::Slot),
+        };
+        operands.iter().find(|&&operand| !is_available(operand)).map_or(Ok(()), |&bad| Err(Mistake::NotDominated(bad)))
+    }
+}
+
+/// Checks an instruction that does not float, whether or not it has been added yet.
+pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), Mistake> {
+    let (shape, operands) = (inst.op.shape(), function.operands_of(inst).iter().copied());
+    match inst.op {
+        Op::Call | Op::TailCall => return check_call(function, inst),
+        Op::CallPart => return check_call_part(function, inst),
+        Op::Return => return check_types(function, operands, function.signature.results.iter().copied()),
+        Op::Exit => return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop)),
+        _ => {}
+    }
+    let types = (0..operands.len()).map(|index| shape.operand(index, inst.ty, function.pointer));
+    check_types(function, operands, types)?;
+    if inst.footprint().is_some() {
+        check_regions(function, &[inst.access().region])?;
+        if matches!(shape, Shape::Store(_)) && inst.flags.contains(Flags::CONST) {
+            return Err(Mistake::ConstStore);
+        }
+    }
+    inst.op.mnemonic(inst.ty).map(drop).ok_or(Mistake::NoSuchForm { op: inst.op, ty: inst.ty })
+}
+
+pub(super) fn check_edges(function: &Function, edges: Span) -> Result<(), Mistake> {
+    function.edges[edges.range()].iter().try_for_each(|&edge| {
+        function.blocks.get(edge.to).ok_or(Mistake::Foreign)?;
+        if edge.to == Function::ENTRY {
+            return Err(Mistake::JumpToEntry);
+        }
+        let types = function.params(edge.to).map(|param| function.type_of(param));
+        check_types(function, function.args(edge).iter().copied(), types)
+    })
+}
+
+fn check_call(function: &Function, call: &Inst) -> Result<(), Mistake> {
+    let callee = function.callees.get(call.callee()).ok_or(Mistake::Foreign)?;
+    let address = callee.name.is_none().then_some(function.pointer);
+    let types = address.into_iter().chain(callee.signature.params.iter().copied());
+    check_types(function, function.operands_of(call).iter().copied(), types)?;
+    match call.op {
+        Op::TailCall if callee.signature.results != function.signature.results => Err(Mistake::TailCallResult),
+        Op::Call if call.result != callee.signature.result() => Err(Mistake::NoSuchForm { op: call.op, ty: call.ty }),
+        _ => Ok(()),
+    }
+}
+
+fn check_call_part(function: &Function, part: &Inst) -> Result<(), Mistake> {
+    let call = function.insts.get(part.args[0]).filter(|call| call.op == Op::Call && part.imm > 0);
+    let ty = call.and_then(|call| function.callees.get(call.callee())?.signature.results.get(part.imm as usize));
+    if ty == Some(&part.ty) { Ok(()) } else { Err(Mistake::StrayCallPart) }
+}
+
+#[inline]
+fn check_types(
+    function: &Function,
+    values: impl ExactSizeIterator<Item = Value>,
+    types: impl Iterator<Item = Type> + Clone,
+) -> Result<(), Mistake> {
+    let (expected, found) = (types.clone().count(), values.len());
+    if expected != found {
+        return Err(Mistake::WrongCount { expected, found });
+    }
+    for (operand, (value, expected)) in values.zip(types).enumerate() {
+        let found = type_of(function, value)?;
+        if found != expected {
+            return Err(Mistake::WrongType { operand, expected, found });
+        }
+    }
+    Ok(())
+}
+
+fn check_regions(function: &Function, regions: &[Region]) -> Result<(), Mistake> {
+    let are_known = regions.iter().all(|region| usize::from(region.0) <= function.regions.len());
+    if are_known { Ok(()) } else { Err(Mistake::Foreign) }
+}
+
+#[inline]
+fn type_of(function: &Function, value: Value) -> Result<Type, Mistake> {
+    match function.insts.get(value) {
+        Some(&Inst { result: Some(ty), .. }) => Ok(ty),
+        _ => Err(Mistake::Foreign),
+    }
+}
+
+fn takes_edges(terminator: &Inst, count: usize) -> bool {
+    match terminator.op.shape() {
+        Shape::Leave => count == 0,
+        Shape::Jump => count == 1,
+        Shape::Branch if terminator.op == Op::Switch => count >= 1,
+        Shape::Branch | Shape::Overflow => count == 2,
+        _ => false,
+    }
+}
+
+/// Blames `value` for a mistake.
+fn at(function: &Function, value: Value) -> impl Fn(Mistake) -> BuildError {
+    move |cause| function.error(function.tags[value], cause)
+}

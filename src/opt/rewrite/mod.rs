@@ -1,0 +1,310 @@
+//! Re-emits a function through the builder, with a pass's changes.
+//!
+//! Blocks go in the dominator tree's preorder. So a definition comes before its uses, and when a block starts all the
+//! edges into it are known, except those that close cycles. A new block is made only then, and the edges wait until then
+//! to be pointed at it. That lets the rewriter drop the blocks that folding has cut off and the parameters that always
+//! get the same value, join a block to its only predecessor, and send edges past a block that has come out empty.
+
+mod context;
+
+use alloc::vec::Vec;
+use core::mem::take;
+
+use context::ValueMap;
+pub(crate) use context::{Context, Parts, Transform, Unchanged};
+
+use crate::entity::{Id, IdVec, Span};
+use crate::lir::cfg::{Cfg, Dominators, Uses};
+use crate::lir::{Block, Builder, Edge, Function, Op, Shape, Simplify, Type, Value};
+
+/// Holds the new function, and the working memory for the next.
+pub(crate) struct Rewriter {
+    cfg: Cfg,
+    dominators: Dominators,
+    uses: Uses,
+    out: Builder,
+    map: ValueMap,
+    walk: Walk,
+}
+
+#[derive(Default)]
+struct Walk {
+    blocks: IdVec<Block, BlockState>,
+    /// For each new edge that is in an `Arrivals`.
+    links: Vec<Link>,
+    /// The newest block, and the edges that will lead to it unless it comes out empty.
+    newest: Option<(Block, Arrivals)>,
+    types: Vec<Type>,
+    values: Vec<Value>,
+    /// For each parameter, the value that every edge passes, if there is one.
+    agreed: Vec<Option<Value>>,
+    kept_types: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockState {
+    arrivals: Arrivals,
+    /// The new block, if an edge that closes a cycle may yet lead to it.
+    head: Option<Block>,
+    /// Once it has been emitted, a new block that dominates whatever it leads to.
+    tail: Option<Block>,
+}
+
+/// New edges that wait for their block, as a linked list.
+#[derive(Clone, Copy, Default)]
+struct Arrivals {
+    first: u32,
+    last: u32,
+    count: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    from: Block,
+    next: u32,
+}
+
+impl Default for Rewriter {
+    fn default() -> Rewriter {
+        let (cfg, dominators, uses, map, walk) = Default::default();
+        Rewriter { cfg, dominators, uses, out: Builder::idle(), map, walk }
+    }
+}
+
+impl Rewriter {
+    /// The new function keeps tags, notes, coldness, likelihoods, and the ids of callees and regions.
+    pub fn run(&mut self, source: &Function, simplify: Simplify, transform: &mut impl Transform) -> &Function {
+        let Rewriter { cfg, dominators, uses, out, map, walk } = self;
+        cfg.compute(source);
+        dominators.compute(cfg);
+        uses.compute(source, cfg);
+        out.restart(source, simplify);
+        map.reset(source);
+        walk.blocks.reset(source.blocks.len(), BlockState::default());
+
+        let cx = &mut Context { source, cfg, dominators, uses, block: Function::ENTRY, out, map };
+        transform.begin(cx);
+        walk.start_entry(cx, transform);
+        for &block in dominators.preorder() {
+            cx.block = block;
+            if block == Function::ENTRY || walk.start(cx, transform, block) {
+                emit_body(cx, transform, block);
+                walk.end(cx, transform, block);
+            }
+        }
+        for (value, note) in &source.notes {
+            out.function_mut().notes.extend(map.get(*value).first().map(|&new| (new, note.clone())));
+        }
+        out.function()
+    }
+
+    /// What [`run`](Rewriter::run) last gave.
+    pub fn function(&self) -> &Function {
+        self.out.function()
+    }
+}
+
+fn emit_body(cx: &mut Context<'_>, transform: &mut impl Transform, block: Block) {
+    let source = cx.source;
+    for value in (source.blocks[block].body.start..source.terminator(block).0).map(Value) {
+        let op = source.insts[value].op;
+        // A call keeps all its parts, since their places say which they are.
+        if (cx.uses.is_live(value) && !op.is_floating()) || op == Op::CallPart {
+            cx.out.set_tag(source.tags[value]);
+            transform.instruction(cx, value);
+        }
+    }
+}
+
+impl Walk {
+    fn start_entry(&mut self, cx: &mut Context<'_>, transform: &mut impl Transform) {
+        let (source, new) = (cx.source, cx.out.function_mut());
+        transform.signature(&mut new.signature);
+        new.callees.ids().for_each(|callee| transform.signature(&mut new.callees[callee].signature));
+        self.types.clone_from(&new.signature.params);
+        cx.out.set_tag(source.tags[Value(0)]);
+        let entry = cx.out.block_with_params(&self.types);
+        cx.out.start(entry);
+        if source.blocks[Function::ENTRY].cold {
+            cx.out.mark_cold();
+        }
+        self.values.clear();
+        self.values.extend(cx.out.function().params(entry));
+        transform.arguments(cx, &self.values);
+        transform.enter(cx, Function::ENTRY, &[]);
+        for (value, inst) in source.insts.ids().zip(source.insts.iter()) {
+            if matches!(inst.op, Op::Const | Op::Slot) && cx.uses.is_live(value) {
+                cx.out.set_tag(source.tags[value]);
+                transform.instruction(cx, value);
+            }
+        }
+    }
+
+    /// Opens a new block for `block` and defines its parameters, unless it can no longer be reached.
+    fn start(&mut self, cx: &mut Context<'_>, transform: &mut impl Transform, block: Block) -> bool {
+        let (source, arrivals) = (cx.source, self.blocks[block].arrivals);
+        let Some(dominator) = cx.dominators.idom(block).and_then(|idom| self.blocks[idom].tail) else { return false };
+        let mut late_preds = late_preds(cx, block);
+        let is_header = late_preds.clone().next().is_some();
+        if arrivals.count == 0 && late_preds.all(|pred| cx.dominators.dominates(block, pred)) {
+            return false;
+        }
+
+        self.types.clear();
+        let params = source.params(block).filter(|&param| cx.uses.is_live(param));
+        for ty in params.clone().map(|param| source.type_of(param)) {
+            self.types.extend_from_slice(transform.parts(ty).unwrap_or(&[ty]));
+        }
+        transform.extra_params(block, &mut self.types);
+        self.agreed.clear();
+        self.agreed.resize(self.types.len(), None);
+        if !is_header && !self.types.is_empty() {
+            self.drop_agreed_args(cx.out.function_mut(), arrivals);
+        }
+
+        cx.out.set_tag(source.tags[Value(source.blocks[block].body.start)]);
+        let only_pred = (arrivals.count == 1 && !is_header).then(|| self.links[arrivals.first as usize].from);
+        let cold = source.blocks[block].cold;
+        let joins =
+            only_pred.is_some_and(|pred| (!cold || cx.out.function().blocks[pred].cold) && cx.out.take_back_jump(pred));
+        if !joins {
+            self.kept_types.clear();
+            self.kept_types.extend(self.types.iter().zip(&self.agreed).filter(|ty| ty.1.is_none()).map(|ty| ty.0));
+            let new = cx.out.block_with_params(&self.kept_types);
+            cx.out.start_below(new, dominator, only_pred);
+            cx.out.function_mut().blocks[new].cold = cold;
+            self.blocks[block].head = is_header.then_some(new);
+            self.newest = Some((new, arrivals));
+        }
+
+        let mut kept = cx.out.function().params(cx.out.current_block());
+        self.values.clear();
+        self.values.extend(self.agreed.iter().filter_map(|agreed| agreed.or_else(|| kept.next())));
+        let mut rest = &self.values[..];
+        for param in params {
+            let parts;
+            (parts, rest) = rest.split_at(transform.parts(source.type_of(param)).map_or(1, <[Type]>::len));
+            cx.define_parts(param, parts);
+        }
+        transform.enter(cx, block, rest);
+        true
+    }
+
+    /// Finds the arguments that all the edges agree on, and takes them off the edges.
+    fn drop_agreed_args(&mut self, new: &mut Function, arrivals: Arrivals) {
+        let first = new.args(new.edges[arrivals.first as usize]);
+        self.agreed.iter_mut().zip(first).for_each(|(agreed, &arg)| *agreed = Some(arg));
+        for edge in arrivals.edges(&self.links).skip(1) {
+            for (agreed, &arg) in self.agreed.iter_mut().zip(new.args(new.edges[edge])) {
+                agreed.take_if(|agreed| *agreed != arg);
+            }
+        }
+        for edge in arrivals.edges(&self.links) {
+            let args = &mut new.edges[edge].args;
+            let all = args.range();
+            args.end = args.start;
+            for (index, _) in all.zip(&self.agreed).filter(|arg| arg.1.is_none()) {
+                new.lists[args.end as usize] = new.lists[index];
+                args.end += 1;
+            }
+        }
+    }
+
+    fn end(&mut self, cx: &mut Context<'_>, transform: &mut impl Transform, block: Block) {
+        let (source, value) = (cx.source, cx.source.terminator(block));
+        cx.out.set_tag(source.tags[value]);
+        let terminator = transform.terminator(cx, value);
+        let first = cx.out.function().edges.len();
+        if terminator.op.shape() != Shape::Leave {
+            source.edges(block).iter().for_each(|&edge| self.copy_edge(cx, transform, edge));
+        }
+        let result = cx.out.close(terminator, Span::new(first..cx.out.function().edges.len()));
+        if cx.map.get(value).is_empty() {
+            cx.define(value, result);
+        }
+
+        let from = cx.out.current_block();
+        self.blocks[block].tail = Some(from);
+        if let Some((newest, arrivals)) = take(&mut self.newest) {
+            if newest == from && self.can_bypass(cx, block, arrivals) {
+                return self.bypass(cx, block, arrivals);
+            }
+            self.point(cx.out.function_mut(), arrivals, newest);
+        }
+        let new = cx.out.function_mut();
+        self.links.resize(new.edges.len(), Link { from, next: 0 });
+        for edge in first..new.edges.len() {
+            self.links[edge].from = from;
+            let to = new.edges[edge].to;
+            self.send(new, Arrivals { first: edge as u32, last: edge as u32, count: 1 }, to);
+        }
+    }
+
+    /// Adds an edge that for now names the source's block.
+    fn copy_edge(&mut self, cx: &mut Context<'_>, transform: &mut impl Transform, edge: Edge) {
+        self.values.clear();
+        for (param, &arg) in cx.source.params(edge.to).zip(cx.source.args(edge)) {
+            if cx.uses.is_live(param) {
+                self.values.extend_from_slice(cx.map.get(arg));
+            }
+        }
+        transform.extra_args(cx, edge.to, &mut self.values);
+        let new = cx.out.function_mut();
+        let args = Span::append(&mut new.lists, self.values.iter().copied());
+        new.edges.push(Edge { to: edge.to, args });
+    }
+
+    /// Whether the newest block, which stands for `block`, only jumps, and its edges can go straight on.
+    fn can_bypass(&self, cx: &Context<'_>, block: Block, arrivals: Arrivals) -> bool {
+        let (new, empty) = (cx.out.function(), cx.out.current_block());
+        let (data, &[edge]) = (new.blocks[empty], new.edges(empty)) else { return false };
+        let only_jumps = data.params.is_empty() && new.body(empty).next().is_some_and(|v| new.insts[v].op == Op::Jump);
+        if !only_jumps || data.cold || self.blocks[block].head.is_some() || empty.index() + 1 != new.blocks.len() {
+            return false;
+        }
+        // The way into a loop keeps a block of its own, for what is done once.
+        let enters_loop = self.blocks[edge.to].head.is_none() && late_preds(cx, edge.to).next().is_some();
+        // An overflow operation cannot pass its own result.
+        let pred = new.terminator(self.links[arrivals.first as usize].from);
+        !enters_loop && (edge.args.is_empty() || (arrivals.count == 1 && !new.args(edge).contains(&pred)))
+    }
+
+    fn bypass(&mut self, cx: &mut Context<'_>, block: Block, arrivals: Arrivals) {
+        let edge = cx.out.function().edges(cx.out.current_block())[0];
+        self.blocks[block].tail = Some(cx.out.take_back_block());
+        let new = cx.out.function_mut();
+        new.edges[arrivals.first as usize].args = edge.args;
+        self.send(new, arrivals, edge.to);
+    }
+
+    /// Leads new edges to what stands for the source's block `to`, now or when it starts.
+    fn send(&mut self, new: &mut Function, edges: Arrivals, to: Block) {
+        let BlockState { arrivals, head, .. } = &mut self.blocks[to];
+        if let Some(head) = *head {
+            self.point(new, edges, head);
+        } else if arrivals.count == 0 {
+            *arrivals = edges;
+        } else {
+            self.links[arrivals.last as usize].next = edges.first;
+            *arrivals = Arrivals { first: arrivals.first, last: edges.last, count: arrivals.count + edges.count };
+        }
+    }
+
+    fn point(&self, new: &mut Function, arrivals: Arrivals, to: Block) {
+        arrivals.edges(&self.links).for_each(|edge| new.edges[edge].to = to);
+    }
+}
+
+impl Arrivals {
+    fn edges(self, links: &[Link]) -> impl Iterator<Item = usize> {
+        core::iter::successors(Some(self.first as usize), |&edge| Some(links.get(edge)?.next as usize))
+            .take(self.count as usize)
+    }
+}
+
+/// The predecessors of `block` that close a cycle. Only they can be emitted after it.
+fn late_preds<'a>(cx: &Context<'a>, block: Block) -> impl Iterator<Item = Block> + Clone + use<'a> {
+    let cfg = cx.cfg;
+    let preds = cfg.preds(block).iter().rev().map(|&(pred, _)| pred);
+    preds.take_while(move |&pred| cfg.rpo_index(pred) >= cfg.rpo_index(block))
+}
