@@ -1,11 +1,15 @@
 //! The pipeline, and the only place that chooses a back end.
 
-use alloc::string::String;
+use alloc::format;
+use alloc::string::{String, ToString};
 
 use crate::codegen::code::Code;
+use crate::codegen::generate::Generator;
 use crate::codegen::isa::Isa;
-use crate::lir::Function;
+use crate::lir::{Function, Type};
+use crate::opt::Optimiser;
 use crate::options::Options;
+use crate::ppc::Ppc;
 use crate::target::{Arch, Target};
 
 /// Why a function could not be compiled.
@@ -23,13 +27,25 @@ pub struct CompileError {
 
 /// Compiles functions, keeping its working memory from one to the next.
 #[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    optimiser: Optimiser,
+    ppc: Generator<Ppc>,
+}
 
 impl Compiler {
     /// Compiles `function`. The result depends on the arguments alone.
-    pub fn compile(&mut self, function: &Function, target: Target, _options: &Options) -> Result<Code, CompileError> {
-        let cause = alloc::format!("there is no back end for {target}");
-        Err(CompileError { function: function.name().into(), tag: 0, cause })
+    pub fn compile(&mut self, function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
+        let error = |tag, cause| CompileError { function: function.name().into(), tag, cause };
+        if function.pointer != Type::pointer(target) {
+            let bits = function.pointer.bits();
+            return Err(error(0, format!("the function was built for {bits}-bit pointers, which {target} lacks")));
+        }
+        let legal = self.optimiser.run(function, target, options).map_err(|e| error(e.tag, e.cause.to_string()))?;
+        match target.arch() {
+            Arch::Ppc32 => self.ppc.run(function, legal, target, options),
+            Arch::X86 | Arch::X86_64 => return Err(error(0, format!("there is no back end for {target}"))),
+        }
+        .map_err(|refusal| error(refusal.tag, refusal.cause))
     }
 }
 

@@ -1,8 +1,16 @@
 //! All that the back ends share.
 
 pub(crate) mod assembly;
+pub(crate) mod backend;
 pub(crate) mod code;
 pub(crate) mod convention;
+pub(crate) mod emit;
+pub(crate) mod frame;
+pub(crate) mod generate;
 pub(crate) mod isa;
+mod layout;
+pub(crate) mod lower;
 mod pool;
+mod regalloc;
 pub(crate) mod relax;
+pub(crate) mod vcode;

@@ -24,6 +24,9 @@ pub(crate) struct Cond {
 }
 
 impl Cond {
+    /// After `addo.` or its like: that it or an earlier one overflowed.
+    pub const OVERFLOW: Cond = Cond::new(0, CrBit::So, true);
+
     pub const fn new(field: u8, bit: CrBit, sense: bool) -> Cond {
         Cond { field, bit, sense }
     }

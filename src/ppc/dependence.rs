@@ -1,10 +1,9 @@
 //! Whether two instructions may change places, and how long one waits for another.
 
-use super::Inst;
-use super::encoder::PpcEncoder;
 use super::operand::{D, RA_OR_0};
 use super::resource::Resources;
 use super::row::{Action, Latency};
+use super::{Inst, Ppc};
 use crate::codegen::assembly::{Body, Role};
 use crate::lir::Region;
 use crate::target::{Latencies, Reg};
@@ -52,7 +51,7 @@ impl Footprint {
         Footprint { reads: Resources::NONE, writes: Resources::NONE, effect: Effect::Barrier, latency: 0 };
 
     #[inline]
-    pub fn of(body: &Body<PpcEncoder>, latencies: &Latencies) -> Footprint {
+    pub fn of(body: &Body<Ppc>, latencies: &Latencies) -> Footprint {
         match *body {
             Body::Label(_) => Footprint::BARRIER,
             Body::Branch(branch) => {

@@ -2,20 +2,18 @@
 
 use super::isa::SCRATCH;
 use super::operand::{BD, LI};
-use super::{Cond, Inst, Opcode, peephole};
+use super::{Cond, Inst, Opcode, Ppc, peephole};
 use crate::codegen::assembly::{Assembly, Branch, Encoder};
 use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
 use crate::codegen::relax::Form;
 
 /// A PowerPC function being assembled. A branch that is not a `skip` may destroy r12 and CTR.
-pub(crate) type Assembler = Assembly<PpcEncoder>;
-
-pub(crate) struct PpcEncoder;
+pub(crate) type Assembler = Assembly<Ppc>;
 
 const B: Form = Form { name: "24-bit", len: 4, origin: 0, reach: LI.range() };
 const CTR: Form = Form { name: "through CTR", len: 16, origin: 0, reach: i32::MIN..=i32::MAX };
 
-impl Encoder for PpcEncoder {
+impl Encoder for Ppc {
     type Inst = Inst;
     type Cond = Cond;
 

@@ -1,11 +1,15 @@
 //! The PowerPC back end.
 
+mod backend;
 mod branch;
 mod dependence;
 mod disassemble;
 mod encoder;
+mod frame;
 mod inst;
 mod isa;
+mod lower;
+mod op;
 mod operand;
 mod peephole;
 mod resource;
@@ -19,3 +23,6 @@ use encoder::Assembler;
 use inst::{Inst, ZERO};
 pub(crate) use isa::isa;
 use table::Opcode;
+
+/// The back end, for the code generator to be instantiated with.
+pub(crate) struct Ppc;

@@ -12,6 +12,8 @@ pub(crate) struct Abi {
     pub stack_pointer: Reg,
     /// Where the first stack argument is, from the stack pointer on entry to the callee.
     pub first_stack_arg: u32,
+    /// The size of the return address, if a call puts it on the stack.
+    pub pushed_by_call: u32,
     /// Whether a stack argument is aligned to its size, rather than to a word.
     pub aligns_stack_args: bool,
     /// Whether a float4 travels whole, rather than as four floats.
@@ -36,6 +38,7 @@ pub(super) static PPC32_SYSV: Abi = Abi {
     callee_saved: RegSet::range(Reg::int(14), Reg::int(31)).union(RegSet::range(Reg::float(14), Reg::float(31))),
     stack_pointer: Reg::int(1),
     first_stack_arg: 8,
+    pushed_by_call: 0,
     aligns_stack_args: true,
     has_vectors: false,
 };
@@ -49,6 +52,7 @@ pub(super) static X86_CDECL: Abi = Abi {
     callee_saved: RegSet::of(Reg::int(3)).union(RegSet::range(Reg::int(5), Reg::int(7))),
     stack_pointer: Reg::int(4),
     first_stack_arg: 4,
+    pushed_by_call: 4,
     aligns_stack_args: false,
     has_vectors: true,
 };
@@ -63,6 +67,7 @@ pub(super) static X86_64_SYSV: Abi = Abi {
         .union(RegSet::range(Reg::int(12), Reg::int(15))),
     stack_pointer: Reg::int(4),
     first_stack_arg: 8,
+    pushed_by_call: 8,
     aligns_stack_args: true,
     has_vectors: true,
 };

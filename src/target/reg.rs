@@ -108,6 +108,12 @@ impl Iterator for RegSet {
     }
 }
 
+impl FromIterator<Reg> for RegSet {
+    fn from_iter<I: IntoIterator<Item = Reg>>(regs: I) -> RegSet {
+        regs.into_iter().fold(RegSet::EMPTY, |set, reg| set | RegSet::of(reg))
+    }
+}
+
 macro_rules! set_operator {
     ($op:ident $method:ident, $assign:ident $assign_method:ident, |$a:ident, $b:ident| $bits:expr) => {
         impl $op for RegSet {

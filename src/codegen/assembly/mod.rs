@@ -225,6 +225,14 @@ impl<E: Encoder> Assembly<E> {
         }
     }
 
+    /// Notes something about each item from index `first` on.
+    #[inline]
+    pub fn note_since(&mut self, first: usize, note: &Note) {
+        if self.notes.wanted {
+            self.notes.list.extend(self.items[first..].iter().map(|item| (item.id, note.clone())));
+        }
+    }
+
     /// Says what `pass` did to make the last item. The text is formatted only for a listing.
     pub fn note_pass(&mut self, pass: Pass, text: impl Display) {
         if let Some(item) = self.items.last() {

@@ -1,0 +1,73 @@
+//! What a back end supplies. Control flow, calls, register allocation and frame layout are done for it.
+
+use super::assembly::{Encoder, Label};
+use super::emit::Emitter;
+use super::lower::Lowering;
+use super::vcode::{Recipe, Registers};
+use crate::lir::{Inst, Type};
+use crate::target::{Reg, Target};
+
+/// A comparison of an unsigned index with a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IndexTest {
+    Equal,
+    AtLeast,
+}
+
+/// Between two of a back end's own instructions the allocator may put any of `copy`, `load`, `store` and `make`, so
+/// those must leave conditions and carries as they are.
+pub(crate) trait Backend: Encoder {
+    /// An instruction, or a short fixed sequence, whose registers are yet to be chosen.
+    type Op: Copy;
+
+    fn registers(target: Target) -> Registers;
+
+    /// Where the address for an indirect call goes: no argument, and no register that an epilogue changes.
+    fn call_register(target: Target) -> Reg;
+
+    /// Lowers an instruction that is neither a call nor a terminator.
+    fn lower(cx: &mut Lowering<'_, Self>, inst: &Inst);
+
+    /// Lowers a `Branch` or an overflow operation, and gives the condition for taking its first edge.
+    fn lower_test(cx: &mut Lowering<'_, Self>, inst: &Inst) -> Self::Cond;
+
+    fn invert(cond: Self::Cond) -> Self::Cond;
+
+    /// Whether `cond` may hold when it should not, so that its edge must start with [`confirm`](Self::confirm).
+    fn needs_confirming(_cond: Self::Cond) -> bool {
+        false
+    }
+
+    /// Goes back to `resume` after a false alarm.
+    fn confirm(_out: &mut Emitter<'_, Self>, _resume: Label) {}
+
+    /// `regs` has a register for each operand, in the order that lowering gave them.
+    fn emit(out: &mut Emitter<'_, Self>, op: Self::Op, regs: &[Reg]);
+
+    fn copy(out: &mut Emitter<'_, Self>, to: Reg, from: Reg, ty: Type);
+
+    /// Loads from `offset` bytes above the stack pointer.
+    fn load(out: &mut Emitter<'_, Self>, to: Reg, offset: u32, ty: Type);
+
+    fn store(out: &mut Emitter<'_, Self>, from: Reg, offset: u32, ty: Type);
+
+    fn make(out: &mut Emitter<'_, Self>, to: Reg, recipe: Recipe);
+
+    fn prologue(out: &mut Emitter<'_, Self>);
+
+    /// Restores the saved registers and pops the frame.
+    fn epilogue(out: &mut Emitter<'_, Self>);
+
+    fn ret(out: &mut Emitter<'_, Self>);
+
+    fn trap(out: &mut Emitter<'_, Self>);
+
+    fn call_indirect(out: &mut Emitter<'_, Self>, address: Reg);
+
+    fn jump_indirect(out: &mut Emitter<'_, Self>, address: Reg);
+
+    fn test_index(out: &mut Emitter<'_, Self>, index: Reg, test: IndexTest, constant: u32) -> Self::Cond;
+
+    /// Goes to `labels[index]`. The index is known to be in range.
+    fn jump_through_table(out: &mut Emitter<'_, Self>, index: Reg, labels: &[Label]);
+}

@@ -1,0 +1,202 @@
+//! From allocated code to an assembly: prologue, instructions, moves and epilogues.
+
+mod branches;
+mod switch;
+
+use alloc::vec::Vec;
+
+use super::assembly::{Assembly, Label};
+use super::backend::Backend;
+use super::code::Note;
+use super::frame::{Area, Frame};
+use super::lower::{Action, Lowered};
+use super::regalloc::{Allocation, Move, Place};
+use super::vcode::{VBlock, VCode};
+use crate::entity::IdVec;
+use crate::lir::{Function, Type, Value};
+use crate::target::Reg;
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    /// Where a branch to each block really goes: past those that would only jump on.
+    landings: IdVec<VBlock, VBlock>,
+    stubs: Vec<branches::Stub>,
+    labels: Vec<Label>,
+    table: Vec<Label>,
+}
+
+pub(crate) struct Emitter<'a, B: Backend> {
+    pub asm: &'a mut Assembly<B>,
+    pub frame: &'a Frame,
+    pub function: &'a Function,
+    lowered: &'a Lowered<B>,
+    code: &'a VCode,
+    allocation: &'a Allocation,
+    buffers: &'a mut Buffers,
+    /// The block that the current one falls into.
+    next: Option<VBlock>,
+}
+
+impl<'a, B: Backend> Emitter<'a, B> {
+    pub fn new(
+        function: &'a Function,
+        lowered: &'a Lowered<B>,
+        allocation: &'a Allocation,
+        frame: &'a Frame,
+        buffers: &'a mut Buffers,
+        asm: &'a mut Assembly<B>,
+    ) -> Self {
+        Emitter { asm, frame, function, lowered, code: &lowered.code, allocation, buffers, next: None }
+    }
+
+    pub fn run(mut self) {
+        // So a block's label has its number.
+        for _ in self.code.blocks.ids() {
+            self.asm.new_label();
+        }
+        self.find_landings();
+        self.asm.set_tag(self.function.tags[Value(0)]);
+        self.noting("prologue", B::prologue);
+        self.next = Some(VBlock(0));
+        while let Some(block) = self.next {
+            self.next = (block.0 + 1..self.code.blocks.len() as u32)
+                .map(VBlock)
+                .find(|&next| self.buffers.landings[next] == next);
+            if block != VBlock(0) {
+                self.asm.bind_named(Label(block.0), format_args!("L{}", block.0));
+            }
+            self.emit_body(block);
+            self.emit_terminator(block);
+        }
+        self.emit_stubs();
+    }
+
+    /// All but the terminator, though with the moves before it.
+    fn emit_body(&mut self, block: VBlock) {
+        let insts = self.code.blocks[block].insts.range();
+        for inst in insts.clone() {
+            let (action, origin) = &self.lowered.actions[inst];
+            self.asm.set_tag(self.function.tags[*origin]);
+            self.emit_moves(self.allocation.moves_before(inst));
+            if inst + 1 < insts.end {
+                self.emit_action(action, inst);
+                self.emit_notes(inst);
+            }
+        }
+        self.emit_moves(self.allocation.moves_before_branch(block));
+    }
+
+    #[inline]
+    fn emit_action(&mut self, action: &Action<B>, inst: usize) {
+        let regs = self.regs(inst);
+        let ty = || self.code.vregs[self.code.operands[self.code.operand_range(inst).start].vreg].ty;
+        match *action {
+            Action::Machine(op) => B::emit(self, op, regs),
+            Action::Enter => {}
+            Action::Barrier => {
+                // No instruction is moved past a label.
+                let label = self.asm.new_label();
+                self.asm.bind(label);
+            }
+            Action::LoadArg(offset) => B::load(self, regs[0], self.frame.offset(Area::Incoming, offset as i32), ty()),
+            Action::StoreArg(area, offset) => B::store(self, regs[0], self.frame.offset(area, offset as i32), ty()),
+            Action::Call(id) => {
+                let callee = &self.function.callees[id];
+                match callee.name {
+                    Some(_) => self.asm.call(id),
+                    None => B::call_indirect(self, B::call_register(self.asm.target())),
+                }
+                if !callee.returns {
+                    B::trap(self);
+                }
+            }
+            _ => unreachable!("a terminator is in the middle of a block"),
+        }
+    }
+
+    fn emit_terminator(&mut self, block: VBlock) {
+        let inst = self.terminator(block);
+        let (action, origin) = &self.lowered.actions[inst];
+        if matches!(action, Action::Return | Action::TailCall(_) | Action::Exit(_)) {
+            self.noting("epilogue", B::epilogue);
+        }
+        match *action {
+            Action::Return => B::ret(self),
+            Action::TailCall(id) if self.function.callees[id].name.is_some() => self.asm.tail_call(id),
+            Action::TailCall(_) => B::jump_indirect(self, B::call_register(self.asm.target())),
+            Action::Exit(number) => {
+                let types: Vec<Type> =
+                    self.function.operands(*origin).iter().map(|&value| self.function.type_of(value)).collect();
+                self.asm.exit(number, types);
+            }
+            Action::Trap => B::trap(self),
+            Action::Jump => self.follow(self.code.blocks[block].edges.start as usize, true),
+            Action::Branch(cond, likelihood) => self.emit_branch(block, cond, likelihood, true),
+            Action::Switch(cases) => self.emit_switch(block, self.regs(inst)[0], &self.lowered.cases[cases.range()]),
+            _ => unreachable!("a block has no terminator"),
+        }
+    }
+
+    #[inline]
+    fn emit_moves(&mut self, moves: &[Move]) {
+        for one in moves {
+            let slot = |vreg| self.frame.spill_offset(self.allocation, vreg);
+            let Place::Slot(to) = one.to else {
+                let Place::Reg(to) = one.to else { unreachable!("a recipe is never written") };
+                self.fetch(to, one);
+                continue;
+            };
+            let offset = slot(to);
+            let from = match one.from {
+                Place::Reg(from) => from,
+                Place::Slot(from) if slot(from) == offset => continue,
+                _ => {
+                    let scratch = B::registers(self.asm.target()).scratch[one.ty.class() as usize];
+                    self.fetch(scratch, one);
+                    scratch
+                }
+            };
+            self.noting("spill", |out| B::store(out, from, offset, one.ty));
+        }
+    }
+
+    fn fetch(&mut self, to: Reg, one: &Move) {
+        match one.from {
+            Place::Reg(from) => B::copy(self, to, from, one.ty),
+            Place::Slot(vreg) => {
+                let offset = self.frame.spill_offset(self.allocation, vreg);
+                self.noting("reload", |out| B::load(out, to, offset, one.ty));
+            }
+            Place::Recipe(vreg) => B::make(self, to, self.code.recipe(vreg).expect("it has a recipe")),
+        }
+    }
+
+    /// Notes the purpose of each instruction that `emit` pushes.
+    fn noting(&mut self, purpose: &'static str, emit: impl FnOnce(&mut Self)) {
+        let first = self.asm.items.len();
+        emit(self);
+        self.asm.note_since(first, &Note::Purpose(purpose));
+    }
+
+    /// Puts lowering's notes on the last instruction that does the work of their LIR instruction.
+    #[inline]
+    fn emit_notes(&mut self, inst: usize) {
+        let Lowered { notes, actions, .. } = self.lowered;
+        let origin = actions[inst].1;
+        if !notes.is_empty() && !matches!(actions[inst + 1], (Action::Machine(_), next) if next == origin) {
+            for (_, note) in
+                notes[notes.partition_point(|note| note.0 < origin)..].iter().take_while(|note| note.0 == origin)
+            {
+                self.asm.note(note.clone());
+            }
+        }
+    }
+
+    fn regs(&self, inst: usize) -> &'a [Reg] {
+        &self.allocation.regs[self.code.operand_range(inst)]
+    }
+
+    fn terminator(&self, block: VBlock) -> usize {
+        self.code.blocks[block].insts.end as usize - 1
+    }
+}

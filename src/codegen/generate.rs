@@ -1,0 +1,99 @@
+//! The stages from legal LIR to bytes, in order.
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+
+use super::assembly::Assembly;
+use super::backend::Backend;
+use super::code::Code;
+use super::convention::parts;
+use super::emit::{self, Emitter};
+use super::frame::Frame;
+use super::layout::Layout;
+use super::lower::{Lowered, Lowering, Refusal};
+use super::regalloc::{self, Allocator};
+use crate::lir::cfg::{Cfg, Loops, Uses};
+use crate::lir::{Function, Op, Type};
+use crate::options::Options;
+use crate::target::Target;
+
+pub(crate) struct Generator<B: Backend> {
+    shared: Shared,
+    lowered: Lowered<B>,
+    assembly: Assembly<B>,
+}
+
+#[derive(Default)]
+struct Shared {
+    cfg: Cfg,
+    loops: Loops,
+    uses: Uses,
+    layout: Layout,
+    allocator: Allocator,
+    frame: Frame,
+    emit: emit::Buffers,
+}
+
+impl<B: Backend> Default for Generator<B> {
+    fn default() -> Self {
+        Generator { shared: Shared::default(), lowered: Lowered::default(), assembly: Assembly::default() }
+    }
+}
+
+impl<B: Backend> Generator<B> {
+    /// Generates `function`, which is what optimisation and legalisation made of `source`.
+    pub fn run(
+        &mut self,
+        source: &Function,
+        function: &Function,
+        target: Target,
+        options: &Options,
+    ) -> Result<Code, Refusal> {
+        let Generator { shared: Shared { cfg, loops, uses, layout, allocator, frame, emit }, lowered, assembly } = self;
+        cfg.compute(function);
+        loops.compute(cfg);
+        uses.compute(function, cfg);
+        layout.compute(function, cfg, loops);
+        Lowering::new(function, target, options, uses, layout, lowered).run(loops)?;
+        tracing::debug!(blocks = layout.order.len(), instructions = lowered.actions.len(), "lowered");
+
+        let registers = B::registers(target);
+        let allocation = allocator.run(&lowered.code, &registers);
+        if options.check {
+            regalloc::check(&lowered.code, &registers, allocation).map_err(|fault| Refusal {
+                tag: 0,
+                cause: format!("internal error: bad register allocation: {fault}"),
+            })?;
+        }
+        frame.lay_out(function, target, &mut lowered.needs, allocation);
+        tracing::debug!(spill_bytes = allocation.spill_bytes, frame_bytes = frame.size, "allocated");
+
+        assembly.start(target, options);
+        Emitter::new(function, lowered, allocation, frame, emit, assembly).run();
+        let mut code = assembly
+            .finish(&source.name, source.signature.clone(), source.callees.iter().cloned().collect())
+            .map_err(|missing| Refusal { tag: missing.tag, cause: missing.to_string() })?;
+        restore_exit_types(source, &mut code);
+        tracing::debug!(bytes = code.bytes.len(), "assembled");
+        Ok(code)
+    }
+}
+
+/// Where legalisation split an exit's values, describes them as the client gave them.
+fn restore_exit_types(source: &Function, code: &mut Code) {
+    let mut split: BTreeMap<u32, Vec<Type>> = BTreeMap::new();
+    for block in source.blocks.ids().filter(|&block| !source.blocks[block].body.is_empty()) {
+        let last = source.terminator(block);
+        let types = source.operands(last).iter().map(|&value| source.type_of(value));
+        if source.insts[last].op == Op::Exit && types.clone().any(|ty| parts(code.target, ty).len() > 1) {
+            split.insert(source.insts[last].imm as u32, types.collect());
+        }
+    }
+    for exit in &mut code.exits {
+        if let Some(types) = split.get(&exit.number) {
+            exit.types.clone_from(types);
+        }
+    }
+}

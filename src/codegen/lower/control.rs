@@ -1,0 +1,71 @@
+//! Terminators and their edges.
+
+use super::{Action, Lowering, Refusal};
+use crate::codegen::backend::Backend;
+use crate::codegen::layout::likelihood;
+use crate::codegen::vcode::{Clobbers, Role, VEdge};
+use crate::entity::Span;
+use crate::lir::{Block, Edge, Op};
+
+impl<B: Backend> Lowering<'_, B> {
+    pub(super) fn lower_terminator(&mut self, block: Block) -> Result<(), Refusal> {
+        let (inst, edges) = (&self.function.insts[self.value], self.function.edges(block));
+        let first_edge = self.out.code.edges.len();
+        match inst.op {
+            Op::Return => self.lower_return(),
+            Op::Exit => self.lower_departure(Action::Exit(inst.imm as u32))?,
+            Op::TailCall => self.lower_departure(Action::TailCall(inst.callee()))?,
+            Op::Trap => self.push_action(Action::Trap, &[]),
+            Op::Switch => self.lower_switch(edges),
+            Op::Jump => self.end_with(Action::Jump, edges),
+            _ => {
+                let cond = B::lower_test(self, inst);
+                self.end_with(Action::Branch(cond, likelihood(self.function, block)), edges);
+            }
+        }
+        self.out.code.blocks[self.block].edges = Span::new(first_edge..self.out.code.edges.len());
+        Ok(())
+    }
+
+    fn end_with(&mut self, action: Action<B>, edges: &[Edge]) {
+        let first = self.out.code.operands.len();
+        edges.iter().for_each(|&edge| self.add_edge(edge));
+        self.finish_inst(action, first, Clobbers::None);
+    }
+
+    /// Cases that go to one place share one edge.
+    fn lower_switch(&mut self, edges: &[Edge]) {
+        let function = self.function;
+        let (first, first_edge, first_case) =
+            (self.out.code.operands.len(), self.out.code.edges.len(), self.out.cases.len());
+        self.add_operand(function.operands(self.value)[0], Role::Use);
+        for &edge in edges {
+            let to = self.layout.position[edge.to];
+            // `cases` starts with the default for now, so it has an entry for each LIR edge seen.
+            let earlier = self.out.switch_edges[to]
+                .checked_sub(first_case)
+                .filter(|&earlier| earlier < self.out.cases.len() - first_case);
+            let number = match earlier.filter(|&earlier| function.args(edges[earlier]) == function.args(edge)) {
+                Some(earlier) => self.out.cases[first_case + earlier],
+                None => {
+                    self.out.switch_edges[to] = self.out.cases.len();
+                    self.add_edge(edge);
+                    (self.out.code.edges.len() - 1 - first_edge) as u32
+                }
+            };
+            self.out.cases.push(number);
+        }
+        self.finish_inst(Action::Switch(Span::new(first_case + 1..self.out.cases.len())), first, Clobbers::None);
+    }
+
+    fn add_edge(&mut self, edge: Edge) {
+        let first = self.out.code.operands.len();
+        for (&arg, param) in self.function.args(edge).iter().zip(self.function.params(edge.to)) {
+            if self.uses.is_live(param) {
+                self.add_operand(arg, Role::Pass);
+            }
+        }
+        let args = Span::new(first..self.out.code.operands.len());
+        self.out.code.edges.push(VEdge { from: self.block, to: self.layout.position[edge.to], args });
+    }
+}

@@ -1,0 +1,326 @@
+//! From LIR to machine instructions on virtual registers.
+//!
+//! It goes backward, and lowers an instruction only if it has an effect or something asked for its register. So a back
+//! end fuses an operand into its user simply by not asking.
+
+mod calls;
+mod control;
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt::Display;
+
+use hashbrown::HashMap;
+
+use super::backend::Backend;
+use super::code::Note;
+use super::frame::{Area, Needs};
+use super::layout::Layout;
+use super::vcode::{Clobbers, Operand, Recipe, Role, VBlock, VBlockData, VCode, VInst, VReg, VRegData};
+use crate::entity::{IdVec, Span};
+use crate::lir::cfg::{Loops, Uses};
+use crate::lir::{CalleeId, Datum, Function, Inst, Likelihood, Op, Type, Value};
+use crate::options::{Options, Pass};
+use crate::target::Target;
+
+/// How far a load may move down to join its user.
+const MAX_SINK: u32 = 16;
+
+/// What an instruction of the [`VCode`] does.
+pub(crate) enum Action<B: Backend> {
+    Machine(B::Op),
+    /// Defines the arguments that came in registers.
+    Enter,
+    Barrier,
+    LoadArg(u32),
+    StoreArg(Area, u32),
+    Call(CalleeId),
+    TailCall(CalleeId),
+    Exit(u32),
+    Return,
+    Trap,
+    Jump,
+    /// To the first edge if the condition holds, else to the second.
+    Branch(B::Cond, Likelihood),
+    /// To the edge that these entries of `Lowered::cases` name, or else to the first.
+    Switch(Span),
+}
+
+/// Something that the target's calling convention cannot do.
+pub(crate) struct Refusal {
+    pub tag: u64,
+    pub cause: String,
+}
+
+pub(crate) struct Lowered<B: Backend> {
+    pub code: VCode,
+    /// Beside each of `code.insts`, with the LIR instruction that it came from.
+    pub actions: Vec<(Action<B>, Value)>,
+    /// Edge numbers within a block.
+    pub cases: Vec<u32>,
+    pub needs: Needs,
+    /// In order of the LIR instruction whose last machine instruction they describe.
+    pub notes: Vec<(Value, Note)>,
+    vregs: IdVec<Value, Option<VReg>>,
+    /// The innermost loop of each instruction.
+    headers: IdVec<Value, Option<VBlock>>,
+    constants: HashMap<(Type, u128), VReg>,
+    /// By target, the last edge that a switch made to it.
+    switch_edges: IdVec<VBlock, usize>,
+}
+
+impl<B: Backend> Default for Lowered<B> {
+    fn default() -> Self {
+        Lowered {
+            code: VCode::default(),
+            actions: Vec::new(),
+            cases: Vec::new(),
+            needs: Needs::default(),
+            notes: Vec::new(),
+            vregs: IdVec::default(),
+            headers: IdVec::default(),
+            constants: HashMap::default(),
+            switch_edges: IdVec::default(),
+        }
+    }
+}
+
+pub(crate) struct Lowering<'a, B: Backend> {
+    pub function: &'a Function,
+    pub target: Target,
+    pub options: &'a Options,
+    uses: &'a Uses,
+    layout: &'a Layout,
+    out: &'a mut Lowered<B>,
+    block: VBlock,
+    /// The instruction being lowered.
+    value: Value,
+}
+
+impl<'a, B: Backend> Lowering<'a, B> {
+    pub fn new(
+        function: &'a Function,
+        target: Target,
+        options: &'a Options,
+        uses: &'a Uses,
+        layout: &'a Layout,
+        out: &'a mut Lowered<B>,
+    ) -> Self {
+        out.code.clear();
+        out.actions.clear();
+        out.cases.clear();
+        (out.needs.outgoing_bytes, out.needs.conversion) = (None, false);
+        out.needs.slots.clear();
+        out.notes.clear();
+        out.vregs.reset(function.insts.len(), None);
+        out.headers.reset(function.insts.len(), None);
+        out.constants.clear();
+        out.switch_edges.reset(layout.order.len(), usize::MAX);
+        Lowering { function, target, options, uses, layout, out, block: VBlock(0), value: Value(0) }
+    }
+
+    pub fn run(mut self, loops: &Loops) -> Result<(), Refusal> {
+        self.describe_blocks(loops);
+        for block in self.layout.order.ids().rev() {
+            self.block = block;
+            self.lower_block()?;
+        }
+        // Everything was pushed last first.
+        let Lowered { code, actions, notes, .. } = self.out;
+        code.insts.reverse();
+        actions.reverse();
+        let count = code.insts.len() as u32;
+        for block in code.blocks.ids() {
+            let Span { start, end } = code.blocks[block].insts;
+            code.blocks[block].insts = Span { start: count - end, end: count - start };
+        }
+        code.link_predecessors();
+        notes.sort_by_key(|note| note.0);
+        Ok(())
+    }
+
+    fn describe_blocks(&mut self, loops: &Loops) {
+        for &block in self.layout.order.iter() {
+            let inner = loops.innermost(block);
+            let header = self.layout.header_with(block, inner, loops);
+            let headed = inner.filter(|&inner| loops.header(inner) == block);
+            let outer = self.layout.header_with(block, headed.and_then(|headed| loops.parent(headed)), loops);
+            let start = self.out.code.params.len();
+            for param in
+                self.function.params(block).filter(|&param| block != Function::ENTRY && self.uses.is_live(param))
+            {
+                let vreg = self.vreg(param);
+                self.out.code.params.push(vreg);
+            }
+            let params = Span::new(start..self.out.code.params.len());
+            let cold = self.layout.cold[block];
+            self.out.code.blocks.push(VBlockData { params, cold, header, outer, ..VBlockData::default() });
+            if header.is_some() {
+                let body = self.function.blocks[block].body;
+                (body.start..body.end).for_each(|value| self.out.headers[Value(value)] = header);
+            }
+        }
+    }
+
+    fn lower_block(&mut self) -> Result<(), Refusal> {
+        let (function, block) = (self.function, self.layout.order[self.block]);
+        let start = self.out.actions.len();
+        self.value = function.terminator(block);
+        self.in_order(|cx| cx.lower_terminator(block))?;
+        for value in function.body(block).rev().skip(1) {
+            let inst = &function.insts[value];
+            if self.out.vregs[value].is_some() || inst.has_effect() {
+                self.value = value;
+                match inst.op {
+                    Op::Call => self.in_order(Self::lower_call),
+                    Op::CallPart => {}
+                    Op::Barrier => self.push_action(Action::Barrier, &[]),
+                    _ => self.in_order(|cx| B::lower(cx, inst)),
+                }
+            }
+            // What was fused away is described at the nearest instruction that was not.
+            for (_, text) in function.notes.iter().filter(|note| note.0 == value && self.uses.is_live(value)) {
+                self.out.notes.push((self.value, Note::Pass(Pass::Strength, text.clone())));
+            }
+        }
+        if block == Function::ENTRY {
+            self.in_order(Self::lower_arguments);
+        }
+        self.out.code.blocks[self.block].insts = Span::new(start..self.out.actions.len());
+        Ok(())
+    }
+
+    /// Lets `lower` push instructions in the order that they run.
+    #[inline]
+    fn in_order<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.out.actions.len();
+        let result = lower(self);
+        self.out.actions[start..].reverse();
+        self.out.code.insts[start..].reverse();
+        result
+    }
+
+    /// Makes an instruction of the operands that no earlier one took.
+    #[inline]
+    fn finish_inst(&mut self, action: Action<B>, first_operand: usize, clobbers: Clobbers) {
+        let operands = Span::new(first_operand..self.out.code.operands.len());
+        self.out.code.insts.push(VInst { operands, clobbers });
+        self.out.actions.push((action, self.value));
+    }
+
+    #[inline]
+    fn push_action(&mut self, action: Action<B>, operands: &[Operand]) {
+        let first = self.out.code.operands.len();
+        self.out.code.operands.extend_from_slice(operands);
+        self.finish_inst(action, first, Clobbers::None);
+    }
+
+    fn add_operand(&mut self, value: Value, role: Role) {
+        let vreg = self.vreg(value);
+        self.out.code.operands.push(Operand { vreg, role });
+    }
+
+    fn with_recipe(&mut self, ty: Type, recipe: Recipe) -> VReg {
+        self.out.code.recipes.push(recipe);
+        self.out.code.vregs.push(VRegData { ty, recipe: Some(self.out.code.recipes.len() as u32 - 1) })
+    }
+}
+
+/// What a back end works with.
+impl<'a, B: Backend> Lowering<'a, B> {
+    #[inline]
+    pub fn push(&mut self, op: B::Op, operands: &[Operand]) {
+        self.push_action(Action::Machine(op), operands);
+    }
+
+    /// The register of `value`. Asking for it is what gets its instruction lowered.
+    #[inline]
+    pub fn vreg(&mut self, value: Value) -> VReg {
+        self.out.vregs[value].unwrap_or_else(|| {
+            let ty = self.function.type_of(value);
+            let vreg = match self.function.constant(value) {
+                Some(datum) => self.constant(datum),
+                None if self.function.insts[value].op == Op::Slot => {
+                    self.out.needs.slots.push(value);
+                    self.with_recipe(ty, Recipe::Slot(value))
+                }
+                None => self.temp(ty),
+            };
+            *self.out.vregs[value].insert(vreg)
+        })
+    }
+
+    /// The register for the result of the instruction being lowered.
+    #[inline]
+    pub fn result(&mut self) -> VReg {
+        self.vreg(self.value)
+    }
+
+    /// The instruction being lowered.
+    pub fn value(&self) -> Value {
+        self.value
+    }
+
+    #[inline]
+    pub fn temp(&mut self, ty: Type) -> VReg {
+        self.out.code.vregs.push(VRegData { ty, recipe: None })
+    }
+
+    pub fn constant(&mut self, datum: impl Into<Datum>) -> VReg {
+        let datum = datum.into();
+        let key = (datum.ty(), datum.bits());
+        self.out.constants.get(&key).copied().unwrap_or_else(|| {
+            let vreg = self.with_recipe(datum.ty(), Recipe::Constant(datum));
+            self.out.constants.insert(key, vreg);
+            vreg
+        })
+    }
+
+    /// The part of the frame that `value` is the address of, if it is a slot.
+    pub fn slot_area(&mut self, value: Value) -> Option<Area> {
+        (self.function.insts[value].op == Op::Slot).then(|| {
+            self.out.needs.slots.push(value);
+            Area::Slot(value)
+        })
+    }
+
+    pub fn conversion_area(&mut self) -> Area {
+        self.out.needs.conversion = true;
+        Area::Conversion
+    }
+
+    /// Whether a constant in a register costs nothing here, because it will be made before the loop.
+    pub fn in_loop(&self) -> bool {
+        self.out.code.blocks[self.block].header.is_some()
+    }
+
+    /// The instruction of `value` if it is an `op`, and computing it here would not pull it into a loop.
+    #[inline]
+    pub fn nearby(&self, value: Value, op: Op) -> Option<&'a Inst> {
+        let inst = &self.function.insts[value];
+        let is_near = || self.out.headers[value] == self.out.code.blocks[self.block].header || !self.in_loop();
+        (inst.op == op && is_near()).then_some(inst)
+    }
+
+    /// Like [`nearby`](Self::nearby), and nothing else uses it, so fusing it does away with it.
+    #[inline]
+    pub fn fusable(&self, value: Value, op: Op) -> Option<&'a Inst> {
+        self.nearby(value, op).filter(|inst| self.uses.count(value) == 1 && !inst.has_effect())
+    }
+
+    /// Like [`fusable`](Self::fusable) for a load, which must read here what it would have read where it is.
+    pub fn sinkable(&self, load: Value, op: Op) -> Option<&'a Inst> {
+        let block_start = self.function.blocks[self.layout.order[self.block]].body.start;
+        let is_close = (block_start.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
+        let is_quiet = || (load.0..self.value.0).all(|between| !self.function.insts[Value(between)].has_effect());
+        self.fusable(load, op).filter(|_| is_close && is_quiet())
+    }
+
+    /// Says in the listing what `pass` did for the instruction being lowered.
+    pub fn note(&mut self, pass: Pass, text: impl Display) {
+        if self.options.annotate {
+            self.out.notes.push((self.value, Note::Pass(pass, format!("{text}"))));
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What the forward pass needs to know of the future: where values die, when they are next wanted, which register would
+//! suit them, and how crowded each loop is.
+
+use alloc::vec::Vec;
+
+use super::liveness::Liveness;
+use crate::codegen::vcode::{Clobbers, Role, VBlock, VCode, VReg};
+use crate::entity::IdVec;
+use crate::target::Reg;
+
+/// The position of a use that never comes.
+pub(super) const NEVER: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct OperandUsage {
+    /// The next instruction in the layout that uses the value.
+    pub next: u32,
+    /// The value is dead after this instruction.
+    pub last: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ValueUsage {
+    /// The next instruction in the layout that uses it. The forward pass keeps this up to date.
+    pub next: u32,
+    /// A register in which it would need no move.
+    pub hint: Option<Reg>,
+    /// A value that takes over from it, and so would best have the same register.
+    pub heir: Option<VReg>,
+    /// It lives across a call that is not rare.
+    pub crosses_call: bool,
+    /// While it is live in the backward walk: the block being walked, and the calls seen when its life began.
+    live_in: Option<VBlock>,
+    calls_seen: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct LoopUsage {
+    /// By class, the most registers wanted at once.
+    pub pressure: [u32; 2],
+    pub has_call: bool,
+    /// The position just past its last instruction.
+    pub end: u32,
+    /// How many levels of loops it holds.
+    pub height: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    pub operands: Vec<OperandUsage>,
+    pub values: IdVec<VReg, ValueUsage>,
+    /// By header.
+    pub loops: IdVec<VBlock, LoopUsage>,
+    live_count: [u32; 2],
+    calls_seen: u32,
+}
+
+impl LoopUsage {
+    fn include(&mut self, part: LoopUsage) {
+        self.pressure = [0, 1].map(|class| self.pressure[class].max(part.pressure[class]));
+        self.has_call |= part.has_call;
+        self.end = self.end.max(part.end);
+        self.height = self.height.max(part.height);
+    }
+}
+
+impl Usage {
+    pub fn compute(&mut self, code: &VCode, liveness: &Liveness) {
+        let unused =
+            ValueUsage { next: NEVER, hint: None, heir: None, crosses_call: false, live_in: None, calls_seen: 0 };
+        self.values.reset(code.vregs.len(), unused);
+        self.loops.reset(code.blocks.len(), LoopUsage::default());
+        self.operands.clear();
+        self.operands.resize(code.operands.len(), OperandUsage::default());
+        for block in code.blocks.ids().rev() {
+            let own = self.walk_block(code, liveness, block);
+            let data = &code.blocks[block];
+            if let Some(header) = data.header {
+                self.loops[header].include(own);
+            }
+            if let Some(outer) = data.outer {
+                let inner = self.loops[block];
+                self.loops[outer].include(LoopUsage { height: inner.height + 1, ..inner });
+            }
+        }
+    }
+
+    fn walk_block(&mut self, code: &VCode, liveness: &Liveness, block: VBlock) -> LoopUsage {
+        (self.live_count, self.calls_seen) = ([0, 0], 0);
+        for edge in code.edges(block) {
+            for vreg in liveness.live_in(edge.to) {
+                self.make_live(code, vreg, block);
+            }
+            for (arg, param) in code.bindings(edge) {
+                // Later blocks are walked first, so a cold edge's claim gives way to a hot one's.
+                let heir = &mut self.values[arg].heir;
+                if heir.is_none() || !code.blocks[edge.to].cold {
+                    *heir = Some(param);
+                }
+            }
+        }
+        let mut pressure = [0, 0];
+        for inst in code.blocks[block].insts.range().rev() {
+            let wanted = self.walk_inst(code, inst, block);
+            pressure = [0, 1].map(|class| pressure[class].max(wanted[class]));
+        }
+        if self.calls_seen > 0 {
+            for vreg in liveness.live_in(block).chain(code.params(block).iter().copied()) {
+                let value = &mut self.values[vreg];
+                value.crosses_call |= value.live_in == Some(block) && value.calls_seen != self.calls_seen;
+            }
+        }
+        LoopUsage { pressure, has_call: self.calls_seen > 0, end: code.blocks[block].insts.end, height: 0 }
+    }
+
+    /// Gives the registers that the instruction needs, by class, with those of the values that live through it.
+    #[inline]
+    fn walk_inst(&mut self, code: &VCode, inst: usize, block: VBlock) -> [u32; 2] {
+        let range = code.operand_range(inst);
+        let operands = &code.operands[range.clone()];
+        let (mut after, mut fleeting) = (self.live_count, [0, 0]);
+        for (index, operand) in range.clone().zip(operands).filter(|(_, operand)| operand.role.is_def()) {
+            let (class, value) = (code.class(operand.vreg) as usize, &mut self.values[operand.vreg]);
+            let dead = value.live_in.take() != Some(block);
+            self.operands[index] = OperandUsage { next: value.next, last: dead };
+            if dead {
+                after[class] += 1;
+            } else {
+                value.crosses_call |= value.calls_seen != self.calls_seen;
+                self.live_count[class] -= 1;
+            }
+            match operand.role {
+                Role::DefEarly => fleeting[class] += 1,
+                Role::DefTied(tied) => drop(self.values[operands[tied as usize].vreg].heir.get_or_insert(operand.vreg)),
+                _ => {}
+            }
+        }
+        if code.insts[inst].clobbers == Clobbers::Call && !code.is_rare(block) {
+            self.calls_seen += 1;
+        }
+        for (index, operand) in range.zip(operands).rev().filter(|(_, operand)| !operand.role.is_def()) {
+            let has_recipe = code.has_recipe(operand.vreg);
+            let last = !has_recipe && self.make_live(code, operand.vreg, block);
+            let value = &mut self.values[operand.vreg];
+            self.operands[index] = OperandUsage { next: value.next, last };
+            match operand.role {
+                Role::Use if has_recipe => fleeting[code.class(operand.vreg) as usize] += 1,
+                // It is made straight into its destination, so holding it in a register would save nothing.
+                _ if has_recipe => continue,
+                Role::UseFixed(reg) if last => value.hint = Some(reg),
+                _ => {}
+            }
+            value.next = inst as u32;
+        }
+        [0, 1].map(|class| after[class].max(self.live_count[class] + fleeting[class]))
+    }
+
+    /// Whether it was not live already.
+    #[inline]
+    fn make_live(&mut self, code: &VCode, vreg: VReg, block: VBlock) -> bool {
+        let value = &mut self.values[vreg];
+        let is_new = value.live_in != Some(block);
+        if is_new {
+            (value.live_in, value.calls_seen) = (Some(block), self.calls_seen);
+            self.live_count[code.class(vreg) as usize] += 1;
+        }
+        is_new
+    }
+}

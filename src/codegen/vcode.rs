@@ -1,0 +1,241 @@
+//! Lowered code as the register allocator sees it: blocks in their final order, whose instructions are nothing but
+//! operands and clobbers. What each instruction does is kept beside it, in `Lowered`.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use crate::entity::{Id, IdVec, Span, id};
+use crate::lir::{Datum, Type, Value};
+use crate::target::{Reg, RegClass, RegSet};
+
+id! {
+    /// A virtual register. It has one definition, which dominates its uses, or else a [`Recipe`].
+    pub(crate) struct VReg("%")
+}
+
+id! {
+    /// A block, by its place in the layout. Each but the first has a predecessor before it.
+    pub(crate) struct VBlock("B")
+}
+
+/// How to make a value from nothing, wherever it is wanted. Such a value is never spilled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Recipe {
+    Constant(Datum),
+    /// The address of this `Op::Slot`.
+    Slot(Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VRegData {
+    pub ty: Type,
+    /// An index into `VCode::recipes`.
+    pub recipe: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Read from a register that the instruction neither clobbers nor has fixed for another operand.
+    Use,
+    /// Read from this register.
+    UseFixed(Reg),
+    /// Passed along an edge, from wherever it is.
+    Pass,
+    /// Written after every use has been read.
+    Def,
+    /// Written while uses are still needed, so it shares a register with none.
+    DefEarly,
+    /// Like `DefEarly`, except that it may share the register of this operand, and does if that one dies here.
+    DefTied(u8),
+    /// Written to this register.
+    DefFixed(Reg),
+}
+
+impl Role {
+    #[inline]
+    pub fn is_def(self) -> bool {
+        matches!(self, Role::Def | Role::DefEarly | Role::DefTied(_) | Role::DefFixed(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operand {
+    pub vreg: VReg,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clobbers {
+    None,
+    /// Every register that the ABI lets a callee change.
+    Call,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VInst {
+    pub operands: Span,
+    pub clobbers: Clobbers,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VEdge {
+    pub from: VBlock,
+    pub to: VBlock,
+    /// `Pass` operands of the terminator, one for each of the target's parameters.
+    pub args: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct VBlockData {
+    /// Never empty. The last is the terminator, which defines nothing.
+    pub insts: Span,
+    pub params: Span,
+    pub edges: Span,
+    pub preds: Span,
+    pub cold: bool,
+    /// The header of the innermost loop whose run of blocks includes this one. A header names itself.
+    pub header: Option<VBlock>,
+    /// For a header, the header of the loop around its own.
+    pub outer: Option<VBlock>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct VCode {
+    pub vregs: IdVec<VReg, VRegData>,
+    pub recipes: Vec<Recipe>,
+    pub blocks: IdVec<VBlock, VBlockData>,
+    pub insts: Vec<VInst>,
+    pub operands: Vec<Operand>,
+    pub params: Vec<VReg>,
+    pub edges: Vec<VEdge>,
+    /// Indices into `edges`, grouped by target and in layout order of their sources.
+    pub preds: Vec<u32>,
+}
+
+/// The registers that a back end gives the allocator.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Registers {
+    pub allocatable: RegSet,
+    pub callee_saved: RegSet,
+    /// By class, where a value waits while a cycle of moves turns. Not allocatable.
+    pub scratch: [Reg; 2],
+}
+
+impl Registers {
+    #[inline]
+    pub fn clobbered(&self, clobbers: Clobbers) -> RegSet {
+        match clobbers {
+            Clobbers::None => RegSet::EMPTY,
+            Clobbers::Call => self.allocatable - self.callee_saved,
+        }
+    }
+
+    #[inline]
+    pub fn of_class(&self, class: RegClass) -> RegSet {
+        self.allocatable & RegSet::class(class)
+    }
+}
+
+impl VCode {
+    /// Never holds a value of the program: its stack slot is for turning a cycle of moves that goes through memory.
+    pub const SPARE: VReg = VReg(0);
+
+    pub fn clear(&mut self) {
+        self.vregs.clear();
+        self.vregs.push(VRegData { ty: Type::F32x4, recipe: None });
+        self.recipes.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.params.clear();
+        self.edges.clear();
+        self.preds.clear();
+    }
+
+    /// Fills in each block's predecessors from the edges.
+    pub fn link_predecessors(&mut self) {
+        for edge in &self.edges {
+            self.blocks[edge.to].preds.end += 1;
+        }
+        let mut start = 0;
+        for block in self.blocks.ids() {
+            let count = core::mem::replace(&mut self.blocks[block].preds, Span { start, end: start }).end;
+            start += count;
+        }
+        self.preds.resize(self.edges.len(), 0);
+        for block in self.blocks.ids() {
+            for index in self.blocks[block].edges.range() {
+                let preds = &mut self.blocks[self.edges[index].to].preds;
+                self.preds[preds.end as usize] = index as u32;
+                preds.end += 1;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn class(&self, vreg: VReg) -> RegClass {
+        self.vregs[vreg].ty.class()
+    }
+
+    #[inline]
+    pub fn has_recipe(&self, vreg: VReg) -> bool {
+        self.vregs[vreg].recipe.is_some()
+    }
+
+    pub fn recipe(&self, vreg: VReg) -> Option<Recipe> {
+        self.vregs[vreg].recipe.map(|index| self.recipes[index as usize])
+    }
+
+    #[inline]
+    pub fn operand_range(&self, inst: usize) -> Range<usize> {
+        self.insts[inst].operands.range()
+    }
+
+    #[inline]
+    pub fn params(&self, block: VBlock) -> &[VReg] {
+        &self.params[self.blocks[block].params.range()]
+    }
+
+    #[inline]
+    pub fn edges(&self, block: VBlock) -> &[VEdge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub fn preds(&self, block: VBlock) -> impl ExactSizeIterator<Item = &VEdge> + Clone {
+        self.preds[self.blocks[block].preds.range()].iter().map(|&index| &self.edges[index as usize])
+    }
+
+    /// Each parameter of the edge's target, after its argument.
+    #[inline]
+    pub fn bindings(&self, edge: &VEdge) -> impl Iterator<Item = (VReg, VReg)> {
+        self.operands[edge.args.range()].iter().map(|arg| arg.vreg).zip(self.params(edge.to).iter().copied())
+    }
+
+    pub fn is_header(&self, block: VBlock) -> bool {
+        self.blocks[block].header == Some(block)
+    }
+
+    /// Whether its cost hardly matters. A loop matters even on a cold path.
+    pub fn is_rare(&self, block: VBlock) -> bool {
+        self.blocks[block].cold && self.blocks[block].header.is_none()
+    }
+}
+
+impl VReg {
+    #[inline]
+    pub fn used(self) -> Operand {
+        Operand { vreg: self, role: Role::Use }
+    }
+
+    #[inline]
+    pub fn defined(self) -> Operand {
+        Operand { vreg: self, role: Role::Def }
+    }
+}
+
+impl VBlock {
+    pub fn next(self) -> VBlock {
+        VBlock::new(self.index() + 1)
+    }
+}
