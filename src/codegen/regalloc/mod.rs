@@ -12,6 +12,8 @@ mod file;
 mod liveness;
 mod parallel;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use alloc::vec::Vec;
