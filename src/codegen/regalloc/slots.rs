@@ -83,7 +83,10 @@ impl Packer {
             for index in data.edges.range() {
                 let on_edge =
                     slots_of(allocation.moves_on(index)).chain(slots_of(allocation.moves_before_branch(block)));
-                on_edge.chain(liveness.live_in(code.edges[index].to)).for_each(|vreg| stretches[vreg].cover(last));
+                let edge = &code.edges[index];
+                // A parameter that is passed to itself needs no move, but does need its slot.
+                let live_out = liveness.live_in(edge.to).chain(code.bindings(edge).map(|(arg, _)| arg));
+                on_edge.chain(live_out).for_each(|vreg| stretches[vreg].cover(last));
             }
         }
         for &vreg in self.spilled.iter().filter(|&&vreg| liveness.stays_in_memory(vreg)) {

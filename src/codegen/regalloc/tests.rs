@@ -104,7 +104,7 @@ fn random_code(seed: u64, shared_values: usize) -> VCode {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 10_000, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn every_allocation_is_proved(seed: u64, count in 4..12u8, shared_values in 1..14usize) {
