@@ -10,6 +10,8 @@ extern crate std;
 mod entity;
 mod named;
 mod options;
+#[cfg(test)]
+mod random;
 
 pub mod target;
 

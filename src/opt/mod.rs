@@ -2,6 +2,8 @@
 
 mod promote;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use promote::Promoter;
 use rewrite::{Rewriter, Unchanged};

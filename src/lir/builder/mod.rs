@@ -3,6 +3,8 @@
 mod emit;
 mod flow;
 mod shorthand;
+#[cfg(test)]
+mod tests;
 
 use alloc::collections::BTreeMap;
 use alloc::string::String;

@@ -2,6 +2,8 @@
 
 mod dominators;
 mod loops;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 use alloc::vec::Vec;

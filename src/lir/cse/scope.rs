@@ -114,7 +114,7 @@ impl Scopes {
     }
 
     fn push(&mut self, block: Block, horizon: Value) {
-        self.waiting -= self.blocks[block].waiting;
+        self.waiting -= core::mem::take(&mut self.blocks[block].waiting);
         self.blocks[block].depth = self.stack.len() as u32;
         self.stack.push(Scope { block, writes: self.writes.len(), horizon });
     }

@@ -9,6 +9,8 @@ mod compare;
 mod convert;
 mod flow;
 mod memory;
+#[cfg(test)]
+mod tests;
 
 pub(super) use flow::terminator;
 

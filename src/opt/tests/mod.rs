@@ -1,0 +1,23 @@
+mod differential;
+mod scale;
+mod shapes;
+
+use super::Promoter;
+use super::rewrite::Rewriter;
+use crate::lir::cfg::{Cfg, Uses};
+use crate::lir::{Function, Op, Simplify, Verifier};
+
+/// The first pass alone, verified.
+fn simplified(function: &Function) -> Function {
+    let result = Rewriter::default().run(function, Simplify::ALL, &mut Promoter::default()).clone();
+    Verifier::default().check(&result).unwrap();
+    result
+}
+
+/// The number of live instructions that do `op`.
+fn count(function: &Function, op: Op) -> usize {
+    let (mut cfg, mut uses) = (Cfg::default(), Uses::default());
+    cfg.compute(function);
+    uses.compute(function, &cfg);
+    function.insts.ids().filter(|&value| function.insts[value].op == op && uses.is_live(value)).count()
+}
