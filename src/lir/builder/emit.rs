@@ -6,7 +6,7 @@ use alloc::collections::BTreeMap;
 use super::{Builder, Destination, Simplify};
 use crate::entity::{Id, Span};
 use crate::lir::cse::{Cse, Known};
-use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Type, Value, fold, verify};
+use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Region, Type, Value, fold, verify};
 
 impl Builder {
     /// A builder for a pass, which checks nothing and has no function until it is [restarted](Builder::restart).
@@ -40,6 +40,8 @@ impl Builder {
         function.lists.clear();
         function.vectors.clear();
         function.notes.clear();
+        self.regions.clear();
+        self.regions.extend(source.regions.iter().cloned().zip((1..=u16::MAX).map(Region)));
         self.cse.clear(source.insts.len());
         (self.open, self.tag, self.error, self.simplify) = (false, 0, None, simplify);
     }

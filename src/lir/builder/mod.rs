@@ -29,6 +29,33 @@ pub struct Variable {
 /// Builds one function, a block at a time, starting in its entry block.
 ///
 /// No method fails. The first mistake is kept, and [`finish`](Builder::finish) reports it.
+///
+/// ```
+/// use ppcjit::Target;
+/// use ppcjit::lir::{Builder, Likelihood, Op, Signature, Type};
+///
+/// let mut b = Builder::new("factorial", Signature::new(&[Type::I32], Some(Type::I32)), Target::PPC32);
+/// let (n, one) = (b.arg(0), b.constant(1));
+/// let (left, product) = (b.variable(Type::I32), b.variable(Type::I32));
+/// b.set(left, n);
+/// b.set(product, one);
+///
+/// let (top, done) = (b.block(), b.block());
+/// b.start(top);
+/// let (factor, so_far) = (b.get(left), b.get(product));
+/// let finished = b.le(factor, one);
+/// b.jump_if(finished, done, Likelihood::Unlikely);
+/// let more = b.guard_overflow(Op::MulOverflow, so_far, factor, |b| b.exit(0, &[factor]));
+/// let fewer = b.sub(factor, one);
+/// b.set(product, more);
+/// b.set(left, fewer);
+/// b.jump(top);
+///
+/// b.start(done);
+/// b.ret(so_far);
+/// let function = b.finish()?;
+/// # Ok::<(), ppcjit::lir::BuildError>(())
+/// ```
 #[derive(Debug)]
 pub struct Builder {
     function: Function,
