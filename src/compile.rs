@@ -7,7 +7,7 @@ use crate::codegen::code::Code;
 use crate::codegen::generate::Generator;
 use crate::codegen::isa::Isa;
 use crate::lir::{Function, Type};
-use crate::opt::Optimiser;
+use crate::opt::{Optimiser, find_wide_integer};
 use crate::options::Options;
 use crate::ppc::Ppc;
 use crate::target::{Arch, Target};
@@ -39,6 +39,9 @@ impl Compiler {
         if function.pointer != Type::pointer(target) {
             let bits = function.pointer.bits();
             return Err(error(0, format!("the function was built for {bits}-bit pointers, which {target} lacks")));
+        }
+        if let Some(tag) = find_wide_integer(function, target) {
+            return Err(error(tag, format!("{} has no 64-bit integers", target.arch())));
         }
         let legal = self.optimiser.run(function, target, options).map_err(|e| error(e.tag, e.cause.to_string()))?;
         match target.arch() {

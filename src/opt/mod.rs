@@ -1,10 +1,14 @@
 //! Passes from LIR to LIR. Each re-emits a function through the builder, which folds and shares what the pass makes.
 
+mod legalise;
 mod promote;
 mod rewrite;
+mod strength;
 #[cfg(test)]
 mod tests;
 
+use legalise::Legaliser;
+pub(crate) use legalise::find_wide_integer;
 use promote::Promoter;
 use rewrite::{Rewriter, Unchanged};
 
@@ -17,6 +21,7 @@ use crate::target::Target;
 pub(crate) struct Optimiser {
     simplifier: Rewriter,
     promoter: Promoter,
+    legaliser: Rewriter,
     verifier: Verifier,
 }
 
@@ -26,7 +31,7 @@ impl Optimiser {
     pub fn run<'a>(
         &'a mut self,
         mut function: &'a Function,
-        _target: Target,
+        target: Target,
         options: &Options,
     ) -> Result<&'a Function, BuildError> {
         let simplify = simplify(options);
@@ -39,6 +44,12 @@ impl Optimiser {
                 self.simplifier.run(function, simplify, &mut Unchanged)
             };
             finish_pass("simplify", before, function, options, &mut self.verifier)?;
+        }
+        let mut legaliser = Legaliser { target, options };
+        if legaliser.is_needed(function) {
+            let before = function;
+            function = self.legaliser.run(function, simplify, &mut legaliser);
+            finish_pass("legalise", before, function, options, &mut self.verifier)?;
         }
         Ok(function)
     }

@@ -105,11 +105,18 @@ impl Builder {
     }
 
     pub(crate) fn simplify_and_push(&mut self, mut inst: Inst) -> Value {
-        if self.simplify.fold
-            && let Some(value) = fold::instruction(self, &mut inst)
-        {
-            return value;
-        }
+        self.fold(&mut inst).unwrap_or_else(|| self.share_or_push(inst))
+    }
+
+    /// Gives a value that `inst` equals, or else leaves it in its simplest form.
+    #[inline]
+    pub(crate) fn fold(&mut self, inst: &mut Inst) -> Option<Value> {
+        if self.simplify.fold { fold::instruction(self, inst) } else { None }
+    }
+
+    /// Adds `inst` as it is, unless an earlier instruction has its result.
+    #[inline]
+    pub(crate) fn share_or_push(&mut self, inst: Inst) -> Value {
         match if self.simplify.share { self.cse.instruction(&self.function, &inst) } else { None } {
             None => self.push(inst),
             Some(Known::Value(value)) => value,

@@ -1,0 +1,77 @@
+//! Replaces what a target's back end does not lower with what it does. It runs last, at every level.
+
+mod emitter;
+mod float;
+mod float4;
+mod integer;
+mod native;
+mod sqrt;
+#[cfg(test)]
+mod tests;
+
+pub(super) use emitter::Emitter;
+pub(super) use native::divides_by_shifting;
+use native::is_native;
+
+use super::rewrite::{Context, Transform};
+use super::strength::Reduction;
+use crate::lir::{Function, Inst, Type, Value};
+use crate::options::{Options, Pass};
+use crate::target::Target;
+
+pub(super) struct Legaliser<'a> {
+    pub target: Target,
+    pub options: &'a Options,
+}
+
+impl Legaliser<'_> {
+    /// Whether there is anything for it to change in `function`.
+    pub fn is_needed(&self, function: &Function) -> bool {
+        let reduces = self.options.runs(Pass::Strength);
+        let changes = |inst: &Inst| {
+            !is_native(self.target, inst.op, inst.ty)
+                || self.splits(inst.result)
+                || integer::safe_division(function, inst).is_some()
+                || reduces && Reduction::of(function, inst, self.target).is_some()
+        };
+        self.splits(function.signature.result()) || function.insts.iter().any(changes)
+    }
+
+    #[inline]
+    fn splits(&self, ty: Option<Type>) -> bool {
+        ty == Some(Type::F32x4) && !self.target.abi().has_vectors
+    }
+
+    fn emitter<'e>(&'e self, cx: &'e mut Context<'_>) -> Emitter<'e> {
+        Emitter { builder: cx.out, target: self.target, options: self.options }
+    }
+}
+
+impl Transform for Legaliser<'_> {
+    fn parts(&self, ty: Type) -> Option<&'static [Type]> {
+        self.splits(Some(ty)).then_some(&[Type::F32; 4])
+    }
+
+    fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
+        let inst = &cx.source.insts[value];
+        if self.splits(Some(inst.ty)) || self.splits(inst.result) {
+            float4::split(self, cx, value);
+        } else if inst.op.is_floating() {
+            cx.copy(value);
+        } else {
+            let inst = cx.translate(value);
+            let new = self.emitter(cx).emit(inst);
+            cx.define(value, new);
+        }
+    }
+}
+
+/// The tag of the first use of an integer that is wider than `target`'s registers, which nothing splits.
+pub(crate) fn find_wide_integer(function: &Function, target: Target) -> Option<u64> {
+    if target.word_bytes() == Type::I64.bytes() {
+        return None;
+    }
+    let first = function.insts.ids().find(|&value| function.insts[value].result == Some(Type::I64));
+    let first = first.or((function.signature.result() == Some(Type::I64)).then_some(Value(0)))?;
+    Some(function.tags[first])
+}

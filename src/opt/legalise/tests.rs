@@ -1,0 +1,320 @@
+//! Each expansion runs in the interpreter, and must give what `eval` gives for the operation that it replaced.
+
+use std::format;
+use std::string::String;
+use std::vec::Vec;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::native::is_native;
+use crate::interp::Interpreter;
+use crate::lir::{Builder, Datum, Flags, Function, Op, Shape, Signature, Type, eval, parse};
+use crate::opt::Optimiser;
+use crate::options::{OptLevel, Options, Pass};
+use crate::runtime::{Fault, Outcome};
+use crate::target::{Cpu, Target};
+
+const PLAIN: Options = Options::new(OptLevel::O0).checked();
+const FAST: Options = Options::new(OptLevel::O1).checked().annotated();
+
+fn legalised(function: &Function, target: Target, options: &Options) -> Function {
+    let result = Optimiser::default().run(function, target, options).unwrap().clone();
+    for inst in result.blocks.ids().flat_map(|block| result.body(block)).map(|value| result.insts[value]) {
+        assert!(is_native(target, inst.op, inst.ty), "{inst:?} is left in\n{result}");
+    }
+    result
+}
+
+/// A function that applies `op` to its arguments, and then to `constant` if there is one.
+fn applying(op: Op, ty: Type, constant: Option<Datum>, target: Target) -> Function {
+    let count = op.shape().arity().unwrap() - constant.iter().len();
+    let params = Vec::from_iter((0..count).map(|i| op.shape().operand(i, ty, Type::I32)));
+    let mut b = Builder::plain("f", Signature::new(&params, op.shape().result(ty)), target);
+    let mut operands = Vec::from_iter((0..count).map(|i| b.arg(i)));
+    operands.extend(constant.map(|constant| b.constant(constant)));
+    let result = match operands[..] {
+        [x] => b.unary(op, x),
+        [x, y] => b.binary(op, x, y),
+        _ => b.select(operands[0], operands[1], operands[2]),
+    };
+    b.ret(result);
+    b.finish().unwrap()
+}
+
+/// The bits of `datum`, with every NaN alike.
+fn canonical(datum: Datum) -> u128 {
+    let quiet = |x: f32| if x.is_nan() { f32::NAN } else { x };
+    match datum {
+        Datum::F32(x) => Datum::F32(quiet(x)).bits(),
+        Datum::F64(x) if x.is_nan() => Datum::F64(f64::NAN).bits(),
+        Datum::F32x4(lanes) => Datum::F32x4(lanes.map(quiet)).bits(),
+        _ => datum.bits(),
+    }
+}
+
+fn check(op: Op, ty: Type, constant: Option<Datum>, target: Target, options: &Options, inputs: &[Vec<Datum>]) {
+    let function = legalised(&applying(op, ty, constant, target), target, options);
+    let mut interpreter = Interpreter::with_functions([&function], target);
+    for args in inputs {
+        let operands = Vec::from_iter(args.iter().copied().chain(constant));
+        let found = interpreter.call("f", args, &mut String::new()).map(|outcome| match outcome {
+            Outcome::Return(Some(result)) => canonical(result),
+            other => panic!("{other:?}"),
+        });
+        let expected = eval(op, &operands).map(canonical).map_err(Fault::Trap);
+        assert_eq!(found.map_err(|error| error.cause), expected, "{op:?} of {operands:?} as\n{function}");
+    }
+}
+
+fn rng() -> TestRng {
+    TestRng::deterministic_rng(RngAlgorithm::XorShift)
+}
+
+fn edges(ty: Type) -> Vec<Datum> {
+    let with_neighbours =
+        |datum: Datum| [-1, 0, 1].map(|step| Datum::from_bits(ty, datum.bits().wrapping_add_signed(step)));
+    let exponents = [-1074, -1022, -149, -126, 22, 23, 24, 31, 32, 51, 52, 53, 63, 64, 127, 1023];
+    let numbers = [0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 4.0, f64::INFINITY].into_iter();
+    let numbers = numbers.chain(exponents.map(|exponent| libm::scalbn(1.0, exponent))).flat_map(|x| [x, -x]);
+    match ty {
+        Type::F32 => numbers.flat_map(|x| with_neighbours(Datum::F32(x as f32))).collect(),
+        Type::F64 => numbers.flat_map(|x| with_neighbours(Datum::F64(x))).collect(),
+        Type::F32x4 => [
+            [1.0, 2.0, 3.0, 4.0],
+            [0.0, 2.0, 3.0, 4.0],
+            [1.0, -0.0, 3.0, 4.0],
+            [1.0, 2.0, f32::NAN, 4.0],
+            [1.0, 2.0, 3.0, -4.0],
+        ]
+        .map(Datum::F32x4)
+        .into(),
+        _ => [0, 3, 32, 64, 1 << 16, 1 << 31, 1 << 32, 1 << 63]
+            .into_iter()
+            .flat_map(|n| with_neighbours(Datum::from_bits(ty, n)))
+            .collect(),
+    }
+}
+
+/// Any bits at all, or as often a number of a random size.
+fn random(ty: Type, rng: &mut TestRng) -> Datum {
+    let (bits, choice) = (u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()), rng.next_u32());
+    let sized = bits as i64 >> (choice % 64);
+    match ty {
+        _ if choice & 64 == 0 => Datum::from_bits(ty, bits),
+        Type::F32 => Datum::F32(sized as f32 / 4.0),
+        Type::F64 => Datum::F64(sized as f64 / 4.0),
+        _ => Datum::from_bits(ty, sized as u128),
+    }
+}
+
+/// Every combination of edge values, and some random ones.
+fn inputs(types: &[Type], rng: &mut TestRng) -> Vec<Vec<Datum>> {
+    let mut all = std::vec![Vec::new()];
+    for edges in types.iter().map(|&ty| edges(ty)) {
+        all = all.iter().flat_map(|args| edges.iter().map(|&edge| [&args[..], &[edge]].concat())).collect();
+    }
+    all.extend((0..2000).map(|_| types.iter().map(|&ty| random(ty, rng)).collect()));
+    all
+}
+
+#[test]
+fn every_expansion_is_exact() {
+    let (mut rng, mut count) = (rng(), 0);
+    for target in [Target::PPC32, Target::X86_64] {
+        for (op, ty) in Op::ALL.iter().flat_map(|&op| op.forms().iter().map(move |form| (op, form.0))) {
+            use Shape::*;
+            let computes = matches!(op.shape(), Unary | Binary | Shift | Compare | Select | Convert(_));
+            let types = [ty, op.shape().result(ty).unwrap_or(ty)];
+            let fits = target.word_bytes() == 8 || !types.contains(&Type::I64);
+            if computes && fits && types.iter().any(|&ty| !is_native(target, op, ty)) {
+                let inputs = inputs(applying(op, ty, None, target).signature().params(), &mut rng);
+                [PLAIN, FAST].iter().for_each(|options| check(op, ty, None, target, options, &inputs));
+                count += 1;
+            }
+        }
+    }
+    assert_ne!(count, 0, "nothing was expanded");
+}
+
+/// The hardest inputs are the squares of points halfway between two results.
+#[test]
+fn square_roots_are_rounded_correctly() {
+    let mut rng = rng();
+    for (ty, digits) in [(Type::F32, f32::MANTISSA_DIGITS), (Type::F64, f64::MANTISSA_DIGITS)] {
+        let mut inputs = Vec::new();
+        for i in 0..20_000_u64 {
+            let top = 1 << digits;
+            let halfway = u128::from([top + i, 2 * top - 1 - i, top + rng.next_u64() % top][i as usize % 3] | 1);
+            let square =
+                if ty == Type::F32 { Datum::F32(halfway.pow(2) as f32) } else { Datum::F64(halfway.pow(2) as f64) };
+            let denormal = u128::from(rng.next_u64() >> (65 - digits) >> (i % 23));
+            let patterns = [square.bits() - 1, square.bits(), square.bits() + 1, denormal];
+            inputs.extend(patterns.map(|bits| std::vec![Datum::from_bits(ty, bits)]));
+        }
+        check(Op::Sqrt, ty, None, Target::PPC32, &FAST, &inputs);
+    }
+}
+
+fn constants(ty: Type, rng: &mut TestRng) -> Vec<Datum> {
+    let near_powers = (0..ty.bits()).flat_map(|shift| [-1, 0, 1].map(|step| (1_i128 << shift) + step));
+    let chosen = (0..70).chain([100, 641, 1000, 65599, 0x1_0100, 1_000_000_007]).chain(near_powers);
+    let chosen = chosen.flat_map(|n| [n, -n]).map(|n| Datum::from_bits(ty, n as u128));
+    chosen.chain((0..100).map(|_| random(ty, rng))).collect()
+}
+
+const DIVISIONS: [Op; 8] =
+    [Op::Div, Op::DivU, Op::Rem, Op::RemU, Op::DivNoTrap, Op::DivUNoTrap, Op::RemNoTrap, Op::RemUNoTrap];
+
+#[test]
+fn arithmetic_by_any_constant_is_exact() {
+    let mut rng = rng();
+    let unfolded = FAST.without(&[Pass::Fold]);
+    for (ty, target) in [(Type::I32, Target::PPC32), (Type::I32, Target::X86), (Type::I64, Target::X86_64)] {
+        for constant in constants(ty, &mut rng) {
+            // A wrong multiplier shows first beside the multiples of the divisor that are nearest the ends of the range.
+            let mut inputs = edges(ty);
+            for (op, end) in edges(ty).into_iter().flat_map(|end| [(Op::RemNoTrap, end), (Op::RemUNoTrap, end)]) {
+                let multiple = end.bits().wrapping_sub(eval(op, &[end, constant]).unwrap().bits());
+                inputs.extend([-1, 0, 1].map(|step| Datum::from_bits(ty, multiple.wrapping_add_signed(step))));
+            }
+            inputs.extend((0..20).map(|_| random(ty, &mut rng)));
+            inputs.sort_by_key(|input| input.bits());
+            inputs.dedup();
+            let inputs = Vec::from_iter(inputs.into_iter().map(|input| std::vec![input]));
+            for op in DIVISIONS.into_iter().chain([Op::Mul]) {
+                [PLAIN, FAST, unfolded]
+                    .iter()
+                    .for_each(|options| check(op, ty, Some(constant), target, options, &inputs));
+            }
+        }
+    }
+}
+
+#[test]
+fn division_by_a_constant_number_is_exact() {
+    let mut rng = rng();
+    for ty in [Type::F32, Type::F64] {
+        let inputs = inputs(&[ty], &mut rng);
+        edges(ty).into_iter().for_each(|divisor| check(Op::Div, ty, Some(divisor), Target::PPC32, &FAST, &inputs));
+    }
+}
+
+/// The mnemonics that `op` by `constant` becomes, and the notes on them.
+fn reduced(op: Op, constant: impl Into<Datum>, cpu: Cpu, options: &Options) -> (String, String) {
+    let (constant, target) = (constant.into(), Target::PPC32.with_cpu(cpu).unwrap());
+    let function = legalised(&applying(op, constant.ty(), Some(constant), target), target, options);
+    let insts = function.body(Function::ENTRY).map(|value| function.insts[value]).filter(|inst| inst.op != Op::Return);
+    let mnemonics = Vec::from_iter(insts.map(|inst| inst.op.mnemonic(inst.ty).unwrap()));
+    (mnemonics.join(" "), Vec::from_iter(function.notes.iter().map(|note| &*note.1)).join("; "))
+}
+
+#[test]
+fn multiplication_becomes_shifts_only_where_that_is_faster() {
+    let code = |factor: i32, cpu| reduced(Op::Mul, factor, cpu, &FAST).0;
+    assert_eq!(code(10, Cpu::Ppc750), "muli");
+    assert_eq!(code(10, Cpu::Ppc7450), "lshi lshi addi");
+    assert_eq!(code(255, Cpu::Ppc750), "lshi subi");
+    assert_eq!(code(255, Cpu::Ppc970), "muli");
+    assert_eq!(code(1000, Cpu::Ppc750), "muli");
+    assert_eq!(code(65599, Cpu::Ppc750), "lshi lshi addi subi");
+    assert_eq!(reduced(Op::Mul, 10, Cpu::Ppc7450, &FAST).1, "multiply by 10 as shifts and adds");
+    assert_eq!(reduced(Op::Mul, 10, Cpu::Ppc7450, &FAST.without(&[Pass::Strength])), ("muli".into(), "".into()));
+}
+
+#[test]
+fn division_by_a_constant_needs_no_divide() {
+    let code = |op, divisor: i32| reduced(op, divisor, Cpu::Ppc750, &FAST).0;
+    assert_eq!(code(Op::Div, 3), "mulhi rshi subi");
+    assert_eq!(code(Op::DivU, 10), "mulhui rshui");
+    assert_eq!(code(Op::DivU, 14), "rshui mulhui rshui");
+    assert_eq!(code(Op::RemU, 8), "andi");
+    assert_eq!(code(Op::Div, 8), "divi", "the back end has srawi and addze");
+    assert_eq!(reduced(Op::Div, 0.25, Cpu::Ppc750, &FAST).0, "muld");
+    assert_eq!(reduced(Op::Div, 10.0, Cpu::Ppc750, &FAST).0, "divd");
+}
+
+#[test]
+fn a_safe_divisor_loses_its_check_at_every_level() {
+    for (op, divisor, is_safe) in [(Op::Div, 7, true), (Op::RemU, -1, true), (Op::Rem, -1, false), (Op::DivU, 0, false)]
+    {
+        let function = legalised(&applying(op, Type::I32, Some(divisor.into()), Target::PPC32), Target::PPC32, &PLAIN);
+        let division = function.insts.iter().find(|inst| matches!(inst.op, Op::Div | Op::DivU)).unwrap();
+        assert_eq!(division.flags.contains(Flags::CANNOT_TRAP), is_safe, "{op:?} by {divisor}");
+    }
+}
+
+#[test]
+fn a_remainder_shares_its_division() {
+    for divisor in ["arg 1", "immi 10"] {
+        let text =
+            format!(".begin f(i i) i\nx = arg 0\ny = {divisor}\nq = divi x y\nr = modi q\ns = xori q r\nreti s\n.end");
+        let function = legalised(&parse(&text, Target::PPC32).unwrap().functions[0], Target::PPC32, &FAST);
+        assert_eq!(function.insts.iter().filter(|inst| matches!(inst.op, Op::Div | Op::MulHigh)).count(), 1);
+    }
+}
+
+#[test]
+fn float4_crosses_blocks_calls_exits_and_memory_as_lanes() {
+    let text = "
+        .begin last(i f4 d) f4
+            v = arg 1
+            tailcall callf4_sqrt cdecl v
+        .end
+        .begin first(i f4 d) f4
+            n = arg 0
+            v = arg 1
+            g = xf n
+            retf4 v
+        .end
+        .patch first.g -> last
+        .begin main() f4
+            sum = allocp 16
+            kept = allocp 20
+            count = allocp 4
+            step = immf4 1 4 9 16
+            three = immi 3
+            one = immi 1
+            half = immd 0.5
+            stf4 step sum 0
+            sti three count 0
+        Loop:
+            n = ldi count 0
+            old = ldf4 sum 0
+            added = callf4 first cdecl n step half
+            new = addf4 old added
+            stf4 new sum 0
+            less = subi n one
+            sti less count 0
+            jt n Loop
+            stf4 new kept 4 @vectors volatile
+            z = ldf kept 12
+            all = f2f4 z
+            again = ldf4 kept 4 @vectors volatile
+            result = subf4 again all
+            retf4 result
+        .end";
+    for options in [PLAIN, FAST] {
+        let mut module = parse(text, Target::PPC32).unwrap();
+        module.functions.iter_mut().for_each(|function| *function = legalised(function, Target::PPC32, &options));
+        let outcome = Interpreter::new(&module, Target::PPC32).call("main", &[], &mut String::new());
+        assert_eq!(outcome, Ok(Outcome::Return(Some([-34.0, -21.0, 0.0, 29.0].into()))));
+
+        let volatile = module.functions[2].insts.iter().filter(|inst| inst.flags.contains(Flags::VOLATILE));
+        let accesses = Vec::from_iter(volatile.map(|inst| (inst.access().offset, inst.access().region.0)));
+        assert_eq!(accesses, [4, 8, 12, 16, 4, 8, 12, 16].map(|offset| (offset, 1)));
+    }
+}
+
+#[test]
+fn a_32_bit_target_refuses_64_bit_integers() {
+    let mut b = Builder::new("wide", Signature::new(&[Type::I32], Some(Type::F64)), Target::PPC32);
+    let x = b.arg(0);
+    b.set_tag(7);
+    let wide = b.unary(Op::ToI64, x);
+    b.set_tag(8);
+    let result = b.unary(Op::AsF64, wide);
+    b.ret(result);
+    let error = crate::compile(&b.finish().unwrap(), Target::PPC32, &FAST).unwrap_err();
+    assert_eq!((error.tag, &*error.cause), (7, "ppc32 has no 64-bit integers"));
+}
