@@ -28,6 +28,12 @@ mod ppc;
 
 mod compile;
 
+#[cfg(feature = "unicorn")]
+mod machine;
+
+pub mod jit;
+pub mod report;
+
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, compile};
 pub use named::UnknownName;

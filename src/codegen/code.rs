@@ -21,6 +21,8 @@ pub struct Code {
     /// Indexed by `CalleeId`, with their signatures as the client gave them.
     pub(crate) callees: Vec<Callee>,
     pub(crate) exits: Vec<ExitSite>,
+    /// Whether a link may go past an exit's veneer.
+    pub(crate) short_branches: bool,
     /// Each trap instruction's offset, in order.
     pub(crate) traps: Vec<(u32, Trap)>,
     /// Where each run of instructions with one tag starts, in order.

@@ -38,14 +38,32 @@ impl Heap {
         Some(address)
     }
 
+    /// Takes a block of `bytes` bytes at `address`, unless that is unaligned or not all free.
+    pub(crate) fn allocate_at(&mut self, address: u64, bytes: u64) -> Option<u64> {
+        let end = address.checked_add(bytes.max(1).checked_next_multiple_of(Heap::ALIGNMENT)?)?;
+        let Range { start: below, end: above } = self.gap_around(address);
+        if !address.is_multiple_of(Heap::ALIGNMENT) || address < below || above < end {
+            return None;
+        }
+        self.gaps.remove(&(above - below, below));
+        self.gaps.extend([(address - below, below), (above - end, end)].into_iter().filter(|&(size, _)| size > 0));
+        self.live.insert(address, end - address);
+        Some(address)
+    }
+
+    /// From the end of the last live block below `address` to the start of the next.
+    fn gap_around(&self, address: u64) -> Range<u64> {
+        let below = self.live.range(..address).next_back().map_or(self.range.start, |(start, size)| start + size);
+        below..self.live.range(address..).next().map_or(self.range.end, |(&start, _)| start)
+    }
+
     /// Gives back the block at `address`. Null is ignored.
     pub fn free(&mut self, address: u64) -> Result<(), Fault> {
         if address == 0 {
             return Ok(());
         }
         let end = address + self.live.remove(&address).ok_or(Fault::BadFree(address))?;
-        let below = self.live.range(..address).next_back().map_or(self.range.start, |(start, size)| start + size);
-        let above = self.live.range(address..).next().map_or(self.range.end, |(&start, _)| start);
+        let Range { start: below, end: above } = self.gap_around(address);
         self.gaps.remove(&(address - below, below));
         self.gaps.remove(&(above - end, end));
         self.gaps.insert((above - below, below));

@@ -1,6 +1,7 @@
 //! What every engine shares: guest memory, the builtins, and the ways in which a run ends.
 
 mod builtins;
+mod counters;
 mod error;
 mod heap;
 mod memory;
@@ -9,6 +10,7 @@ mod outcome;
 mod tests;
 
 pub use builtins::call_builtin;
+pub use counters::Counters;
 pub(crate) use error::check_arguments;
 pub use error::{Fault, RunError};
 pub use heap::Heap;

@@ -29,6 +29,7 @@ impl<E: Encoder> Assembly<E> {
             relocations: Vec::new(),
             callees,
             exits: mem::take(&mut self.exits),
+            short_branches: self.options.runs(Pass::ShortBranch),
             traps: Vec::new(),
             tags: Vec::with_capacity(self.items.len()),
             notes: Vec::new(),

@@ -1,0 +1,191 @@
+//! Calling generated code, and serving it each time that it stops.
+
+use alloc::format;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+
+use super::machine::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
+use super::marshal::{call_area, pointer, put, stack_pointer, take};
+use super::{FragmentId, Jit, Unlinked};
+use crate::codegen::convention::Placer;
+use crate::compile::isa;
+use crate::lir::{Datum, Signature, Type};
+use crate::machine::Stop;
+use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, check_arguments};
+use crate::target::{Reg, RegClass, RegSet};
+
+/// How deeply host functions may call back in. Each level takes some of the host's stack, which has no guard of ours.
+const MAX_DEPTH: u32 = 256;
+const STACK_ALIGNMENT: u64 = 16;
+
+enum Next {
+    Resume(u64),
+    Finish(Outcome),
+}
+
+impl Jit<'_> {
+    /// Calls the installed function that `name` now means.
+    pub fn call_named(&mut self, name: &str, args: &[Datum]) -> Result<Outcome, RunError> {
+        let id = self.find(name).ok_or_else(|| Fault::UnknownFunction(name.into()))?;
+        self.call(id, args)
+    }
+
+    /// Calls an installed function, and runs until it returns or leaves through an exit that is not linked.
+    pub fn call(&mut self, id: FragmentId, args: &[Datum]) -> Result<Outcome, RunError> {
+        let (code, entry) =
+            self.code(id).zip(self.address(id)).ok_or_else(|| Fault::UnknownFunction(id.to_string()))?;
+        check_arguments(code.signature(), args).map_err(|cause| RunError::at(cause, code.name(), None))?;
+        if self.depth == MAX_DEPTH {
+            return Err(Fault::StackOverflow.into());
+        }
+        let signature = code.signature().clone();
+        let (outermost, timeout) = (self.depth == 0, self.timeout);
+        let (stack_top, saved) = if outermost {
+            self.engine_mut().set_timeout(timeout)?;
+            (self.engine().layout().stack.end, Vec::new())
+        } else {
+            (stack_pointer(self.engine()), self.preserved_registers())
+        };
+
+        self.depth += 1;
+        let outcome = self.enter(stack_top, &signature, args).and_then(|()| self.serve(entry, signature.result()));
+        self.depth -= 1;
+
+        let engine = self.engine_mut();
+        if outcome.is_err() {
+            engine.recover();
+        }
+        for (reg, datum) in saved {
+            engine.set_register(reg, datum);
+        }
+        if outermost {
+            engine.set_timeout(None)?;
+        }
+        outcome
+    }
+
+    /// What the caller of a host function expects to find again, even if a call from that function ends in a trap.
+    fn preserved_registers(&self) -> Vec<(Reg, Datum)> {
+        let target = self.target();
+        let whole = |reg: Reg| if reg.class() == RegClass::Int { Type::pointer(target) } else { Type::F64 };
+        let preserved = target.abi().callee_saved | RegSet::of(target.abi().stack_pointer);
+        preserved.map(|reg| (reg, self.engine().register(reg, whole(reg)))).collect()
+    }
+
+    /// Does all that a caller would, in the stack below `stack_top`, short of jumping.
+    fn enter(&mut self, stack_top: u64, signature: &Signature, args: &[Datum]) -> Result<(), RunError> {
+        let (target, sentinel) = (self.target(), self.sentinel());
+        let engine = self.engine_mut();
+        let base = stack_top.saturating_sub(call_area(target, signature.params())) & !(STACK_ALIGNMENT - 1);
+        if base <= engine.layout().stack.start {
+            return Err(Fault::StackOverflow.into());
+        }
+        engine.set_register(target.abi().stack_pointer, Datum::pointer(target, base));
+        engine.push_return(sentinel)?;
+        Ok(put(engine, Placer::args(target), args)?)
+    }
+
+    fn sentinel(&mut self) -> u64 {
+        self.engine_mut().stub(RETURN_STUB).expect("every engine has the fixed stubs")
+    }
+
+    fn serve(&mut self, mut pc: u64, result: Option<Type>) -> Result<Outcome, RunError> {
+        loop {
+            let next = match self.engine_mut().run(pc) {
+                Stop::Stub(RETURN_STUB) => {
+                    let mut results = take(self.engine(), Placer::results(self.target()), result.as_slice())?;
+                    Next::Finish(Outcome::Return(results.pop()))
+                }
+                Stop::Stub(UNLINKED_STUB) => self.serve_unlinked()?,
+                Stop::Stub(number) => Next::Resume(self.serve_host(number)?),
+                Stop::Trap { pc } => return Err(self.trap_at(pc)),
+                Stop::Fault { pc, cause: Fault::Memory(MemoryFault::Execute(_)) } => return Err(self.wild_call(pc)),
+                Stop::Fault { pc, cause } => return Err(self.blame(pc, cause)),
+            };
+            match next {
+                Next::Resume(address) => pc = address,
+                Next::Finish(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    /// Runs the host function behind a stub, and gives the address to go on at.
+    fn serve_host(&mut self, stub: u32) -> Result<u64, RunError> {
+        let Some(host) = self.hosts.get((stub - FIRST_HOST_STUB) as usize).cloned() else {
+            let address = self.engine_mut().stub(stub).unwrap_or_default();
+            return Err(self.wild_call(address));
+        };
+        let target = self.target();
+        let args = take(self.engine(), Placer::args(target), host.signature.params())?;
+        let resume = self.engine_mut().pop_return()?;
+        let result = (host.body)(self, &args).map_err(|error| match error.function {
+            Some(_) => error,
+            None => self.blame_call(resume, error.cause),
+        })?;
+        if result.map(Datum::ty) != host.signature.result() {
+            let message = format!("a host function with the signature {} gave {result:?}", host.signature);
+            return Err(self.blame_call(resume, Fault::Host(message)));
+        }
+        put(self.engine_mut(), Placer::results(target), result.as_slice())?;
+        Ok(resume)
+    }
+
+    fn serve_unlinked(&mut self) -> Result<Next, RunError> {
+        let target = self.target();
+        let key = pointer(self.engine(), isa(target).veneer_register());
+        let (from, number, values) = match self.cache.unlinked(key) {
+            Some((from, Unlinked::Exit { number, types })) => {
+                (from, number, take(self.engine(), Placer::args(target), types)?)
+            }
+            Some((_, Unlinked::Call(name))) => {
+                let cause = Fault::UnknownFunction(name.into());
+                let resume = self.engine_mut().pop_return()?;
+                return Err(self.blame_call(resume, cause));
+            }
+            None => {
+                let address = self.engine_mut().stub(UNLINKED_STUB).unwrap_or_default();
+                return Err(self.wild_call(address));
+            }
+        };
+        let resume = self.engine_mut().pop_return()?;
+        if resume == self.sentinel() {
+            return Ok(Next::Finish(Outcome::Exit { number, values }));
+        }
+        // Generated code made the call. It gets the number if it wants an `i`, and otherwise zero. A function with no
+        // result may be called for any, so both kinds of register are set. Links keep the result type, so the function
+        // that was left speaks for the one that was called.
+        let wide = self.code(from).is_some_and(|code| code.signature().result() == Some(Type::I64));
+        let integer = if wide { Datum::I64(0) } else { Datum::I32(number as i32) };
+        put(self.engine_mut(), Placer::results(target), &[integer, Datum::F32x4([0.0; 4])])?;
+        Ok(Next::Resume(resume))
+    }
+
+    fn trap_at(&mut self, pc: u64) -> RunError {
+        let Some((site, code)) = self.locate(pc).and_then(|site| Some((site, self.code(site.fragment)?))) else {
+            return self.wild_call(pc);
+        };
+        let cause = match code.traps.binary_search_by_key(&site.offset, |&(offset, _)| offset) {
+            Ok(index) => code.traps[index].1.into(),
+            Err(_) => Fault::Host(format!("the CPU refused the instruction at offset {:#x}", site.offset)),
+        };
+        self.blame(pc, cause)
+    }
+
+    /// The error for a call that arrived at `address`, where there is no function.
+    fn wild_call(&mut self, address: u64) -> RunError {
+        let resume = self.engine_mut().pop_return().unwrap_or_default();
+        self.blame_call(resume, MemoryFault::Execute(address).into())
+    }
+
+    /// Blames the call that would return to `resume`.
+    fn blame_call(&self, resume: u64, cause: Fault) -> RunError {
+        self.blame(resume.wrapping_sub(1), cause)
+    }
+
+    fn blame(&self, address: u64, cause: Fault) -> RunError {
+        match self.locate(address).and_then(|site| Some((self.code(site.fragment)?, site.tag))) {
+            Some((code, tag)) => RunError::at(cause, code.name(), tag),
+            None => cause.into(),
+        }
+    }
+}

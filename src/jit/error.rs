@@ -1,0 +1,35 @@
+//! Why code could not be installed or linked.
+
+use alloc::string::String;
+
+use super::FragmentId;
+use crate::compile::CompileError;
+use crate::lir::Signature;
+use crate::target::Target;
+
+/// Why code could not be installed, or an exit linked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum InstallError {
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    #[error("`{function}` was compiled for {found}, not for {expected}")]
+    WrongTarget { function: String, expected: Target, found: Target },
+    #[error("there is no room for `{0}`")]
+    Full(String),
+    #[error("`{function}` cannot go at offset {offset:#x}, which is unaligned, taken or outside the code space")]
+    BadPlace { function: String, offset: u64 },
+    #[error("`{0}` is so large that its calls or exits do not reach its end")]
+    TooLarge(String),
+    #[error("`{caller}` calls `{callee}{called}`, which is defined as `{callee}{defined}`")]
+    WrongCall { caller: String, callee: String, called: Signature, defined: Signature },
+    #[error("{0} is not in this code cache")]
+    UnknownFragment(FragmentId),
+    #[error("`{function}` has no exit {exit}")]
+    UnknownExit { function: String, exit: u32 },
+    #[error("exit {exit} of `{function}` needs a target with the signature {expected}, but is linked to {found}")]
+    WrongLink { function: String, exit: u32, expected: Signature, found: Signature },
+    #[error("a link names function {0}, which the module does not have")]
+    UnknownIndex(usize),
+}

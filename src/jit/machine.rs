@@ -1,0 +1,224 @@
+//! A machine to install code in: a code cache, an engine, a heap and host functions.
+
+use alloc::boxed::Box;
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Range;
+use core::time::Duration;
+
+use super::{CodeCache, CodeSpace, FragmentId, InstallError, Site};
+use crate::codegen::code::Code;
+use crate::compile::Compiler;
+use crate::lir::{Builtin, Datum, Link, Module, Signature};
+use crate::machine::{Emulator, Engine};
+use crate::options::Options;
+use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
+use crate::target::Target;
+
+/// The stub that a call from the host returns to.
+pub(super) const RETURN_STUB: u32 = 0;
+/// The code cache's handler.
+pub(super) const UNLINKED_STUB: u32 = 1;
+/// Host functions' stubs follow in order of definition.
+pub(super) const FIRST_HOST_STUB: u32 = 2;
+
+type HostBody<'a> = dyn Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunError> + 'a;
+
+pub(super) struct Host<'a> {
+    pub signature: Signature,
+    pub body: Box<HostBody<'a>>,
+}
+
+/// Installs and runs generated code. Its host functions and output may borrow for `'a`.
+///
+/// Guest memory is reached through [`Memory`]. After any error it stays usable.
+pub struct Jit<'a> {
+    pub(super) cache: CodeCache<Box<dyn Engine>>,
+    pub(super) hosts: Vec<Rc<Host<'a>>>,
+    pub(super) timeout: Option<Duration>,
+    /// The number of calls from the host that have not ended.
+    pub(super) depth: u32,
+    heap: Heap,
+    output: Box<dyn fmt::Write + 'a>,
+}
+
+impl CodeSpace for Box<dyn Engine> {
+    fn range(&self) -> Range<u64> {
+        self.layout().code.clone()
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) {
+        self.write_code(address, bytes);
+    }
+}
+
+struct Stdout;
+
+impl fmt::Write for Stdout {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).map_err(|_| fmt::Error)
+    }
+}
+
+impl<'a> Jit<'a> {
+    /// A machine that emulates `target`, with the [`Builtin`]s defined.
+    pub fn emulated(target: Target) -> Result<Self, Fault> {
+        Ok(Jit::new(Box::new(Emulator::new(target)?)))
+    }
+
+    fn new(mut engine: Box<dyn Engine>) -> Self {
+        let (target, heap) = (engine.target(), Heap::new(engine.layout().heap.clone()));
+        let handler = engine.stub(UNLINKED_STUB).expect("every engine has the fixed stubs");
+        let cache = CodeCache::new(engine, target, handler);
+        let mut jit = Jit { cache, hosts: Vec::new(), timeout: None, depth: 0, heap, output: Box::new(Stdout) };
+        for &builtin in Builtin::ALL {
+            let body = move |jit: &mut Jit<'a>, args: &[Datum]| Ok(jit.builtin(builtin, args)?);
+            jit.define(builtin.name(), builtin.signature(target), body).expect("nothing is installed yet");
+        }
+        jit
+    }
+
+    fn builtin(&mut self, builtin: Builtin, args: &[Datum]) -> Result<Option<Datum>, Fault> {
+        let engine = self.cache.space_mut();
+        let result = call_builtin(builtin, args, engine.as_mut(), &mut self.heap, self.output.as_mut())?;
+        engine.grow_heap(self.heap.extent().end)?;
+        Ok(result)
+    }
+
+    pub(super) fn engine(&self) -> &dyn Engine {
+        self.cache.space().as_ref()
+    }
+
+    pub(super) fn engine_mut(&mut self) -> &mut dyn Engine {
+        self.cache.space_mut().as_mut()
+    }
+
+    /// Sends what the builtins print to `output` rather than to standard output.
+    pub fn set_output(&mut self, output: impl fmt::Write + 'a) {
+        self.output = Box::new(output);
+    }
+
+    /// Limits the time of each later call, together with all that it calls. A host function is never interrupted.
+    pub fn set_timeout(&mut self, limit: Option<Duration>) {
+        self.timeout = limit;
+    }
+
+    /// Counts what is executed from now on, which makes it slower.
+    pub fn start_counting(&mut self) -> Result<(), Fault> {
+        self.engine_mut().start_counting()
+    }
+
+    /// What has been executed since counting started. An instruction that traps or faults does not count.
+    pub fn counters(&self) -> Option<Counters> {
+        self.engine().counters()
+    }
+
+    /// Makes `name` mean a Rust function, and gives the address at which code can also call it.
+    ///
+    /// `body` gets this `Jit`, through which it may call, install and link. Its error ends the innermost
+    /// [`call`](Self::call), which gives it back.
+    pub fn define(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        body: impl Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunError> + 'a,
+    ) -> Result<u64, InstallError> {
+        let number = FIRST_HOST_STUB + self.hosts.len() as u32;
+        let address = self.engine_mut().stub(number).ok_or_else(|| InstallError::Full(name.into()))?;
+        self.cache.define(name, signature.clone(), address)?;
+        self.hosts.push(Rc::new(Host { signature, body: Box::new(body) }));
+        Ok(address)
+    }
+
+    /// Places `code` wherever it fits. A name that it calls means its latest definition, or else the next.
+    pub fn install(&mut self, code: Code) -> Result<FragmentId, InstallError> {
+        self.cache.install(code)
+    }
+
+    /// Places `code` at `offset` in the code space. The offset must be a multiple of 16.
+    pub fn install_at(&mut self, code: Code, offset: u64) -> Result<FragmentId, InstallError> {
+        self.cache.install_at(code, offset)
+    }
+
+    /// Compiles, installs and links the functions of `module`, and gives them in its order.
+    pub fn install_module(&mut self, module: &Module, options: &Options) -> Result<Vec<FragmentId>, InstallError> {
+        let (mut compiler, target) = (Compiler::default(), self.target());
+        let codes = module.functions.iter().map(|function| compiler.compile(function, target, options));
+        self.install_linked(codes.collect::<Result<_, _>>()?, &module.links)
+    }
+
+    /// Installs a module's functions, once compiled, and makes its links.
+    pub(crate) fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
+        let ids = self.cache.install_all(codes)?;
+        let id = |index: usize| ids.get(index).copied().ok_or(InstallError::UnknownIndex(index));
+        for link in links {
+            match self.link(id(link.from)?, link.exit, id(link.to)?) {
+                // The compiler drops a guard that can never fire.
+                Ok(()) | Err(InstallError::UnknownExit { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(ids)
+    }
+
+    /// As [`CodeCache::link`].
+    pub fn link(&mut self, from: FragmentId, exit: u32, to: FragmentId) -> Result<(), InstallError> {
+        self.cache.link(from, exit, to)
+    }
+
+    /// Makes `from`'s exit return to the host again.
+    pub fn unlink(&mut self, from: FragmentId, exit: u32) -> Result<(), InstallError> {
+        self.cache.unlink(from, exit)
+    }
+
+    /// As [`CodeCache::find`].
+    pub fn find(&self, name: &str) -> Option<FragmentId> {
+        self.cache.find(name)
+    }
+
+    /// As [`CodeCache::address`].
+    pub fn address(&self, id: FragmentId) -> Option<u64> {
+        self.cache.address(id)
+    }
+
+    /// As [`CodeCache::code`].
+    pub fn code(&self, id: FragmentId) -> Option<&Code> {
+        self.cache.code(id)
+    }
+
+    /// As [`CodeCache::locate`].
+    pub fn locate(&self, address: u64) -> Option<Site> {
+        self.cache.locate(address)
+    }
+
+    /// The address of a new block of guest memory, from the heap that `malloc` uses, unless there is no room.
+    pub fn allocate(&mut self, bytes: u64) -> Option<u64> {
+        let address = self.heap.allocate(bytes)?;
+        let end = self.heap.extent().end;
+        if self.engine_mut().grow_heap(end).is_err() {
+            self.heap.free(address).ok()?;
+            return None;
+        }
+        Some(address)
+    }
+
+    /// Gives back a block from [`allocate`](Self::allocate) or `malloc`.
+    pub fn free(&mut self, address: u64) -> Result<(), Fault> {
+        self.heap.free(address)
+    }
+}
+
+impl Memory for Jit<'_> {
+    fn target(&self) -> Target {
+        self.engine().target()
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault> {
+        self.engine().read(address, bytes)
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
+        self.engine_mut().write(address, bytes)
+    }
+}

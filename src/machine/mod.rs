@@ -1,0 +1,72 @@
+//! Where code runs. An engine only executes: host calls and exits come back to the caller of `run` as stops.
+
+mod alarm;
+mod unicorn;
+
+use core::ops::Range;
+use core::time::Duration;
+
+pub(crate) use self::unicorn::Emulator;
+use crate::lir::{Datum, Type};
+use crate::runtime::{Counters, Fault, Memory};
+use crate::target::Reg;
+
+/// The guest addresses that an engine sets aside.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    /// Generated code may read and execute these, but not write them.
+    pub code: Range<u64>,
+    pub heap: Range<u64>,
+    pub stack: Range<u64>,
+}
+
+/// Why an engine handed control back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// Code called or jumped to the stub with this number.
+    Stub(u32),
+    /// The CPU would not go past the instruction at `pc`.
+    Trap { pc: u64 },
+    /// A memory fault, stack overflow or timeout.
+    Fault { pc: u64, cause: Fault },
+}
+
+/// A CPU with its memory, whose registers can be read and set whenever it is stopped.
+pub(crate) trait Engine: Memory {
+    fn layout(&self) -> &Layout;
+
+    /// Makes the heap usable up to `end`. It never shrinks.
+    fn grow_heap(&mut self, end: u64) -> Result<(), Fault>;
+
+    /// Writes inside [`Layout::code`], so that the new bytes are the ones that run next.
+    fn write_code(&mut self, address: u64, bytes: &[u8]);
+
+    /// The address at which code stops with [`Stop::Stub`], unless there cannot be so many.
+    fn stub(&mut self, number: u32) -> Option<u64>;
+
+    /// What `reg` holds, as a value that travels whole in it.
+    fn register(&self, reg: Reg, ty: Type) -> Datum;
+
+    fn set_register(&mut self, reg: Reg, datum: Datum);
+
+    /// Leaves `address` where a call instruction would, which may move the stack pointer.
+    fn push_return(&mut self, address: u64) -> Result<(), Fault>;
+
+    /// Takes the address that a return instruction would.
+    fn pop_return(&mut self) -> Result<u64, Fault>;
+
+    /// Executes from `pc` until the next stop.
+    fn run(&mut self, pc: u64) -> Stop;
+
+    /// Clears what code that stopped halfway may have left in the CPU. Every register is lost.
+    fn recover(&mut self);
+
+    /// Makes every run end in [`Fault::Timeout`] once `limit` has passed from now.
+    fn set_timeout(&mut self, limit: Option<Duration>) -> Result<(), Fault>;
+
+    /// Counts what runs from now on.
+    fn start_counting(&mut self) -> Result<(), Fault>;
+
+    /// The totals so far, if counting has started.
+    fn counters(&self) -> Option<Counters>;
+}

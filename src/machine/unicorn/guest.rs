@@ -1,0 +1,99 @@
+//! What the emulator must know about each instruction set.
+
+use unicorn_engine::{Arch as UnicornArch, Mode, PpcCpuModel, RegisterPPC, uc_error};
+
+use super::{Hooked, Uc};
+use crate::lir::{Datum, Type};
+use crate::target::{Arch, Cpu, Reg, RegClass, Target};
+
+pub(super) trait Guest {
+    /// A CPU that is ready for generated code.
+    fn open(&self, target: Target) -> Result<Uc, uc_error>;
+
+    fn pc(&self, uc: &Uc) -> u64;
+
+    /// The address of the instruction whose exception ended the run.
+    fn exception_pc(&self, uc: &Uc) -> u64;
+
+    fn register(&self, uc: &Uc, reg: Reg, ty: Type) -> Datum;
+
+    fn set_register(&self, uc: &mut Uc, reg: Reg, datum: Datum);
+
+    fn push_return(&self, uc: &mut Uc, address: u64) -> Result<(), uc_error>;
+
+    fn pop_return(&self, uc: &mut Uc) -> Result<u64, uc_error>;
+}
+
+pub(super) fn guest(target: Target) -> Option<&'static dyn Guest> {
+    match target.arch() {
+        Arch::Ppc32 => Some(&Ppc),
+        Arch::X86 | Arch::X86_64 => None,
+    }
+}
+
+struct Ppc;
+
+impl Ppc {
+    const MSR_FLOATING_POINT: u64 = 0x2000;
+
+    fn id(reg: Reg) -> i32 {
+        let first = match reg.class() {
+            RegClass::Int => RegisterPPC::R0,
+            RegClass::Float => RegisterPPC::FPR0,
+        };
+        first as i32 + i32::from(reg.number())
+    }
+}
+
+const KNOWN_REGISTER: &str = "Unicorn has every register of the ABI";
+
+impl Guest for Ppc {
+    fn open(&self, target: Target) -> Result<Uc, uc_error> {
+        let model = match target.cpu() {
+            Cpu::Ppc750 => PpcCpuModel::UC_CPU_PPC32_750_V3_1,
+            Cpu::Ppc7400 => PpcCpuModel::UC_CPU_PPC32_7400_V2_9,
+            Cpu::Ppc7450 => PpcCpuModel::UC_CPU_PPC32_7450_V2_1,
+            // There is no 32-bit 970.
+            _ => PpcCpuModel::UC_CPU_PPC32_7457A_V1_2,
+        };
+        let mut uc = Uc::new_with_data(UnicornArch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN, Hooked::default())?;
+        // Any other call would make the default CPU first.
+        uc.ctl_set_cpu_model(model as i32)?;
+        let msr = uc.reg_read(RegisterPPC::MSR)?;
+        uc.reg_write(RegisterPPC::MSR, msr | Ppc::MSR_FLOATING_POINT)?;
+        Ok(uc)
+    }
+
+    fn pc(&self, uc: &Uc) -> u64 {
+        uc.reg_read(RegisterPPC::PC).expect(KNOWN_REGISTER)
+    }
+
+    fn exception_pc(&self, uc: &Uc) -> u64 {
+        self.pc(uc).wrapping_sub(4)
+    }
+
+    fn register(&self, uc: &Uc, reg: Reg, ty: Type) -> Datum {
+        let bits = uc.reg_read(Ppc::id(reg)).expect(KNOWN_REGISTER);
+        match ty {
+            // A floating-point register holds a single in the format of a double.
+            Type::F32 => Datum::F32(f64::from_bits(bits) as f32),
+            _ => Datum::from_bits(ty, bits.into()),
+        }
+    }
+
+    fn set_register(&self, uc: &mut Uc, reg: Reg, datum: Datum) {
+        let bits = match datum {
+            Datum::F32(x) => f64::from(x).to_bits(),
+            _ => datum.bits() as u64,
+        };
+        uc.reg_write(Ppc::id(reg), bits).expect(KNOWN_REGISTER);
+    }
+
+    fn push_return(&self, uc: &mut Uc, address: u64) -> Result<(), uc_error> {
+        uc.reg_write(RegisterPPC::LR, address)
+    }
+
+    fn pop_return(&self, uc: &mut Uc) -> Result<u64, uc_error> {
+        uc.reg_read(RegisterPPC::LR)
+    }
+}

@@ -1,0 +1,284 @@
+//! The engine that emulates a CPU with Unicorn.
+
+mod guest;
+mod map;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use alloc::format;
+use alloc::rc::Rc;
+use core::cell::{Cell, RefCell};
+use core::time::Duration;
+
+use unicorn_engine::{Context, HookType, MemType, Prot, TlbEntry, TlbType, Unicorn, uc_emu_stop, uc_engine, uc_error};
+
+use self::guest::Guest;
+use self::map::{LAYOUT, PAGE};
+use self::tally::Tally;
+use super::alarm::Alarm;
+use super::{Engine, Layout, Stop};
+use crate::compile::isa;
+use crate::lir::{Datum, Type};
+use crate::runtime::{Counters, Fault, Memory, MemoryFault};
+use crate::target::{Reg, Target};
+
+type Uc = Unicorn<'static, Hooked>;
+
+/// What the engine shares with its TLB hook.
+#[derive(Default)]
+struct Hooked {
+    /// The end of the pages of the heap that are in use.
+    heap_end: u64,
+    /// The access that ended the run, and its page.
+    denied: Option<(MemType, u64)>,
+    /// Whether a forbidden page leads to one with no memory, rather than being denied.
+    replaying: bool,
+}
+
+pub(crate) struct Emulator {
+    /// Holds a pointer to the CPU, and so must be dropped before it.
+    alarm: Option<Alarm>,
+    /// The CPU as it was before anything ran.
+    pristine: Context,
+    uc: Uc,
+    guest: &'static dyn Guest,
+    target: Target,
+    /// The end of the memory behind the heap.
+    heap_mapped: u64,
+    tally: Option<Rc<RefCell<Tally>>>,
+    /// Until then there are no translations to go stale.
+    has_run: bool,
+}
+
+fn failure(error: uc_error) -> Fault {
+    Fault::Host(format!("the emulator failed: {error:?}"))
+}
+
+impl Emulator {
+    pub fn new(target: Target) -> Result<Emulator, Fault> {
+        let guest = guest::guest(target).ok_or_else(|| Fault::Host(format!("there is no emulator for {target}")))?;
+        Emulator::open(guest, target).map_err(failure)
+    }
+
+    fn open(guest: &'static dyn Guest, target: Target) -> Result<Emulator, uc_error> {
+        let mut uc = guest.open(target)?;
+        uc.get_data_mut().heap_end = LAYOUT.heap.start;
+        uc.ctl_set_tlb_type(TlbType::VIRTUAL)?;
+        uc.add_tlb_hook(1, 0, translate)?;
+        // With an empty list of exits there is no `until` address, which Unicorn would fetch from after every run.
+        uc.ctl_exits_enable()?;
+        // The host gives pages only as they are touched.
+        for range in [LAYOUT.code, LAYOUT.stack] {
+            uc.mem_map(range.start, range.end - range.start, Prot::ALL)?;
+        }
+        let (pristine, heap_mapped) = (uc.context_init()?, LAYOUT.heap.start);
+        Ok(Emulator { alarm: None, pristine, uc, guest, target, heap_mapped, tally: None, has_run: false })
+    }
+
+    fn first_denied(&self, address: u64, len: usize, access: Prot) -> Option<u64> {
+        map::first_denied(address, len, access, self.uc.get_data().heap_end)
+    }
+
+    fn abandon_block(&self, pc: u64) {
+        if let Some(tally) = &self.tally {
+            tally.borrow_mut().abandon(&self.uc, pc);
+        }
+    }
+
+    /// Says why the instruction at `pc` could not load from or store to `page`.
+    fn diagnose(&mut self, pc: u64, access: MemType, page: u64) -> Result<Fault, uc_error> {
+        let word = Type::pointer(self.target);
+        let stack_pointer = self.register(self.target.abi().stack_pointer, word).bits() as u64;
+        let (offset, stored) = self.replay(pc)?;
+        let address = page + offset;
+        // Either the stack pointer is at or past the end, or PowerPC's store of the back chain was to move it there.
+        let opens_frame =
+            access == MemType::WRITE && Datum::pointer(self.target, stored).bits() as u64 == stack_pointer;
+        let in_gap = (LAYOUT.heap.end..LAYOUT.stack.start).contains(&address);
+        Ok(match access {
+            _ if in_gap && (opens_frame || address + PAGE >= stack_pointer) => Fault::StackOverflow,
+            MemType::WRITE => MemoryFault::Write(address).into(),
+            _ => MemoryFault::Read(address).into(),
+        })
+    }
+
+    /// Runs a faulting instruction again, for its offset in the page and the value that it stores. The TLB hook is
+    /// told neither, and the hook that is would slow every store if it stayed.
+    fn replay(&mut self, pc: u64) -> Result<(u64, u64), uc_error> {
+        let seen = Rc::new(Cell::new((0, 0)));
+        let record = seen.clone();
+        let hook = self.uc.add_mem_hook(HookType::MEM_UNMAPPED, 1, 0, move |_, _, address, _, value| {
+            record.set((address % PAGE, value as u64));
+            false
+        })?;
+        self.uc.get_data_mut().replaying = true;
+        // It fails again, which is the point.
+        let _ = self.uc.emu_start(pc, 0, 0, 0);
+        self.uc.get_data_mut().replaying = false;
+        self.abandon_block(pc);
+        self.uc.remove_hook(hook)?;
+        self.uc.ctl_flush_tlb()?;
+        Ok(seen.get())
+    }
+}
+
+/// The TLB hook.
+fn translate(uc: &mut Unicorn<Hooked>, page: u64, access: MemType) -> Option<TlbEntry> {
+    let hooked = uc.get_data_mut();
+    let needed = match access {
+        MemType::WRITE => Prot::WRITE,
+        MemType::FETCH => Prot::EXEC,
+        _ => Prot::READ,
+    };
+    match map::region(page, hooked.heap_end) {
+        Some((_, perms)) if perms & needed == needed => Some(TlbEntry { paddr: page, perms }),
+        _ if hooked.replaying => Some(TlbEntry { paddr: 0, perms: needed }),
+        _ => {
+            hooked.denied = Some((access, page));
+            None
+        }
+    }
+}
+
+/// Stops a CPU from another thread.
+struct Interrupter(*mut uc_engine);
+
+// SAFETY: the pointer is only given to `uc_emu_stop`, which Unicorn's own timer calls from another thread.
+unsafe impl Send for Interrupter {}
+
+impl Interrupter {
+    fn interrupt(&self) {
+        // SAFETY: only an alarm calls this, and an `Emulator` drops its alarm before its CPU.
+        let _ = unsafe { uc_emu_stop(self.0) };
+    }
+}
+
+impl Memory for Emulator {
+    fn target(&self) -> Target {
+        self.target
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault> {
+        match self.first_denied(address, bytes.len(), Prot::READ) {
+            Some(denied) => Err(MemoryFault::Read(denied)),
+            None => self.uc.mem_read(address, bytes).map_err(|_| MemoryFault::Read(address)),
+        }
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
+        match self.first_denied(address, bytes.len(), Prot::WRITE) {
+            Some(denied) => Err(MemoryFault::Write(denied)),
+            None => self.uc.mem_write(address, bytes).map_err(|_| MemoryFault::Write(address)),
+        }
+    }
+}
+
+impl Engine for Emulator {
+    fn layout(&self) -> &Layout {
+        &LAYOUT
+    }
+
+    fn grow_heap(&mut self, end: u64) -> Result<(), Fault> {
+        let end = end.next_multiple_of(PAGE);
+        if end > self.heap_mapped {
+            // Each mapping slows the making of the next, so they double.
+            let mapped = LAYOUT.heap.start + (end - LAYOUT.heap.start).next_power_of_two().max(1 << 20);
+            self.uc.mem_map(self.heap_mapped, mapped - self.heap_mapped, Prot::ALL).map_err(failure)?;
+            self.heap_mapped = mapped;
+        }
+        let hooked = self.uc.get_data_mut();
+        hooked.heap_end = hooked.heap_end.max(end);
+        Ok(())
+    }
+
+    fn write_code(&mut self, address: u64, bytes: &[u8]) {
+        self.uc.mem_write(address, bytes).expect("all of the code space is mapped");
+        if self.has_run && !bytes.is_empty() {
+            self.uc.ctl_remove_cache(address, address + bytes.len() as u64).expect("the range is not empty");
+        }
+        if let Some(tally) = &self.tally {
+            tally.borrow_mut().code_changed();
+        }
+    }
+
+    fn stub(&mut self, number: u32) -> Option<u64> {
+        map::stub_address(number)
+    }
+
+    fn register(&self, reg: Reg, ty: Type) -> Datum {
+        self.guest.register(&self.uc, reg, ty)
+    }
+
+    fn set_register(&mut self, reg: Reg, datum: Datum) {
+        self.guest.set_register(&mut self.uc, reg, datum);
+    }
+
+    fn push_return(&mut self, address: u64) -> Result<(), Fault> {
+        self.guest.push_return(&mut self.uc, address).map_err(failure)
+    }
+
+    fn pop_return(&mut self) -> Result<u64, Fault> {
+        self.guest.pop_return(&mut self.uc).map_err(failure)
+    }
+
+    fn run(&mut self, pc: u64) -> Stop {
+        if self.alarm.as_ref().is_some_and(Alarm::has_rung) {
+            return Stop::Fault { pc, cause: Fault::Timeout };
+        }
+        self.has_run = true;
+        let result = self.uc.emu_start(pc, 0, 0, 0);
+        let pc = self.guest.pc(&self.uc);
+        match (self.uc.get_data_mut().denied.take(), result) {
+            (Some((MemType::FETCH, _)), _) => match map::stub_at(pc) {
+                Some(number) => Stop::Stub(number),
+                None => Stop::Fault { pc, cause: MemoryFault::Execute(pc).into() },
+            },
+            (Some((access, page)), _) => {
+                self.abandon_block(pc);
+                Stop::Fault { pc, cause: self.diagnose(pc, access, page).unwrap_or_else(failure) }
+            }
+            (None, Err(uc_error::EXCEPTION | uc_error::INSN_INVALID)) => {
+                let pc = self.guest.exception_pc(&self.uc);
+                self.abandon_block(pc);
+                Stop::Trap { pc }
+            }
+            (None, Err(error)) => Stop::Fault { pc, cause: failure(error) },
+            // Only the alarm ends a run without an error.
+            (None, Ok(())) => Stop::Fault { pc, cause: Fault::Timeout },
+        }
+    }
+
+    fn recover(&mut self) {
+        // The register API cannot clear the overflow flags.
+        self.uc.context_restore(&self.pristine).expect("the context is this CPU's own");
+    }
+
+    fn set_timeout(&mut self, limit: Option<Duration>) -> Result<(), Fault> {
+        let cpu = Interrupter(self.uc.get_handle());
+        self.alarm = limit.map(|limit| Alarm::set(limit, move || cpu.interrupt())).transpose()?;
+        Ok(())
+    }
+
+    fn start_counting(&mut self) -> Result<(), Fault> {
+        if self.tally.is_some() {
+            return Ok(());
+        }
+        let tally = Rc::new(RefCell::new(Tally::new(isa(self.target))));
+        let shared = tally.clone();
+        let enter = move |uc: &mut Unicorn<Hooked>, start, len| {
+            shared.borrow_mut().enter(uc, start..start + u64::from(len));
+        };
+        self.uc.add_block_hook(1, 0, enter).map_err(failure)?;
+        if self.has_run {
+            // A hook is compiled into translations, so the ones from before lack it.
+            self.uc.ctl_remove_cache(LAYOUT.code.start, LAYOUT.code.end).map_err(failure)?;
+        }
+        self.tally = Some(tally);
+        Ok(())
+    }
+
+    fn counters(&self) -> Option<Counters> {
+        self.tally.as_ref().map(|tally| tally.borrow().total)
+    }
+}

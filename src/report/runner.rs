@@ -1,0 +1,199 @@
+//! Compiles and runs a module in one call, on any engine.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+use core::time::Duration;
+use std::time::Instant;
+
+use crate::compile::CompileError;
+use crate::interp::Interpreter;
+use crate::jit::InstallError;
+use crate::lir::{Datum, Function, Module};
+use crate::named::named;
+use crate::options::Options;
+use crate::runtime::{Counters, Fault, Outcome, RunError};
+use crate::target::Target;
+
+named! {
+    /// What runs a program.
+    pub enum EngineKind("engine") {
+        /// Compiled code on an emulated CPU. It needs the `unicorn` feature.
+        Unicorn = "unicorn",
+        /// The reference interpreter, with the target's word size and byte order.
+        Interp = "interp",
+    }
+}
+
+/// Why a program could not be started.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// The module has no function of this name.
+    #[error("there is no fragment `{0}` to run")]
+    NoEntry(String),
+    /// A function did not compile.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    /// The code could not be installed or linked.
+    #[error(transparent)]
+    Install(#[from] InstallError),
+    /// The engine could not be made.
+    #[error(transparent)]
+    Engine(#[from] Fault),
+}
+
+/// The figures of a run. The interpreter has only `lir_instructions`, and the others are zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// What was executed, if it was counted.
+    pub executed: Option<Counters>,
+    /// The size of the instructions and their constants, without veneers.
+    pub code_bytes: u64,
+    /// The time from LIR in memory to relocatable code.
+    pub compile_ns: u64,
+    /// The size of the program that was compiled.
+    pub lir_instructions: u64,
+}
+
+impl Stats {
+    /// Each figure that was measured, with its name.
+    pub fn fields(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        let executed = self.executed.map(|counts| {
+            let Counters { instructions, loads, stores, branches } = counts;
+            [("instructions", instructions), ("loads", loads), ("stores", stores), ("branches", branches)]
+        });
+        executed.into_iter().flatten().chain([
+            ("code_bytes", self.code_bytes),
+            ("compile_ns", self.compile_ns),
+            ("lir_instructions", self.lir_instructions),
+        ])
+    }
+
+    /// An object of its [`fields`](Self::fields).
+    #[cfg(feature = "cli")]
+    pub fn to_json(&self) -> serde_json::Value {
+        self.fields().collect()
+    }
+}
+
+/// A program that was started.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// How it ended.
+    pub outcome: Result<Outcome, RunError>,
+    /// What it cost, up to that point.
+    pub stats: Stats,
+}
+
+/// How to run a module.
+///
+/// ```
+/// use ppcjit::report::{EngineKind, Runner};
+/// use ppcjit::{Options, Target, lir};
+///
+/// let module = lir::parse("n = immi 42\ncallv printi cdecl n\nreti n", Target::PPC32)?;
+/// let mut printed = String::new();
+/// let run = Runner::new(Target::PPC32, Options::default()).on(EngineKind::Interp).run(&module, &mut printed)?;
+/// assert_eq!(printed, "42\n");
+/// assert_eq!(run.outcome?.result_line().unwrap(), "Output is: 42");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Runner {
+    pub(super) target: Target,
+    pub(super) options: Options,
+    engine: EngineKind,
+    timeout: Option<Duration>,
+    counts: bool,
+    entry: String,
+    args: Option<Vec<Datum>>,
+}
+
+impl Runner {
+    /// Runs `main` under Unicorn, with zero for any parameter, no time limit and no counting.
+    pub fn new(target: Target, options: Options) -> Runner {
+        let engine = EngineKind::Unicorn;
+        Runner { target, options, engine, timeout: None, counts: false, entry: "main".into(), args: None }
+    }
+
+    /// Uses `engine`.
+    #[must_use]
+    pub fn on(self, engine: EngineKind) -> Runner {
+        Runner { engine, ..self }
+    }
+
+    /// Stops a program that runs for longer than `limit`.
+    #[must_use]
+    pub fn with_timeout(self, limit: impl Into<Option<Duration>>) -> Runner {
+        Runner { timeout: limit.into(), ..self }
+    }
+
+    /// Sets whether to fill in [`Stats::executed`], which slows the run.
+    #[must_use]
+    pub fn counting(self, counts: bool) -> Runner {
+        Runner { counts, ..self }
+    }
+
+    /// Calls the function `name` with `args`.
+    #[must_use]
+    pub fn calling(self, name: &str, args: &[Datum]) -> Runner {
+        Runner { entry: name.into(), args: Some(args.into()), ..self }
+    }
+
+    /// Runs `module`. What it prints goes to `output` at once, and [`Outcome::result_line`] is left to the caller.
+    pub fn run(&self, module: &Module, output: &mut dyn fmt::Write) -> Result<Run, SetupError> {
+        let entry = module.function(&self.entry).ok_or_else(|| SetupError::NoEntry(self.entry.clone()))?;
+        let zeros = || entry.signature().params().iter().map(|&ty| Datum::from_bits(ty, 0)).collect();
+        let args = self.args.clone().unwrap_or_else(zeros);
+        let lir_instructions = module.functions.iter().map(Function::instruction_count).sum::<usize>() as u64;
+        let mut stats = Stats { lir_instructions, ..Stats::default() };
+        let outcome = match self.engine {
+            EngineKind::Interp => self.interpret(module, &args, output),
+            EngineKind::Unicorn => self.emulate(module, &args, output, &mut stats)?,
+        };
+        Ok(Run { outcome, stats })
+    }
+
+    fn interpret(&self, module: &Module, args: &[Datum], output: &mut dyn fmt::Write) -> Result<Outcome, RunError> {
+        let mut interpreter = Interpreter::new(module, self.target);
+        if let Some(limit) = self.timeout {
+            let start = Instant::now();
+            interpreter.stop_when(move || start.elapsed() >= limit);
+        }
+        interpreter.call(&self.entry, args, output)
+    }
+
+    #[cfg(feature = "unicorn")]
+    fn emulate(
+        &self,
+        module: &Module,
+        args: &[Datum],
+        output: &mut dyn fmt::Write,
+        stats: &mut Stats,
+    ) -> Result<Result<Outcome, RunError>, SetupError> {
+        let (mut compiler, start) = (crate::Compiler::default(), Instant::now());
+        let codes = module.functions.iter().map(|function| compiler.compile(function, self.target, &self.options));
+        let codes = codes.collect::<Result<Vec<_>, _>>()?;
+        stats.compile_ns = start.elapsed().as_nanos() as u64;
+        stats.code_bytes = codes.iter().map(|code| code.bytes().len() as u64).sum();
+
+        let mut jit = crate::jit::Jit::emulated(self.target)?;
+        jit.set_output(output);
+        jit.set_timeout(self.timeout);
+        jit.install_linked(codes, &module.links)?;
+        if self.counts {
+            jit.start_counting()?;
+        }
+        let outcome = jit.call_named(&self.entry, args);
+        stats.executed = jit.counters();
+        Ok(outcome)
+    }
+
+    #[cfg(not(feature = "unicorn"))]
+    fn emulate<T>(&self, _: &Module, _: &[Datum], _: &mut dyn fmt::Write, _: &mut Stats) -> Result<T, SetupError> {
+        Err(Fault::Host("this build has no emulator; turn on the `unicorn` feature".into()).into())
+    }
+}
