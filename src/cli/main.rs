@@ -1,1 +1,105 @@
-fn main() {}
+//! The `ppcjit` command, a thin layer over the library's public API.
+
+mod args;
+mod failure;
+mod input;
+mod output;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use ppcjit::report::{self, Comparison, EngineKind, Runner};
+use tracing_subscriber::EnvFilter;
+
+use self::args::{Command, CompileArgs, RunArgs, conflict};
+use self::failure::{Failure, Status};
+use self::input::Input;
+use self::output::{Stdout, print, write_stats};
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::from_default_env());
+    log.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
+    let status = match command {
+        Command::Run { file, settings } => run(&file, &settings),
+        Command::List { file, settings } => list(&file, &settings),
+        Command::Compare { files, settings, json } => compare(&files, &settings, json),
+    };
+    status.unwrap_or_else(Failure::report).into()
+}
+
+fn run(file: &Path, settings: &RunArgs) -> Result<Status, Failure> {
+    let (target, input) = (settings.compile.target(), Input::read(file)?);
+    let run = settings.runner().run(&input.parse(target)?, &mut Stdout).map_err(|error| input.not_started(error))?;
+    let status = match &run.outcome {
+        Ok(outcome) => {
+            outcome.result_line().map_or(Ok(()), |line| print(&(line + "\n")))?;
+            Status::Done
+        }
+        Err(error) => input.stopped(error).report(),
+    };
+    if let Some(path) = &settings.compile.stats {
+        write_stats(path, &run.stats)?;
+    }
+    Ok(status)
+}
+
+fn list(file: &Path, settings: &CompileArgs) -> Result<Status, Failure> {
+    let (target, options, input) = (settings.target(), settings.options(), Input::read(file)?);
+    let (module, not_compiled) = (input.parse(target)?, |error| input.not_compiled(error));
+    if let Some(path) = &settings.stats {
+        // Compiled apart from the listing, whose notes take time.
+        write_stats(path, &Runner::new(target, options).compile(&module).map_err(not_compiled)?.1)?;
+    }
+    print(&report::list(&module, Some(&input.text), target, &options).map_err(not_compiled)?)?;
+    Ok(Status::Done)
+}
+
+/// Goes on past a file that fails. Bad input or a difference outranks a fault.
+fn compare(files: &[PathBuf], settings: &RunArgs, json: bool) -> Result<Status, Failure> {
+    if settings.engine == EngineKind::Interp {
+        conflict("`compare` measures compiled code, which `--engine interp` does not run");
+    }
+    if settings.compile.stats.is_some() && files.len() > 1 {
+        conflict("`--stats` describes one file; `--json` has the figures of several");
+    }
+    let (mut statuses, mut entries) = (Vec::new(), Vec::new());
+    for file in files {
+        let (input, comparison) = match compare_file(file, settings) {
+            Ok(compared) => compared,
+            Err(failure) => {
+                statuses.push(failure.report());
+                continue;
+            }
+        };
+        if !json {
+            print(&format!("{}{}\n{comparison}", if entries.is_empty() { "" } else { "\n" }, input.name))?;
+        }
+        let mut entry = comparison.to_json();
+        entry["file"] = input.name.as_str().into();
+        entries.push(entry);
+
+        let all_on = &comparison.variants()[0].run;
+        if !comparison.agrees() {
+            statuses.push(Failure::from(anyhow::anyhow!("{}: the results differ", input.name)).report());
+        } else if let Err(error) = &all_on.outcome {
+            statuses.push(input.stopped(error).report());
+        }
+        if let Some(path) = &settings.compile.stats {
+            write_stats(path, &all_on.stats)?;
+        }
+    }
+    if json {
+        print(&format!("{:#}\n", serde_json::Value::from(entries)))?;
+    }
+    Ok(statuses.into_iter().min().unwrap_or(Status::Done))
+}
+
+fn compare_file(file: &Path, settings: &RunArgs) -> Result<(Input, Comparison), Failure> {
+    let (target, input) = (settings.compile.target(), Input::read(file)?);
+    let comparison = report::compare(&input.parse(target)?, &settings.runner());
+    let comparison = comparison.map_err(|error| input.not_started(error))?;
+    Ok((input, comparison))
+}

@@ -6,7 +6,8 @@ use core::fmt;
 use core::time::Duration;
 use std::time::Instant;
 
-use crate::compile::CompileError;
+use crate::codegen::code::Code;
+use crate::compile::{CompileError, Compiler};
 use crate::interp::Interpreter;
 use crate::jit::InstallError;
 use crate::lir::{Datum, Function, Module};
@@ -58,6 +59,11 @@ pub struct Stats {
 }
 
 impl Stats {
+    fn of_source(module: &Module) -> Stats {
+        let lir_instructions = module.functions.iter().map(Function::instruction_count).sum::<usize>() as u64;
+        Stats { lir_instructions, ..Stats::default() }
+    }
+
     /// Each figure that was measured, with its name.
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
         let executed = self.executed.map(|counts| {
@@ -148,13 +154,22 @@ impl Runner {
         let entry = module.function(&self.entry).ok_or_else(|| SetupError::NoEntry(self.entry.clone()))?;
         let zeros = || entry.signature().params().iter().map(|&ty| Datum::from_bits(ty, 0)).collect();
         let args = self.args.clone().unwrap_or_else(zeros);
-        let lir_instructions = module.functions.iter().map(Function::instruction_count).sum::<usize>() as u64;
-        let mut stats = Stats { lir_instructions, ..Stats::default() };
+        let mut stats = Stats::of_source(module);
         let outcome = match self.engine {
             EngineKind::Interp => self.interpret(module, &args, output),
             EngineKind::Unicorn => self.emulate(module, &args, output, &mut stats)?,
         };
         Ok(Run { outcome, stats })
+    }
+
+    /// Only compiles `module`, and gives the figures that need no run.
+    pub fn compile(&self, module: &Module) -> Result<(Vec<Code>, Stats), CompileError> {
+        let (mut compiler, start) = (Compiler::default(), Instant::now());
+        let codes = module.functions.iter().map(|function| compiler.compile(function, self.target, &self.options));
+        let codes = codes.collect::<Result<Vec<_>, _>>()?;
+        let compile_ns = start.elapsed().as_nanos() as u64;
+        let code_bytes = codes.iter().map(|code| code.bytes().len() as u64).sum();
+        Ok((codes, Stats { code_bytes, compile_ns, ..Stats::of_source(module) }))
     }
 
     fn interpret(&self, module: &Module, args: &[Datum], output: &mut dyn fmt::Write) -> Result<Outcome, RunError> {
@@ -174,12 +189,8 @@ impl Runner {
         output: &mut dyn fmt::Write,
         stats: &mut Stats,
     ) -> Result<Result<Outcome, RunError>, SetupError> {
-        let (mut compiler, start) = (crate::Compiler::default(), Instant::now());
-        let codes = module.functions.iter().map(|function| compiler.compile(function, self.target, &self.options));
-        let codes = codes.collect::<Result<Vec<_>, _>>()?;
-        stats.compile_ns = start.elapsed().as_nanos() as u64;
-        stats.code_bytes = codes.iter().map(|code| code.bytes().len() as u64).sum();
-
+        let codes;
+        (codes, *stats) = self.compile(module)?;
         let mut jit = crate::jit::Jit::emulated(self.target)?;
         jit.set_output(output);
         jit.set_timeout(self.timeout);

@@ -3,5 +3,9 @@
 mod corpus;
 mod support;
 
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "unicorn")]
+mod conformance;
 mod parser;
 mod printer;

@@ -1,0 +1,135 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, ValueEnum};
+use ppcjit::report::{EngineKind, Runner};
+use ppcjit::target::{Arch, Cpu};
+use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
+
+/// A parser for one of the library's enums, whose help lists the names.
+macro_rules! one_of {
+    ($enum:ty) => {
+        named::<$enum>(<$enum>::ALL.iter().map(|value| value.name()))
+    };
+}
+
+/// Compiles LIR to PowerPC code, and runs, lists or measures it.
+#[derive(Parser)]
+#[command(name = "ppcjit", version, after_help = EXIT_STATUS)]
+pub enum Command {
+    /// Compile a program and run its `main`
+    Run {
+        /// A LIR file, or `-` for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        settings: RunArgs,
+    },
+    /// Show each LIR line with its machine code
+    List {
+        /// A LIR file, or `-` for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        settings: CompileArgs,
+    },
+    /// Run with the peepholes on, off, and each off alone, and fail if any result differs
+    Compare {
+        /// LIR files, or `-` for standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        settings: RunArgs,
+        /// Print JSON rather than tables
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done, 1 bad input or differing results, 2 bad usage, 3 the program faulted, trapped or timed out.";
+
+#[derive(Args)]
+pub struct CompileArgs {
+    /// The instruction set
+    #[arg(long, default_value = "ppc32", value_parser = one_of!(Arch))]
+    target: Arch,
+    /// The processor to compile for [default: 750 on ppc32]
+    #[arg(long, value_parser = one_of!(Cpu))]
+    cpu: Option<Cpu>,
+    /// The calling convention
+    #[arg(long, default_value = "sysv")]
+    abi: Abi,
+    /// 0 translates plainly; 1 and 2 fold, share, promote slots and run the peepholes
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    #[arg(value_parser = one_of!(OptLevel))]
+    level: OptLevel,
+    /// Turn off swap, hint, strength and short-branch
+    #[arg(long)]
+    no_peephole: bool,
+    /// Turn off these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = one_of!(Pass))]
+    disable: Vec<Pass>,
+    /// Write code size, compile time and, after a run, executed instructions to this file
+    #[arg(long, value_name = "OUT.json")]
+    pub stats: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Abi {
+    Sysv,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub compile: CompileArgs,
+    /// What runs the program
+    #[arg(long, default_value = "unicorn", value_parser = one_of!(EngineKind))]
+    pub engine: EngineKind,
+    /// Stop a program that runs for longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+impl RunArgs {
+    pub fn runner(&self) -> Runner {
+        let runner = Runner::new(self.compile.target(), self.compile.options());
+        runner.on(self.engine).with_timeout(self.timeout).counting(self.compile.stats.is_some())
+    }
+}
+
+impl CompileArgs {
+    /// Ends the process with a usage error if the CPU does not suit the instruction set.
+    pub fn target(&self) -> Target {
+        let target = match self.abi {
+            Abi::Sysv => Target::new(self.target),
+        };
+        self.cpu.map_or(Ok(target), |cpu| target.with_cpu(cpu)).unwrap_or_else(|error| conflict(error))
+    }
+
+    pub fn options(&self) -> Options {
+        let peepholes = if self.no_peephole { Pass::PEEPHOLES } else { &[] };
+        Options::new(self.level).without(peepholes).without(&self.disable)
+    }
+}
+
+/// Ends the process as clap does for options that do not go together.
+pub fn conflict(cause: impl std::fmt::Display) -> ! {
+    Command::command().error(ErrorKind::ArgumentConflict, cause).exit()
+}
+
+fn named<T>(names: impl Iterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = UnknownName> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number of seconds")
+}

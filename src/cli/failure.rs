@@ -1,0 +1,43 @@
+//! How a command fails.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use annotate_snippets::{Group, Level, Renderer};
+
+/// The exit status. clap gives 2 for bad usage.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Done = 0,
+    /// Also for results that differ, and for files that cannot be read or written.
+    BadInput = 1,
+    /// The program faulted, trapped or timed out.
+    Stopped = 3,
+}
+
+pub struct Failure {
+    pub status: Status,
+    /// With colours, which are dropped unless they go to a terminal.
+    pub message: String,
+}
+
+impl Failure {
+    pub fn report(self) -> Status {
+        // There is nowhere left to report a failure to write this.
+        writeln!(anstream::stderr(), "{}", self.message).ok();
+        self.status
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        let title = Level::ERROR.primary_title(format!("{error:#}"));
+        Failure { status: Status::BadInput, message: Renderer::styled().render(&[Group::with_title(title)]) }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> ExitCode {
+        ExitCode::from(status as u8)
+    }
+}

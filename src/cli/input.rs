@@ -1,0 +1,80 @@
+//! A LIR file, and the diagnostics that point into it.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use anyhow::Context;
+use ppcjit::lir::{self, Module};
+use ppcjit::report::SetupError;
+use ppcjit::runtime::{Fault, RunError};
+use ppcjit::{CompileError, Target};
+
+use crate::failure::{Failure, Status};
+
+pub struct Input {
+    pub name: String,
+    pub text: String,
+}
+
+impl Input {
+    pub fn read(path: &Path) -> anyhow::Result<Input> {
+        let (name, bytes) = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), std::fs::read(path))
+        };
+        let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+        // This follows a byte order mark, and otherwise replaces what is not UTF-8, which only a comment may hold.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(Input { name, text: text.into_owned() })
+    }
+
+    pub fn parse(&self, target: Target) -> Result<Module, Failure> {
+        lir::parse(&self.text, target)
+            .map_err(|error| self.failure(Status::BadInput, &error.cause, Some(error.span), error.help.as_deref()))
+    }
+
+    pub fn not_compiled(&self, error: CompileError) -> Failure {
+        self.failure(Status::BadInput, &error.cause, self.statement(error.tag), None)
+    }
+
+    pub fn not_started(&self, error: SetupError) -> Failure {
+        match error {
+            SetupError::Compile(error) => self.not_compiled(error),
+            error => self.failure(Status::BadInput, &error.to_string(), None, None),
+        }
+    }
+
+    pub fn stopped(&self, error: &RunError) -> Failure {
+        let (status, help) = match error.cause {
+            Fault::UnknownFunction(_) => (Status::BadInput, Some("only an embedder can supply an `.extern` function")),
+            _ => (Status::Stopped, None),
+        };
+        let function = error.function.as_ref().map_or(String::new(), |name| format!(" in `{name}`"));
+        let line = error.tag.map_or(String::new(), |line| format!(" on line {line}"));
+        let cause = format!("{}{function}{line}", error.cause);
+        self.failure(status, &cause, error.tag.and_then(|tag| self.statement(tag)), help)
+    }
+
+    /// The statement on the line that an instruction's tag names.
+    fn statement(&self, tag: u64) -> Option<Range<usize>> {
+        let line = self.text.split('\n').nth(usize::try_from(tag).ok()?.checked_sub(1)?)?;
+        let code = line.split(';').next()?.trim();
+        let start = code.as_ptr().addr() - self.text.as_ptr().addr();
+        Some(start..start + code.len())
+    }
+
+    fn failure(&self, status: Status, cause: &str, span: Option<Range<usize>>, help: Option<&str>) -> Failure {
+        let group = match span {
+            Some(span) => Level::ERROR
+                .primary_title(cause)
+                .element(Snippet::source(&self.text).path(&self.name).annotation(AnnotationKind::Primary.span(span))),
+            None => Group::with_title(Level::ERROR.primary_title(format!("{}: {cause}", self.name))),
+        };
+        let group = group.elements(help.map(|help| Level::HELP.message(help)));
+        Failure { status, message: Renderer::styled().render(&[group]) }
+    }
+}

@@ -1,0 +1,31 @@
+//! Standard output, and the statistics file.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::{fmt, fs, process};
+
+use anyhow::{Context, Result};
+use ppcjit::report::Stats;
+
+use crate::failure::Status;
+
+/// A reader that has had enough, such as `head`, ends the process quietly.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(Status::Done as i32),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Passes on what a program prints, as it prints it.
+pub struct Stdout;
+
+impl fmt::Write for Stdout {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        print(text).map_err(|_| fmt::Error)
+    }
+}
+
+pub fn write_stats(path: &Path, stats: &Stats) -> Result<()> {
+    fs::write(path, format!("{:#}\n", stats.to_json())).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,77 @@
+//! Every program with a known output prints it: in the interpreter, and compiled in every way.
+
+use ppcjit::report::{EngineKind, Runner};
+use ppcjit::target::Arch;
+use ppcjit::{OptLevel, Options, Pass, Target};
+
+use crate::corpus::{self, Program};
+
+/// One row an instruction set, naming the tests to make for it.
+macro_rules! targets {
+    ($($name:ident: $arch:expr => $($check:ident),+;)*) => {$(
+        mod $name {
+            $(mod $check {
+                use super::super::*;
+
+                #[test]
+                fn fixtures() {
+                    $check($arch, corpus::fixtures);
+                }
+
+                #[test]
+                fn lirasm_suite() {
+                    $check($arch, corpus::lirasm_suite);
+                }
+            })+
+        }
+    )*};
+}
+
+targets! {
+    ppc32: Arch::Ppc32 => interpreted, compiled;
+    x86: Arch::X86 => interpreted;
+    x86_64: Arch::X86_64 => interpreted;
+}
+
+fn interpreted(arch: Arch, programs: fn(Target) -> Vec<Program>) {
+    let target = Target::new(arch);
+    let runner = Runner::new(target, Options::default()).on(EngineKind::Interp);
+    assert_conforms(&programs(target), &[("in the interpreter".into(), runner)]);
+}
+
+/// On every CPU, at `-O0` and `-O1`, with the peepholes on and off.
+fn compiled(arch: Arch, programs: fn(Target) -> Vec<Program>) {
+    let mut runners = Vec::new();
+    for &cpu in arch.cpus() {
+        let target = Target::new(arch).with_cpu(cpu).unwrap();
+        for level in [OptLevel::O0, OptLevel::O1] {
+            for (flag, off) in [("", &[][..]), (" --no-peephole", Pass::PEEPHOLES)] {
+                let options = Options::new(level).without(off).checked();
+                runners.push((format!("with --cpu {cpu} -O{level}{flag}"), Runner::new(target, options)));
+            }
+        }
+    }
+    assert_conforms(&programs(Target::new(arch)), &runners);
+}
+
+fn assert_conforms(programs: &[Program], runners: &[(String, Runner)]) {
+    let mut failures = Vec::new();
+    for Program { path, module, expected } in programs {
+        for (how, runner) in runners {
+            let mut output = String::new();
+            // Miscompiled code may loop for ever.
+            let runner = runner.clone().with_timeout(std::time::Duration::from_secs(120));
+            let ending = match runner.run(module, &mut output).map(|run| run.outcome) {
+                Ok(Ok(outcome)) => outcome.result_line().map_or(String::new(), |line| line + "\n"),
+                Ok(Err(error)) => error.to_string(),
+                Err(error) => error.to_string(),
+            };
+            output += &ending;
+            if output != *expected {
+                failures.push(format!("{} {how} gave {output:?}, not {expected:?}", path.display()));
+                break;
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{} of {} programs failed:\n{}", failures.len(), programs.len(), failures.join("\n"));
+}
