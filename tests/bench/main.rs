@@ -1,0 +1,22 @@
+//! Prints the figures in `docs/performance.md`. Name sections to run only those: `./dev bench kernels`.
+
+mod compile_time;
+mod kernels;
+mod table;
+
+const SECTIONS: &[(&str, fn())] = &[("kernels", kernels::report), ("compile-time", compile_time::report)];
+
+fn main() {
+    // Cargo adds `--bench`.
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|name| SECTIONS.iter().all(|section| section.0 != *name)) {
+        let names: Vec<&str> = SECTIONS.iter().map(|section| section.0).collect();
+        eprintln!("there is no section `{unknown}`; choose from {}", names.join(", "));
+        std::process::exit(2);
+    }
+    for (name, report) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            report();
+        }
+    }
+}
