@@ -1,7 +1,6 @@
 //! Floating-point operations in terms of simpler ones, at either precision.
 
 use super::integer::choose;
-use super::native::truncation_saturates;
 use super::{Emitter, sqrt};
 use crate::lir::{Inst, Op, Type, Value};
 
@@ -85,12 +84,9 @@ pub(super) fn round_by_adding(e: &mut Emitter<'_>, x: Value, large: f64) -> Valu
 }
 
 fn saturate_signed(e: &mut Emitter<'_>, x: Value, to: Type) -> Value {
-    let mut result = truncate_below_limit(e, x, to);
-    if !truncation_saturates(e.target) {
-        let is_low = e.with_float(Op::Lt, x, -signed_limit(to));
-        let min = e.int(to, sign_bit(to));
-        result = e.select(is_low, min, result);
-    }
+    let truncated = truncate_below_limit(e, x, to);
+    let (is_low, min) = (e.with_float(Op::Lt, x, -signed_limit(to)), e.int(to, sign_bit(to)));
+    let result = e.select(is_low, min, truncated);
     let (is_number, zero) = (e.binary(Op::Eq, x, x), e.int(to, 0));
     e.select(is_number, result, zero)
 }
@@ -107,12 +103,10 @@ fn saturate_unsigned(e: &mut Emitter<'_>, x: Value, to: Type) -> Value {
     e.select(is_positive, result, zero)
 }
 
-/// `x` truncated, or the greatest signed integer if that is less.
+/// `x` truncated, or the greatest signed integer if that is less. PowerPC's `fctiwz` would clamp by itself, but
+/// Unicorn's gives the most negative integer for everything out of range, as x86 does.
 fn truncate_below_limit(e: &mut Emitter<'_>, x: Value, to: Type) -> Value {
     let truncated = e.unary(if to == Type::I32 { Op::ToI32 } else { Op::ToI64 }, x);
-    if truncation_saturates(e.target) {
-        return truncated;
-    }
     let (fits, max) = (e.with_float(Op::Lt, x, signed_limit(to)), e.int(to, !sign_bit(to)));
     e.select(fits, truncated, max)
 }

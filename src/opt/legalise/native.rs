@@ -22,11 +22,6 @@ pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
     }
 }
 
-/// Whether converting a number beyond an integer type's range gives the nearest end of that range, as `fctiwz` does.
-pub(super) fn truncation_saturates(target: Target) -> bool {
-    target.arch() == Arch::Ppc32
-}
-
 /// Whether the back end has a better way than shifts to divide a signed integer by a positive power of two: `srawi`
 /// leaves the rounding in the carry, for `addze`.
 pub(in crate::opt) fn divides_by_shifting(target: Target) -> bool {

@@ -4,15 +4,13 @@ use std::format;
 use std::string::String;
 use std::vec::Vec;
 
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
-
 use super::native::is_native;
 use crate::interp::Interpreter;
 use crate::lir::{Builder, Datum, Flags, Function, Op, Shape, Signature, Type, eval, parse};
 use crate::opt::Optimiser;
 use crate::options::{OptLevel, Options, Pass};
-use crate::runtime::{Fault, Outcome};
+use crate::random::Random;
+use crate::runtime::{Fault, Outcome, RunError};
 use crate::target::{Cpu, Target};
 
 const PLAIN: Options = Options::new(OptLevel::O0).checked();
@@ -56,19 +54,25 @@ fn canonical(datum: Datum) -> u128 {
 fn check(op: Op, ty: Type, constant: Option<Datum>, target: Target, options: &Options, inputs: &[Vec<Datum>]) {
     let function = legalised(&applying(op, ty, constant, target), target, options);
     let mut interpreter = Interpreter::with_functions([&function], target);
+    compare(op, constant, inputs, &function, |args| interpreter.call("f", args, &mut String::new()));
+}
+
+fn compare(
+    op: Op,
+    constant: Option<Datum>,
+    inputs: &[Vec<Datum>],
+    function: &Function,
+    mut call: impl FnMut(&[Datum]) -> Result<Outcome, RunError>,
+) {
     for args in inputs {
         let operands = Vec::from_iter(args.iter().copied().chain(constant));
-        let found = interpreter.call("f", args, &mut String::new()).map(|outcome| match outcome {
+        let found = call(args).map(|outcome| match outcome {
             Outcome::Return(Some(result)) => canonical(result),
             other => panic!("{other:?}"),
         });
         let expected = eval(op, &operands).map(canonical).map_err(Fault::Trap);
         assert_eq!(found.map_err(|error| error.cause), expected, "{op:?} of {operands:?} as\n{function}");
     }
-}
-
-fn rng() -> TestRng {
-    TestRng::deterministic_rng(RngAlgorithm::XorShift)
 }
 
 fn edges(ty: Type) -> Vec<Datum> {
@@ -97,8 +101,8 @@ fn edges(ty: Type) -> Vec<Datum> {
 }
 
 /// Any bits at all, or as often a number of a random size.
-fn random(ty: Type, rng: &mut TestRng) -> Datum {
-    let (bits, choice) = (u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()), rng.next_u32());
+fn random(ty: Type, rng: &mut Random) -> Datum {
+    let (bits, choice) = (u128::from(rng.bits()) << 64 | u128::from(rng.bits()), rng.below(128));
     let sized = bits as i64 >> (choice % 64);
     match ty {
         _ if choice & 64 == 0 => Datum::from_bits(ty, bits),
@@ -109,7 +113,7 @@ fn random(ty: Type, rng: &mut TestRng) -> Datum {
 }
 
 /// Every combination of edge values, and some random ones.
-fn inputs(types: &[Type], rng: &mut TestRng) -> Vec<Vec<Datum>> {
+fn inputs(types: &[Type], rng: &mut Random) -> Vec<Vec<Datum>> {
     let mut all = std::vec![Vec::new()];
     for edges in types.iter().map(|&ty| edges(ty)) {
         all = all.iter().flat_map(|args| edges.iter().map(|&edge| [&args[..], &[edge]].concat())).collect();
@@ -118,37 +122,66 @@ fn inputs(types: &[Type], rng: &mut TestRng) -> Vec<Vec<Datum>> {
     all
 }
 
+/// Every operation on values alone that `target` has the types for.
+fn arithmetic(target: Target) -> impl Iterator<Item = (Op, Type)> {
+    use Shape::*;
+    let ops = Op::ALL
+        .iter()
+        .filter(|op| matches!(op.shape(), Unary | Binary | Shift | Compare | Select | Convert(_) | Join(_)));
+    let forms = ops.flat_map(|&op| op.forms().iter().map(move |form| (op, form.0)));
+    forms.filter(move |&(op, ty)| {
+        target.word_bytes() == 8 || ty != Type::I64 && op.shape().result(ty) != Some(Type::I64)
+    })
+}
+
 #[test]
 fn every_expansion_is_exact() {
-    let (mut rng, mut count) = (rng(), 0);
+    let mut rng = Random::new(1);
     for target in [Target::PPC32, Target::X86_64] {
-        for (op, ty) in Op::ALL.iter().flat_map(|&op| op.forms().iter().map(move |form| (op, form.0))) {
-            use Shape::*;
-            let computes = matches!(op.shape(), Unary | Binary | Shift | Compare | Select | Convert(_));
-            let types = [ty, op.shape().result(ty).unwrap_or(ty)];
-            let fits = target.word_bytes() == 8 || !types.contains(&Type::I64);
-            if computes && fits && types.iter().any(|&ty| !is_native(target, op, ty)) {
-                let inputs = inputs(applying(op, ty, None, target).signature().params(), &mut rng);
-                [PLAIN, FAST].iter().for_each(|options| check(op, ty, None, target, options, &inputs));
-                count += 1;
-            }
+        for (op, ty) in arithmetic(target).filter(|&(op, ty)| op == Op::Splat || !is_native(target, op, ty)) {
+            let inputs = inputs(applying(op, ty, None, target).signature().params(), &mut rng);
+            [PLAIN, FAST].iter().for_each(|options| check(op, ty, None, target, options, &inputs));
         }
     }
-    assert_ne!(count, 0, "nothing was expanded");
+}
+
+#[cfg(feature = "unicorn")]
+#[test]
+fn all_arithmetic_is_exact_on_the_emulator() {
+    let (mut rng, target) = (Random::new(1), Target::PPC32);
+    let mut jit = crate::jit::Jit::emulated(target).unwrap();
+    let by_constant = [0, 1, -1, 2, -8, 7, -10, 14, 255, 65599, i32::MIN, i32::MAX].map(|n| Some(Datum::I32(n)));
+    let by_constant = DIVISIONS.into_iter().chain([Op::Mul]).flat_map(|op| by_constant.map(|n| (op, Type::I32, n)));
+    for (op, ty, constant) in arithmetic(target).map(|(op, ty)| (op, ty, None)).chain(by_constant) {
+        let function = applying(op, ty, constant, target);
+        let mut inputs = inputs(function.signature().params(), &mut rng);
+        inputs.retain(|args| match (op, args[0]) {
+            // There are too many combinations to emulate them all.
+            (Op::Select, _) => rng.one_in(64),
+            // A number out of range may give any integer, and a NaN may change its payload.
+            (Op::ToI32, _) => matches!(eval(Op::ToI64, args), Ok(Datum::I64(n)) if i32::try_from(n).is_ok()),
+            (Op::AsI32, Datum::F32(x)) => !x.is_nan(),
+            _ => true,
+        });
+        for options in [PLAIN, FAST] {
+            let id = jit.install(crate::compile(&function, target, &options).unwrap()).unwrap();
+            compare(op, constant, &inputs, &function, |args| jit.call(id, args));
+        }
+    }
 }
 
 /// The hardest inputs are the squares of points halfway between two results.
 #[test]
 fn square_roots_are_rounded_correctly() {
-    let mut rng = rng();
+    let mut rng = Random::new(1);
     for (ty, digits) in [(Type::F32, f32::MANTISSA_DIGITS), (Type::F64, f64::MANTISSA_DIGITS)] {
         let mut inputs = Vec::new();
         for i in 0..20_000_u64 {
             let top = 1 << digits;
-            let halfway = u128::from([top + i, 2 * top - 1 - i, top + rng.next_u64() % top][i as usize % 3] | 1);
+            let halfway = u128::from([top + i, 2 * top - 1 - i, top + rng.bits() % top][i as usize % 3] | 1);
             let square =
                 if ty == Type::F32 { Datum::F32(halfway.pow(2) as f32) } else { Datum::F64(halfway.pow(2) as f64) };
-            let denormal = u128::from(rng.next_u64() >> (65 - digits) >> (i % 23));
+            let denormal = u128::from(rng.bits() >> (65 - digits) >> (i % 23));
             let patterns = [square.bits() - 1, square.bits(), square.bits() + 1, denormal];
             inputs.extend(patterns.map(|bits| std::vec![Datum::from_bits(ty, bits)]));
         }
@@ -156,7 +189,7 @@ fn square_roots_are_rounded_correctly() {
     }
 }
 
-fn constants(ty: Type, rng: &mut TestRng) -> Vec<Datum> {
+fn constants(ty: Type, rng: &mut Random) -> Vec<Datum> {
     let near_powers = (0..ty.bits()).flat_map(|shift| [-1, 0, 1].map(|step| (1_i128 << shift) + step));
     let chosen = (0..70).chain([100, 641, 1000, 65599, 0x1_0100, 1_000_000_007]).chain(near_powers);
     let chosen = chosen.flat_map(|n| [n, -n]).map(|n| Datum::from_bits(ty, n as u128));
@@ -168,7 +201,7 @@ const DIVISIONS: [Op; 8] =
 
 #[test]
 fn arithmetic_by_any_constant_is_exact() {
-    let mut rng = rng();
+    let mut rng = Random::new(1);
     let unfolded = FAST.without(&[Pass::Fold]);
     for (ty, target) in [(Type::I32, Target::PPC32), (Type::I32, Target::X86), (Type::I64, Target::X86_64)] {
         for constant in constants(ty, &mut rng) {
@@ -193,7 +226,7 @@ fn arithmetic_by_any_constant_is_exact() {
 
 #[test]
 fn division_by_a_constant_number_is_exact() {
-    let mut rng = rng();
+    let mut rng = Random::new(1);
     for ty in [Type::F32, Type::F64] {
         let inputs = inputs(&[ty], &mut rng);
         edges(ty).into_iter().for_each(|divisor| check(Op::Div, ty, Some(divisor), Target::PPC32, &FAST, &inputs));
