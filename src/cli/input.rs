@@ -29,7 +29,8 @@ impl Input {
         let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
         // This follows a byte order mark, and otherwise replaces what is not UTF-8, which only a comment may hold.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Ok(Input { name, text: text.into_owned() })
+        // Classic Mac OS ends its lines with a carriage return alone.
+        Ok(Input { name, text: if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") } })
     }
 
     pub fn parse(&self, target: Target) -> Result<Module, Failure> {

@@ -63,7 +63,7 @@ fn a_guard_exit_is_success() {
 fn files_may_be_in_any_usual_encoding() {
     let text = "\u{feff}; caf\u{e9}\r\na = immi 1\r\nreti a";
     let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.into(), utf16, b"; caf\xe9\na = immi 1\nreti a".to_vec()] {
+    for bytes in [text.into(), text.replace('\n', "").into(), utf16, b"; caf\xe9\na = immi 1\nreti a".to_vec()] {
         assert_eq!(ppcjit(&["run", "-"], bytes, 0).stdout, "Output is: 1\n");
     }
 }
@@ -173,6 +173,16 @@ fn compare_covers_each_peephole_and_each_file() {
     assert_eq!([&json[0]["file"], &json[1]["file"]], [LOOP, "<stdin>"]);
     assert_eq!(json[1]["variants"][5]["result"], "Exited block on line: 1");
     ppcjit(&["compare", "-"], "trap", 3);
+}
+
+#[test]
+fn compare_fails_when_results_differ() {
+    // The regions are a false promise, on which `swap` moves the load above the store.
+    let program = ".begin f(p p) i\np = arg 0\nq = arg 1\nsti p p 0 @a\nv = ldi q 0 @b\nw = subi v p\nreti w\n.end\n\
+        .begin main\np = allocp 4\nz = immi 0\nsti z p 0\nr = calli f cdecl p p\nreti r\n.end";
+    let finished = ppcjit(&["compare", "-"], program, 1);
+    assert_mentions(&finished.stdout, &["DIFFERS: `no swap`"]);
+    assert_mentions(&finished.stderr, &["the results differ"]);
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn bad_statements_are_placed_and_explained() {
         ("a = allocp -4", "1:12", "out of range"),
         ("1a = immi 1", "1:1", "cannot start with a digit"),
         ("a =", "1:4", "expected an opcode"),
-        ("\u{e9} = immi 1", "1:1", "found `\u{e9}`"),
+        ("a\u{a0}= immi 1", "1:2", "unexpected character `\\u{a0}`"),
         ("p = allocp 4|sti p p 0 const", "2:11", "only a load"),
         ("p = allocp 4|a = ldi p 0 @x @y", "2:16", "at most one region"),
         ("a = immi 1|b = modi a", "2:10", "must name a `divi`"),

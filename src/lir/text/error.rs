@@ -67,7 +67,7 @@ impl<'a> Problem<'a> {
         if self.at.len() > LONGEST {
             return self;
         }
-        let limit = self.at.len().div_ceil(3);
+        let limit = self.at.len().div_ceil(3).min(self.at.len().saturating_sub(1));
         let nearest = candidates
             .into_iter()
             .filter(|candidate| candidate.len().abs_diff(self.at.len()) <= limit)

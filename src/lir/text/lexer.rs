@@ -111,6 +111,14 @@ impl<'a> Tokens<'a> {
         })
     }
 
+    /// Checks for a character that may be invisible, and would make the words around it look wrong.
+    pub fn check_characters(self) -> Parsed<'a, ()> {
+        self.0.matches(|c: char| !c.is_ascii_graphic() && !is_blank(c)).next().map_or(Ok(()), |stray| {
+            Err(problem!(stray, "unexpected character `{}`", stray.escape_debug())
+                .help("only comments may hold anything but plain ASCII"))
+        })
+    }
+
     /// Checks that nothing is left.
     pub fn finish(self) -> Parsed<'a, ()> {
         if self.is_empty() { Ok(()) } else { Err(self.expected("the end of the line")) }
@@ -120,7 +128,7 @@ impl<'a> Tokens<'a> {
         let Some(token) = self.peek() else {
             return problem!(self.0, "expected {what}, but the line ends");
         };
-        let problem = problem!(token, "expected {what}, but found `{}`", token.escape_debug());
+        let problem = problem!(token, "expected {what}, but found `{token}`");
         match token {
             "," => problem.help("operands are separated by blanks alone"),
             "#" | "/" => problem.help("a comment starts with `;`"),

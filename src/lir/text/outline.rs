@@ -78,6 +78,7 @@ impl<'a> Outline<'a> {
         let mut bare = false;
         for (line, mut tokens) in source.lines() {
             let Some(first) = tokens.peek() else { continue };
+            tokens.check_characters()?;
             if !starts_directive(tokens) {
                 if open.is_none() && !outline.fragments.is_empty() {
                     return Err(problem!(first, "this instruction is outside `.begin` and `.end`"));
