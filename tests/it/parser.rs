@@ -243,7 +243,8 @@ proptest! {
     #[test]
     fn damaged_text_is_read_or_refused(edits in prop::collection::vec(any::<[prop::sample::Index; 2]>(), 0..4)) {
         let mut words: Vec<&str> = VARIED.split(' ').filter(|word| !word.is_empty()).collect();
-        let spares = [&words[..], &["", "\n", "\u{e9}", "\u{feff}", "-", "0x", "99999999999", "ret", "x", "j"]].concat();
+        let others = ["", "\n", "\u{e9}", "\u{feff}", "-", "0x", "99999999999", "ret", "x", "j"];
+        let spares = [&words[..], &others].concat();
         for [place, spare] in &edits {
             *place.get_mut(&mut words) = spares[spare.index(spares.len())];
         }

@@ -9,9 +9,9 @@ use ppcjit::lir::Module;
 /// Says that a test cannot run here. Under CI that is a failure.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "CI runs every test, but {reason}");
+    let message = format!("skipped {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
     // Unlike `eprintln!`, this is not captured by the test harness.
-    let test = std::thread::current();
-    writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or("a test")).unwrap();
+    std::io::stderr().write_all(message.as_bytes()).unwrap();
 }
 
 /// What `main` prints in the interpreter, with its result line or its fault.
