@@ -35,12 +35,6 @@ pub(crate) trait Isa: Sync {
 
     /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
     fn classify(&self, bytes: &[u8]) -> Class;
-
-    /// An instruction that returns to the caller.
-    fn return_instruction(&self) -> &'static [u8];
-
-    /// An instruction that always traps.
-    fn trap_instruction(&self) -> &'static [u8];
 }
 
 /// A field is too narrow for its symbol. For a branch, a veneer is the cure.

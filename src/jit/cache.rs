@@ -257,12 +257,9 @@ impl<Space: CodeSpace> CodeCache<Space> {
     }
 }
 
-/// As in lirasm, a call may pass arguments that are never read, ignore a result, or expect one from a function that
-/// only ever leaves through exits.
 fn check_call(caller: &Code, callee: &Callee, defined: &Signature) -> Result<(), InstallError> {
     let called = callee.signature();
-    let results_agree = called.result().zip(defined.result()).is_none_or(|(called, defined)| called == defined);
-    if results_agree && called.params().starts_with(defined.params()) {
+    if called == defined {
         return Ok(());
     }
     let (caller, callee) = (caller.name.clone(), callee.name().unwrap_or_default().into());

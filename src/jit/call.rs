@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 
-use super::machine::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
+use super::instance::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
 use super::marshal::{call_area, pointer, put, stack_pointer, take};
 use super::{FragmentId, Jit, Unlinked};
 use crate::codegen::convention::Placer;
@@ -151,12 +151,11 @@ impl Jit<'_> {
         if resume == self.sentinel() {
             return Ok(Next::Finish(Outcome::Exit { number, values }));
         }
-        // Generated code made the call. It gets the number if it wants an `i`, and otherwise zero. A function with no
-        // result may be called for any, so both kinds of register are set. Links keep the result type, so the function
-        // that was left speaks for the one that was called.
-        let wide = self.code(from).is_some_and(|code| code.signature().result() == Some(Type::I64));
-        let integer = if wide { Datum::I64(0) } else { Datum::I32(number as i32) };
-        put(self.engine_mut(), Placer::results(target), &[integer, Datum::F32x4([0.0; 4])])?;
+        // Generated code made the call. Links and tail calls keep the result type, so the function that was left gives
+        // the type that the caller wants.
+        let wanted = self.code(from).and_then(|code| code.signature().result());
+        let result = wanted.map(|ty| Datum::from_bits(ty, if ty == Type::I32 { number.into() } else { 0 }));
+        put(self.engine_mut(), Placer::results(target), result.as_slice())?;
         Ok(Next::Resume(resume))
     }
 

@@ -8,7 +8,7 @@ mod call;
 mod error;
 mod fragment;
 #[cfg(feature = "unicorn")]
-mod machine;
+mod instance;
 #[cfg(feature = "unicorn")]
 mod marshal;
 
@@ -16,4 +16,4 @@ pub use cache::{CodeCache, CodeSpace, FragmentId, Site};
 pub use error::InstallError;
 pub use fragment::Unlinked;
 #[cfg(feature = "unicorn")]
-pub use machine::Jit;
+pub use instance::Jit;

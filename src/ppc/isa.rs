@@ -119,12 +119,4 @@ impl Isa for Ppc {
             branches: action == Action::Branch,
         }
     }
-
-    fn return_instruction(&self) -> &'static [u8] {
-        &[0x4e, 0x80, 0x00, 0x20]
-    }
-
-    fn trap_instruction(&self) -> &'static [u8] {
-        &[0x7f, 0xe0, 0x00, 0x08]
-    }
 }

@@ -82,8 +82,8 @@ impl<'a> Sheet<'a> {
             }
         }
         let mut refer = |offset: u32| {
-            let prefix = if offset < code.text_len { ".L" } else { ".data" };
-            labels.entry(offset).or_insert_with(|| [format!("{prefix}{offset:x}")].into());
+            let prefix = if offset < code.text_len { ".text" } else { ".data" };
+            labels.entry(offset).or_insert_with(|| [format!("{prefix}_{offset:x}")].into());
         };
         let (mut instructions, mut offset) = (Vec::new(), 0);
         while offset < code.text_len {

@@ -113,6 +113,7 @@ pub struct Runner {
     pub(super) options: Options,
     engine: EngineKind,
     timeout: Option<Duration>,
+    #[cfg_attr(not(feature = "unicorn"), expect(dead_code, reason = "only the emulator counts"))]
     counts: bool,
     entry: String,
     args: Option<Vec<Datum>>,

@@ -7,5 +7,11 @@ mod support;
 mod cli;
 #[cfg(feature = "unicorn")]
 mod conformance;
+#[cfg(feature = "unicorn")]
+mod jit;
+#[cfg(feature = "unicorn")]
+mod linking;
 mod parser;
 mod printer;
+#[cfg(feature = "unicorn")]
+mod report;

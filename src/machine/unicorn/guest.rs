@@ -54,7 +54,7 @@ impl Guest for Ppc {
             Cpu::Ppc7400 => PpcCpuModel::UC_CPU_PPC32_7400_V2_9,
             Cpu::Ppc7450 => PpcCpuModel::UC_CPU_PPC32_7450_V2_1,
             // There is no 32-bit 970.
-            _ => PpcCpuModel::UC_CPU_PPC32_7457A_V1_2,
+            _ => PpcCpuModel::UC_CPU_PPC32_7457_V1_2,
         };
         let mut uc = Uc::new_with_data(UnicornArch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN, Hooked::default())?;
         // Any other call would make the default CPU first.

@@ -141,10 +141,10 @@ fn hints_are_encoded_patched_and_shown_as_gnu_as_has_them() {
 }
 
 #[test]
-fn veneers_stubs_and_relocations_are_as_gnu_as_has_them() {
+fn veneers_and_relocations_are_as_gnu_as_has_them() {
     let isa = isa(Target::PPC32);
     let word = |bytes: &[u8]| u32::from_be_bytes(bytes.try_into().unwrap());
-    let mut cases = vec![("blr".into(), word(isa.return_instruction())), ("trap".into(), word(isa.trap_instruction()))];
+    let mut cases = Vec::new();
     for cell in [0, 0x1234_7ffc, 0x1234_8000, 0x7fff_8000, 0xffff_fffc] {
         let mut veneer = vec![0; isa.veneer_len() as usize];
         isa.write_veneer(&mut veneer, ADDRESS, cell);

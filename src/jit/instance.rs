@@ -33,6 +33,16 @@ pub(super) struct Host<'a> {
 /// Installs and runs generated code. Its host functions and output may borrow for `'a`.
 ///
 /// Guest memory is reached through [`Memory`]. After any error it stays usable.
+///
+/// ```
+/// use ppcjit::{Options, Target, jit::Jit, lir, runtime::Outcome};
+///
+/// let source = ".begin double(i) i \n x = arg 0 \n sum = addi x x \n reti sum \n .end";
+/// let mut jit = Jit::emulated(Target::PPC32)?;
+/// jit.install_module(&lir::parse(source, Target::PPC32)?, &Options::default())?;
+/// assert_eq!(jit.call_named("double", &[21.into()])?, Outcome::Return(Some(42.into())));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Jit<'a> {
     pub(super) cache: CodeCache<Box<dyn Engine>>,
     pub(super) hosts: Vec<Rc<Host<'a>>>,

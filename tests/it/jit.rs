@@ -1,0 +1,230 @@
+//! The run API: calls in both directions, guest memory, and every way in which a run can fail.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use ppcjit::jit::{InstallError, Jit};
+use ppcjit::lir::{self, Builder, Callee, Datum, Signature, Trap, Type};
+use ppcjit::runtime::{Fault, Memory, MemoryFault, Outcome, RunError};
+use ppcjit::{Options, Target, compile};
+
+const TARGET: Target = Target::PPC32;
+
+fn try_install(jit: &mut Jit, source: &str) -> Result<(), InstallError> {
+    jit.install_module(&lir::parse(source, TARGET).unwrap(), &Options::default().checked()).map(drop)
+}
+
+fn jit_with<'a>(source: &str) -> Jit<'a> {
+    let mut jit = Jit::emulated(TARGET).unwrap();
+    try_install(&mut jit, source).unwrap();
+    jit
+}
+
+fn returns(value: impl Into<Datum>) -> Result<Outcome, RunError> {
+    Ok(Outcome::Return(Some(value.into())))
+}
+
+fn fails(cause: impl Into<Fault>, function: &str, line: u64) -> Result<Outcome, RunError> {
+    Err(RunError::at(cause, function, line))
+}
+
+fn int_to_int() -> Signature {
+    Signature::new(&[Type::I32], Some(Type::I32))
+}
+
+/// More of each kind than there are registers for.
+fn many_values() -> Vec<Datum> {
+    let round = |i: i16| {
+        let x = f32::from(i);
+        [Datum::I32(-i32::from(i)), Datum::F32(x + 0.1), Datum::F64(f64::from(i) / 3.0), [x, -x, 0.5, 1e-40].into()]
+    };
+    (1..=10).flat_map(round).collect()
+}
+
+#[test]
+fn values_of_every_type_travel_in_out_and_through_exits() {
+    let values = many_values();
+    let types: Vec<_> = values.iter().map(|value| value.ty()).collect();
+    let mut jit = Jit::emulated(TARGET).unwrap();
+    for (index, &value) in values.iter().enumerate() {
+        let signature = Signature::new(&types, Some(value.ty()));
+        let expected = values.clone();
+        let pick = move |_: &mut Jit, args: &[Datum]| {
+            assert_eq!(args, expected);
+            Ok(Some(args[index]))
+        };
+        jit.define("pick", signature.clone(), pick).unwrap();
+        let mut b = Builder::new("relay", signature.clone(), TARGET);
+        let (args, pick) = (Vec::from_iter((0..types.len()).map(|i| b.arg(i))), Callee::named("pick", signature));
+        let pick = b.declare(pick);
+        let result = b.call(pick, &args);
+        b.ret(result);
+        let relay = jit.install(compile(&b.finish().unwrap(), TARGET, &Options::default()).unwrap()).unwrap();
+        assert_eq!(jit.call(relay, &values), returns(value));
+    }
+
+    let mut b = Builder::new("leave", Signature::new(&types, None), TARGET);
+    let args = Vec::from_iter((0..types.len()).map(|i| b.arg(i)));
+    b.exit(3, &args);
+    let leave = jit.install(compile(&b.finish().unwrap(), TARGET, &Options::default()).unwrap()).unwrap();
+    assert_eq!(jit.call(leave, &values), Ok(Outcome::Exit { number: 3, values }));
+}
+
+#[test]
+fn memory_is_shared_with_the_host_and_the_builtins() {
+    let mut printed = String::new();
+    let mut jit = jit_with(
+        ".begin f(p) p\n text = arg 0\n calli puts cdecl text\n size = immi 3000000\n block = callp malloc cdecl size
+         stp text block 2999996\n retp block\n.end",
+    );
+    jit.set_output(&mut printed);
+    let text = jit.allocate(6).unwrap();
+    jit.write(text, b"hello\0").unwrap();
+    let Ok(Outcome::Return(Some(block))) = jit.call_named("f", &[Datum::pointer(TARGET, text)]) else { panic!() };
+    let block = block.bits() as u64;
+    assert_eq!(jit.load(block + 2_999_996, Type::I32), Ok(Datum::pointer(TARGET, text)));
+    assert_eq!((jit.free(block), jit.free(block)), (Ok(()), Err(Fault::BadFree(block))));
+    assert_eq!(jit.allocate(1 << 32), None);
+    drop(jit);
+    assert_eq!(printed, "hello\n");
+}
+
+#[test]
+fn an_exit_in_a_callee_gives_its_number_or_zero() {
+    let mut jit = jit_with(
+        ".begin int() i\n g = x\n.end
+         .begin last() i\n x\n.end
+         .begin double(d) d\n x\n.end
+         .patch int.g -> last
+         .begin main() d\n n = calli int cdecl\n d = i2d n\n zero = calld double cdecl d
+         sum = addd d zero\n retd sum\n.end",
+    );
+    assert_eq!(jit.call_named("main", &[]), returns(5.0));
+    assert_eq!(jit.call_named("int", &[]), Ok(Outcome::Exit { number: 5, values: Vec::new() }));
+}
+
+#[test]
+fn a_name_means_its_latest_definition_or_else_the_next() {
+    let constant = |n: i32| format!(".begin g() i\n n = immi {n}\n reti n\n.end\n");
+    let caller = |name: &str| format!(".begin {name}() i\n n = calli g cdecl\n reti n\n.end\n");
+    let mut jit = jit_with(&format!(".extern g() i\n{}", caller("early")));
+    assert_eq!(jit.call_named("early", &[]), fails(Fault::UnknownFunction("g".into()), "early", 3));
+
+    let error = try_install(&mut jit, ".begin g() d\n x\n.end").unwrap_err();
+    assert_eq!(error.to_string(), "`early` calls `g() i`, which is defined as `g() d`");
+    assert_eq!(jit.find("g"), None);
+
+    try_install(&mut jit, &constant(1)).unwrap();
+    try_install(&mut jit, &(caller("forward") + &constant(2))).unwrap();
+    try_install(&mut jit, &format!(".extern g() i\n{}", caller("late"))).unwrap();
+    assert_eq!(["early", "forward", "late"].map(|name| jit.call_named(name, &[])), [1, 2, 2].map(returns));
+}
+
+/// `f(n)` is `host(n) + n`, so `n` must survive the call.
+const AROUND_HOST: &str = ".extern host(i) i
+    .begin f(i) i\n n = arg 0\n r = calli host cdecl n\n sum = addi r n\n reti sum\n.end\n";
+
+#[test]
+fn host_functions_call_back_in_and_install() {
+    let seen = RefCell::new(Vec::new());
+    let mut jit = jit_with(AROUND_HOST);
+    let host = |jit: &mut Jit, args: &[Datum]| {
+        let [Datum::I32(n)] = *args else { unreachable!() };
+        seen.borrow_mut().push(n);
+        let outcome = if n == 0 {
+            try_install(jit, ".begin base() i\n n = immi 1000\n reti n\n.end").unwrap();
+            jit.call_named("base", &[])?
+        } else {
+            jit.call_named("f", &[(n - 1).into()])?
+        };
+        let Outcome::Return(result) = outcome else { unreachable!() };
+        Ok(result)
+    };
+    jit.define("host", int_to_int(), host).unwrap();
+    assert_eq!(jit.call_named("f", &[3.into()]), returns(1006));
+    assert_eq!(*seen.borrow(), [3, 2, 1, 0]);
+    assert_eq!(jit.call_named("f", &[1_000_000.into()]), fails(Fault::StackOverflow, "f", 4));
+    assert_eq!(jit.call_named("f", &[100.into()]), returns(6050));
+}
+
+#[test]
+fn a_host_function_can_survive_a_trap_in_its_callee() {
+    let clobber = ".begin clobber(i) i\n n = arg 0\n d = i2d n\n s = calld sin cdecl d\n zero = d2i s
+                   q = divi n zero\n reti q\n.end";
+    let mut jit = jit_with(&format!("{AROUND_HOST}{clobber}"));
+    jit.define("host", int_to_int(), |jit, _| {
+        assert_eq!(jit.call_named("clobber", &[99.into()]), fails(Trap::DivisionByZero, "clobber", 13));
+        Ok(Some(40.into()))
+    })
+    .unwrap();
+    assert_eq!(jit.call_named("f", &[2.into()]), returns(42));
+}
+
+#[test]
+fn a_host_function_s_failure_names_the_call() {
+    let mut jit = jit_with(AROUND_HOST);
+    let host = |_: &mut Jit, args: &[Datum]| match args {
+        [Datum::I32(0)] => Err(Fault::Host("no".into()).into()),
+        _ => Ok(None),
+    };
+    jit.define("host", int_to_int(), host).unwrap();
+    assert_eq!(jit.call_named("f", &[0.into()]), fails(Fault::Host("no".into()), "f", 4));
+    let error = jit.call_named("f", &[1.into()]).unwrap_err();
+    assert_eq!(error.to_string(), "a host function with the signature (i) i gave None (in `f`, at tag 4)");
+}
+
+#[test]
+fn failures_name_their_line_and_leave_the_jit_usable() {
+    let mut jit = jit_with(
+        ".begin divide(i i) i\n a = arg 0\n b = arg 1\n q = divi a b\n reti q\n.end
+         .begin load(p) i\n p = arg 0\n v = ldi p 4\n reti v\n.end
+         .begin store(p) p\n p = arg 0\n sti p p 0\n retp p\n.end
+         .begin recurse() i\n n = calli recurse cdecl\n m = addi n n\n reti m\n.end
+         .begin spin() i\n top: j top\n.end
+         .begin chatter() i\n zero = immi 0\n top: callv free cdecl zero\n j top\n.end",
+    );
+    let code = jit.address(jit.find("store").unwrap()).unwrap();
+    for _ in 0..2 {
+        assert_eq!(jit.call_named("divide", &[1.into(), 0.into()]), fails(Trap::DivisionByZero, "divide", 4));
+        let overflow = jit.call_named("divide", &[i32::MIN.into(), (-1).into()]);
+        assert_eq!(overflow, fails(Trap::DivisionOverflow, "divide", 4));
+        assert_eq!(jit.call_named("load", &[0.into()]), fails(MemoryFault::Read(4), "load", 9));
+        let overwrite = jit.call_named("store", &[Datum::pointer(TARGET, code)]);
+        assert_eq!(overwrite, fails(MemoryFault::Write(code), "store", 14));
+        for (name, cause) in [("recurse", Fault::StackOverflow), ("spin", Fault::Timeout), ("chatter", Fault::Timeout)]
+        {
+            jit.set_timeout((cause == Fault::Timeout).then_some(Duration::from_millis(200)));
+            let error = jit.call_named(name, &[]).unwrap_err();
+            assert_eq!((error.cause, error.function.as_deref()), (cause, Some(name)));
+        }
+        jit.set_timeout(None);
+        assert_eq!(jit.call_named("divide", &[84.into(), 2.into()]), returns(42));
+    }
+    assert!(matches!(jit.call_named("load", &[]).unwrap_err().cause, Fault::WrongArguments { .. }));
+    assert_eq!(jit.call_named("nothing", &[]), Err(Fault::UnknownFunction("nothing".into()).into()));
+}
+
+#[test]
+fn addresses_can_be_called_and_traced_back() {
+    let mut b = Builder::new("apply", int_to_int(), TARGET);
+    let (address, callee) = (b.arg(0), b.declare(Callee::indirect(int_to_int())));
+    b.set_tag(77);
+    let arg = b.constant(20);
+    let result = b.call(callee, &[address, arg]).unwrap();
+    b.set_tag(78);
+    let sum = b.binary_imm(lir::Op::Add, result, 2);
+    b.ret(sum);
+    let mut jit = jit_with(".begin double(i) i\n n = arg 0\n sum = addi n n\n reti sum\n.end");
+    let apply = jit.install(compile(&b.finish().unwrap(), TARGET, &Options::default()).unwrap()).unwrap();
+    let double = jit.find("double").unwrap();
+    let start = jit.address(double).unwrap();
+    let echo = jit.define("echo", int_to_int(), |_, args| Ok(Some(args[0]))).unwrap();
+
+    let mut apply = |address| jit.call(apply, &[Datum::pointer(TARGET, address)]);
+    assert_eq!([apply(start), apply(echo)], [returns(42), returns(22)]);
+    for wild in [0, echo - 4, start + (1 << 20)] {
+        assert_eq!(apply(wild), fails(MemoryFault::Execute(wild), "apply", 77));
+    }
+    assert_eq!(jit.locate(start).map(|site| (site.fragment, site.offset, site.tag)), Some((double, 0, Some(3))));
+    assert_eq!(jit.locate(start + (1 << 20)), None);
+}

@@ -1,0 +1,221 @@
+//! Long-branch patching: an exit takes the shortest form that reaches its target, from whichever form it had.
+
+use ppcjit::jit::{FragmentId, InstallError, Jit};
+use ppcjit::lir::{Builder, Datum, Op, Signature, Type};
+use ppcjit::runtime::{Memory, Outcome};
+use ppcjit::target::{Arch, Cpu};
+use ppcjit::{Code, Options, Pass, Target, compile};
+
+const EXIT: u32 = 7;
+const KIB: i64 = 1 << 10;
+const MIB: i64 = 1 << 20;
+/// Where the function with the exit goes, with room on both sides.
+const ORIGIN: i64 = 64 * MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Guard,
+    Jump,
+    Veneer,
+}
+
+fn build(name: &str, target: Target, options: &Options, body: impl FnOnce(&mut Builder)) -> Code {
+    let mut b = Builder::new(name, Signature::new(&[Type::I32], Some(Type::I32)), target);
+    body(&mut b);
+    compile(&b.finish().unwrap(), target, options).unwrap()
+}
+
+/// Returns its argument if that is negative, and otherwise exits with it.
+fn guarded(target: Target, options: &Options) -> Code {
+    build("guarded", target, options, |b| {
+        let x = b.arg(0);
+        let negative = b.binary_imm(Op::Lt, x, 0);
+        b.guard(negative, |b| b.exit(EXIT, &[x]));
+        b.ret(x);
+    })
+}
+
+/// Two instructions.
+fn adder(target: Target, addend: i32) -> Code {
+    build("adder", target, &Options::default(), |b| {
+        let x = b.arg(0);
+        let sum = b.binary_imm(Op::Add, x, addend);
+        b.ret(sum);
+    })
+}
+
+fn words(jit: &Jit, id: FragmentId) -> Vec<u32> {
+    let (start, len) = (jit.address(id).unwrap(), jit.code(id).unwrap().text().len() as u64);
+    (start..start + len).step_by(4).map(|address| jit.load(address, Type::I32).unwrap().bits() as u32).collect()
+}
+
+/// The offset and word of the first instruction with this primary opcode.
+fn find(words: &[u32], opcode: u32) -> (i64, u32) {
+    let index = words.iter().position(|word| word >> 26 == opcode).unwrap();
+    (4 * index as i64, words[index])
+}
+
+/// The outcome of a call, and the instructions that it executed.
+fn measure(jit: &mut Jit, id: FragmentId, arg: i32) -> (Outcome, u64) {
+    let before = jit.counters().unwrap().instructions;
+    let outcome = jit.call(id, &[arg.into()]).unwrap();
+    (outcome, jit.counters().unwrap().instructions - before)
+}
+
+fn returns(value: i32) -> Outcome {
+    Outcome::Return(Some(value.into()))
+}
+
+const PLACES: [(i64, Form); 6] = [
+    (KIB, Form::Guard),
+    (-KIB, Form::Guard),
+    (40 * KIB, Form::Jump),
+    (-40 * KIB, Form::Jump),
+    (33 * MIB, Form::Veneer),
+    (-33 * MIB, Form::Veneer),
+];
+
+/// Links the exit to each place after each other, and checks the branches and what runs.
+fn relink_everywhere(target: Target, options: &Options, places: &[(i64, Form)]) {
+    let mut jit = Jit::emulated(target).unwrap();
+    jit.start_counting().unwrap();
+    let from = jit.install_at(guarded(target, options), ORIGIN as u64).unwrap();
+    let original = words(&jit, from);
+    let install = |(index, &(distance, _))| jit.install_at(adder(target, index), (ORIGIN + distance) as u64).unwrap();
+    let adders: Vec<_> = (1..).zip(places).map(install).collect();
+    let (exited, through_veneer) = measure(&mut jit, from, 100);
+    assert_eq!(exited, Outcome::Exit { number: EXIT, values: vec![Datum::I32(100)] });
+
+    for index in (0..places.len()).flat_map(|first| (0..places.len()).flat_map(move |second| [first, second])) {
+        let (distance, form) = places[index];
+        let context = format!("{target}, {distance} bytes away");
+        jit.link(from, EXIT, adders[index]).unwrap();
+        // The veneer is four instructions, and the jump to it is one.
+        let skipped = [5, 4, 0][form as usize];
+        let expected = (returns(101 + index as i32), through_veneer - skipped + 2);
+        assert_eq!(measure(&mut jit, from, 100), expected, "{context}");
+        assert_eq!(measure(&mut jit, from, -5).0, returns(-5), "{context}");
+
+        let now = words(&jit, from);
+        if form == Form::Veneer {
+            assert_eq!(now, original, "{context}");
+            continue;
+        }
+        let ((at, bc), (jump_at, b)) = (find(&now, 16), find(&now, 18));
+        let displacement = i64::from(bc as i16 & !3);
+        assert_eq!(at + displacement, if form == Form::Guard { distance } else { jump_at }, "{context}");
+        assert_eq!(jump_at + i64::from((b << 6) as i32 >> 6), distance, "{context}");
+        // The guard is unlikely. The 970 says so with `at` = 10. The others reverse the guess that backward is taken.
+        let hint = match target.cpu() {
+            _ if !options.runs(Pass::Hint) => 0,
+            Cpu::Ppc970 => 0b10,
+            _ => u32::from(displacement < 0),
+        };
+        assert_eq!(bc >> 21 & 3, hint, "{context}");
+    }
+
+    for &adder in &adders {
+        jit.link(from, EXIT, adder).unwrap();
+        jit.unlink(from, EXIT).unwrap();
+        assert_eq!(words(&jit, from), original);
+        assert_eq!(measure(&mut jit, from, 100), (exited.clone(), through_veneer));
+    }
+}
+
+#[test]
+fn an_exit_moves_between_all_three_forms_in_both_directions() {
+    for &cpu in Arch::Ppc32.cpus() {
+        relink_everywhere(Target::PPC32.with_cpu(cpu).unwrap(), &Options::default(), &PLACES);
+    }
+}
+
+#[test]
+fn a_guard_without_a_hint_gains_none() {
+    relink_everywhere(Target::PPC32, &Options::default().without(&[Pass::Hint]), &PLACES);
+}
+
+#[test]
+fn each_form_is_used_to_the_edge_of_its_reach() {
+    // The guard and the jump are among the first four instructions, and functions are aligned to 16 bytes.
+    let edges = [
+        (32 * KIB, Form::Guard),
+        (-32 * KIB + 16, Form::Guard),
+        (32 * MIB, Form::Jump),
+        (-32 * MIB + 16, Form::Jump),
+        (32 * KIB + 16, Form::Jump),
+        (-32 * KIB, Form::Jump),
+        (32 * MIB + 16, Form::Veneer),
+        (-32 * MIB, Form::Veneer),
+    ];
+    relink_everywhere(Target::PPC32, &Options::default(), &edges);
+}
+
+#[test]
+fn without_short_branches_every_link_takes_the_veneer() {
+    let places = PLACES.map(|(distance, _)| (distance, Form::Veneer));
+    relink_everywhere(Target::PPC32, &Options::default().without(&[Pass::ShortBranch]), &places);
+}
+
+#[test]
+fn calls_reach_any_distance_whichever_end_comes_first() {
+    let target = Target::PPC32;
+    let caller = build("caller", target, &Options::default(), |b| {
+        let callee = b.declare(ppcjit::lir::Callee::named("adder", Signature::new(&[Type::I32], Some(Type::I32))));
+        let x = b.arg(0);
+        let y = b.call(callee, &[x]).unwrap();
+        let doubled = b.binary(Op::Add, y, y);
+        b.ret(doubled);
+    });
+    let direct = caller.text().len() as u64 / 4 + 2;
+    for (distance, form) in PLACES {
+        for callee_first in [true, false] {
+            let mut jit = Jit::emulated(target).unwrap();
+            jit.start_counting().unwrap();
+            let mut codes = [(caller.clone(), ORIGIN), (adder(target, 1), ORIGIN + distance)];
+            codes.rotate_left(callee_first.into());
+            for (code, offset) in codes {
+                jit.install_at(code, offset as u64).unwrap();
+            }
+            let id = jit.find("caller").unwrap();
+            assert_eq!(measure(&mut jit, id, 20), (returns(42), direct + if form == Form::Veneer { 4 } else { 0 }));
+        }
+    }
+}
+
+#[test]
+fn a_cycle_of_links_does_not_grow_the_stack() {
+    let target = Target::PPC32;
+    let mut jit = Jit::emulated(target).unwrap();
+    let countdown = build("countdown", target, &Options::default(), |b| {
+        let (x, slot) = (b.arg(0), b.slot(4096));
+        b.store(Op::Store, x, slot, ppcjit::lir::Access::at(0).volatile());
+        let less = b.binary_imm(Op::Sub, x, 1);
+        b.exit(EXIT, &[less]);
+    });
+    let (test, step) = (jit.install(guarded(target, &Options::default())).unwrap(), jit.install(countdown).unwrap());
+    jit.link(test, EXIT, step).unwrap();
+    jit.link(step, EXIT, test).unwrap();
+    assert_eq!(jit.call(test, &[100_000.into()]), Ok(returns(-1)));
+}
+
+#[test]
+fn bad_links_and_places_are_refused() {
+    let (target, options) = (Target::PPC32, Options::default());
+    let mut jit = Jit::emulated(target).unwrap();
+    let from = jit.install_at(guarded(target, &options), 64).unwrap();
+    for signature in [Signature::new(&[Type::F64], Some(Type::I32)), Signature::new(&[Type::I32], None)] {
+        let mut b = Builder::new("other", signature, target);
+        b.trap();
+        let other = jit.install(compile(&b.finish().unwrap(), target, &options).unwrap()).unwrap();
+        assert!(matches!(jit.link(from, EXIT, other), Err(InstallError::WrongLink { .. })));
+        assert_eq!(Jit::emulated(target).unwrap().unlink(other, EXIT), Err(InstallError::UnknownFragment(other)));
+    }
+    assert_eq!(jit.link(from, 8, from).unwrap_err().to_string(), "`guarded` has no exit 8");
+    for offset in [64, 80, 1028, 1 << 28, u64::MAX] {
+        assert!(matches!(jit.install_at(adder(target, 1), offset), Err(InstallError::BadPlace { .. })), "{offset}");
+    }
+    let g5 = adder(target.with_cpu(Cpu::Ppc970).unwrap(), 1);
+    assert!(matches!(jit.install(g5), Err(InstallError::WrongTarget { .. })));
+    assert_eq!(jit.find("adder"), None);
+    assert!(matches!(jit.call(from, &[1.into()]), Ok(Outcome::Exit { number: EXIT, .. })));
+}
