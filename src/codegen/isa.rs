@@ -22,6 +22,7 @@ pub(crate) trait Isa: Sync {
     fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64);
 
     /// The scratch register in which a veneer leaves its cell's address, which tells the host where it came from.
+    #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
     fn veneer_register(&self) -> Reg;
 
     /// The patch that sends an `ExitSite`'s jump to `target`, if it reaches.
@@ -34,6 +35,7 @@ pub(crate) trait Isa: Sync {
     fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly;
 
     /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
+    #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
     fn classify(&self, bytes: &[u8]) -> Class;
 }
 
@@ -61,6 +63,7 @@ pub(crate) struct Disassembly {
 
 /// One instruction, for the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
 pub(crate) struct Class {
     pub len: u32,
     pub loads: bool,

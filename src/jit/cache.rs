@@ -193,7 +193,12 @@ impl<Space: CodeSpace> CodeCache<Space> {
                 (Signature::new(&site.types, source.code.signature.result()), &target.code.signature);
             if expected != *found {
                 let function = source.code.name.clone();
-                return Err(InstallError::WrongLink { function, exit, expected, found: found.clone() });
+                return Err(InstallError::WrongLink {
+                    function,
+                    exit,
+                    expected: expected.into(),
+                    found: found.clone().into(),
+                });
             }
         }
         tracing::debug!(from = source.code.name(), exit, to = target.code.name(), "link");
@@ -263,5 +268,5 @@ fn check_call(caller: &Code, callee: &Callee, defined: &Signature) -> Result<(),
         return Ok(());
     }
     let (caller, callee) = (caller.name.clone(), callee.name().unwrap_or_default().into());
-    Err(InstallError::WrongCall { caller, callee, called: called.clone(), defined: defined.clone() })
+    Err(InstallError::WrongCall { caller, callee, called: called.clone().into(), defined: defined.clone().into() })
 }

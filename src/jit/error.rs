@@ -1,5 +1,6 @@
 //! Why code could not be installed or linked.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 
 use super::FragmentId;
@@ -23,13 +24,13 @@ pub enum InstallError {
     #[error("`{0}` is so large that its calls or exits do not reach its end")]
     TooLarge(String),
     #[error("`{caller}` calls `{callee}{called}`, which is defined as `{callee}{defined}`")]
-    WrongCall { caller: String, callee: String, called: Signature, defined: Signature },
+    WrongCall { caller: String, callee: String, called: Box<Signature>, defined: Box<Signature> },
     #[error("{0} is not in this code cache")]
     UnknownFragment(FragmentId),
     #[error("`{function}` has no exit {exit}")]
     UnknownExit { function: String, exit: u32 },
     #[error("exit {exit} of `{function}` needs a target with the signature {expected}, but is linked to {found}")]
-    WrongLink { function: String, exit: u32, expected: Signature, found: Signature },
+    WrongLink { function: String, exit: u32, expected: Box<Signature>, found: Box<Signature> },
     #[error("a link names function {0}, which the module does not have")]
     UnknownIndex(usize),
 }
