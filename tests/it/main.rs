@@ -11,6 +11,7 @@ mod conformance;
 mod jit;
 #[cfg(feature = "unicorn")]
 mod linking;
+mod listings;
 mod parser;
 mod printer;
 #[cfg(feature = "unicorn")]

@@ -1,0 +1,55 @@
+//! Whole listings, which show each peephole firing and declining. The conformance tests run the same programs.
+//!
+//! After a deliberate change, `INSTA_UPDATE=always ./dev test listings` rewrites them for review.
+
+use std::fs;
+
+use ppcjit::target::Cpu;
+use ppcjit::{OptLevel, Options, Pass, Target, lir, report};
+
+const FAST: Options = Options::new(OptLevel::O1);
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures/peepholes");
+
+fn assert_snapshot(name: &str, text: &str) {
+    insta::with_settings!({ snapshot_path => FOLDER, prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, text);
+    });
+}
+
+fn assert_golden(name: &str, program: &str, target: Target, options: Options) {
+    let source = fs::read_to_string(format!("{FOLDER}/{program}.lir")).unwrap();
+    assert_snapshot(name, &report::list(&lir::parse(&source, target).unwrap(), Some(&source), target, &options).unwrap());
+}
+
+#[test]
+fn swap() {
+    assert_golden("swap", "swap", Target::PPC32, FAST);
+    assert_golden("swap-off", "swap", Target::PPC32, FAST.without(&[Pass::Swap]));
+}
+
+#[test]
+fn hint() {
+    assert_golden("hint", "hint", Target::PPC32, FAST);
+    assert_golden("hint-970", "hint", Target::PPC32.with_cpu(Cpu::Ppc970).unwrap(), FAST);
+}
+
+#[test]
+fn strength() {
+    assert_golden("strength", "strength", Target::PPC32, FAST);
+}
+
+#[test]
+fn short_branch() {
+    assert_golden("short-branch-off", "hint", Target::PPC32, FAST.without(&[Pass::ShortBranch]));
+}
+
+/// The branch is over 32 KiB from its label, where the 14-bit form would be wrong.
+#[test]
+fn short_branch_declines_out_of_reach() {
+    let body = "sti x p 0 volatile\n".repeat(8200);
+    let source = format!(".begin far(p i) i\np = arg 0\nx = arg 1\njt x end\n{body}end:\nreti x\n.end\n");
+    let listing = report::list(&lir::parse(&source, Target::PPC32).unwrap(), None, Target::PPC32, &FAST).unwrap();
+    let branches: Vec<&str> = listing.lines().filter(|line| line.contains("  b")).collect();
+    assert_snapshot("short-branch-far", &branches.join("\n"));
+}
