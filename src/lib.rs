@@ -39,3 +39,7 @@ pub use compile::{CompileError, Compiler, compile};
 pub use named::UnknownName;
 pub use options::{OptLevel, Options, Pass};
 pub use target::Target;
+
+#[cfg(all(doctest, feature = "unicorn"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

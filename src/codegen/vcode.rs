@@ -216,6 +216,11 @@ impl VCode {
         self.blocks[block].header == Some(block)
     }
 
+    pub fn leaves_loop(&self, edge: &VEdge) -> bool {
+        let (to, enters) = (&self.blocks[edge.to], edge.to > edge.from && self.is_header(edge.to));
+        (if enters { to.outer } else { to.header }) < self.blocks[edge.from].header
+    }
+
     /// Whether its cost hardly matters. A loop matters even on a cold path.
     pub fn is_rare(&self, block: VBlock) -> bool {
         self.blocks[block].cold && self.blocks[block].header.is_none()

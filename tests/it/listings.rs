@@ -19,7 +19,10 @@ fn assert_snapshot(name: &str, text: &str) {
 
 fn assert_golden(name: &str, program: &str, target: Target, options: Options) {
     let source = fs::read_to_string(format!("{FOLDER}/{program}.lir")).unwrap();
-    assert_snapshot(name, &report::list(&lir::parse(&source, target).unwrap(), Some(&source), target, &options).unwrap());
+    assert_snapshot(
+        name,
+        &report::list(&lir::parse(&source, target).unwrap(), Some(&source), target, &options).unwrap(),
+    );
 }
 
 #[test]

@@ -135,10 +135,7 @@ impl<B: Backend> Emitter<'_, B> {
     }
 
     fn leaves_loop(&self, edge: usize) -> bool {
-        let (from, to) = (self.code.edges[edge].from, self.code.edges[edge].to);
-        let target = &self.code.blocks[to];
-        let enters = to > from && self.code.is_header(to);
-        (if enters { target.outer } else { target.header }) < self.code.blocks[from].header
+        self.code.leaves_loop(&self.code.edges[edge])
     }
 
     fn landing(&self, edge: usize) -> VBlock {

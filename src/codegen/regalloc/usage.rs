@@ -92,10 +92,12 @@ impl Usage {
                 self.make_live(code, vreg, block);
             }
             for (arg, param) in code.bindings(edge) {
-                // Later blocks are walked first, so a cold edge's claim gives way to a hot one's.
-                let heir = &mut self.values[arg].heir;
-                if heir.is_none() || !code.blocks[edge.to].cold {
-                    *heir = Some(param);
+                // A move costs most on the way round a loop, and least on a cold edge.
+                let value = &mut self.values[arg];
+                if edge.to <= block && !code.is_rare(block) {
+                    (value.heir, value.hint) = (Some(param), None);
+                } else if value.heir.is_none() || !code.blocks[edge.to].cold && !code.leaves_loop(edge) {
+                    value.heir = Some(param);
                 }
             }
         }
