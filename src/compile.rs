@@ -57,10 +57,10 @@ pub fn compile(function: &Function, target: Target, options: &Options) -> Result
     Compiler::default().compile(function, target, options)
 }
 
-/// How to place, patch and read the code of `target`, which must have a back end.
+/// How to place, patch and read the code of `target`.
 pub(crate) fn isa(target: Target) -> &'static dyn Isa {
     match target.arch() {
         Arch::Ppc32 => crate::ppc::isa(target),
-        Arch::X86 | Arch::X86_64 => unreachable!("there is no back end for {target}"),
+        Arch::X86 | Arch::X86_64 => crate::x86::isa(target),
     }
 }

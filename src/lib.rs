@@ -25,6 +25,8 @@ mod opt;
 mod codegen;
 
 mod ppc;
+#[path = "../x86/mod.rs"]
+mod x86;
 
 mod compile;
 

@@ -34,7 +34,7 @@ pub struct Code {
 /// A field that depends on where something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Relocation {
-    /// On PowerPC, that of the instruction that holds the field.
+    /// The field's own, or on PowerPC that of the instruction that holds it.
     pub offset: u32,
     pub kind: RelocationKind,
     pub symbol: Symbol,
@@ -47,7 +47,10 @@ pub(crate) enum RelocationKind {
     /// The high half of an address, adjusted for a signed low half.
     High16Adjusted,
     Low16,
+    /// The distance to data from the end of the field, which is last in its instruction.
+    Relative32,
     Absolute32,
+    Absolute64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -61,6 +61,13 @@ pub(crate) struct Disassembly {
     pub target: Option<u64>,
 }
 
+impl Disassembly {
+    /// A byte that starts no instruction.
+    pub fn byte(byte: u8) -> Disassembly {
+        Disassembly { len: 1, text: alloc::format!(".byte {byte:#04x}"), target: None }
+    }
+}
+
 /// One instruction, for the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]

@@ -64,7 +64,7 @@ pub struct CodeCache<Space> {
 
 impl<Space: CodeSpace> CodeCache<Space> {
     /// An empty cache. Exits that are not linked, and calls to names that are not defined, jump to `handler` with the
-    /// key for [`unlinked`](Self::unlinked) in a scratch register: r12 on PowerPC.
+    /// key for [`unlinked`](Self::unlinked) in a scratch register: r12 on PowerPC, ecx on x86 and r11 on x86-64.
     pub fn new(space: Space, target: Target, handler: u64) -> Self {
         let room = Heap::new(space.range());
         let (fragments, by_address, names, waiting) = Default::default();

@@ -66,6 +66,7 @@ impl Isa for Ppc {
             RelocationKind::High16Adjusted => absolute.map(|symbol| SI.insert(word, high_adjusted(symbol))),
             RelocationKind::Low16 => absolute.map(|symbol| SI.insert(word, low(symbol))),
             RelocationKind::Absolute32 => absolute,
+            RelocationKind::Relative32 | RelocationKind::Absolute64 => unreachable!("ppc32 has no {kind:?} fields"),
         };
         BigEndian::write_u32(bytes, word.ok_or(OutOfReach)?);
         Ok(())
@@ -103,7 +104,7 @@ impl Isa for Ppc {
     fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly {
         match bytes.first_chunk() {
             Some(&word) => disassemble(u32::from_be_bytes(word), address, self.hints),
-            None => Disassembly { len: 1, text: alloc::format!(".byte {:#04x}", bytes[0]), target: None },
+            None => Disassembly::byte(bytes[0]),
         }
     }
 
