@@ -5,7 +5,7 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 
 use super::instance::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
-use super::marshal::{call_area, pointer, put, stack_pointer, take};
+use super::marshal::{call_area, pointer, put, put_result, stack_pointer, take, take_result};
 use super::{FragmentId, Jit, Unlinked};
 use crate::codegen::convention::Placer;
 use crate::compile::isa;
@@ -92,10 +92,7 @@ impl Jit<'_> {
     fn serve(&mut self, mut pc: u64, result: Option<Type>) -> Result<Outcome, RunError> {
         loop {
             let next = match self.engine_mut().run(pc) {
-                Stop::Stub(RETURN_STUB) => {
-                    let mut results = take(self.engine(), Placer::results(self.target()), result.as_slice())?;
-                    Next::Finish(Outcome::Return(results.pop()))
-                }
+                Stop::Stub(RETURN_STUB) => Next::Finish(Outcome::Return(take_result(self.engine_mut(), result)?)),
                 Stop::Stub(UNLINKED_STUB) => self.serve_unlinked()?,
                 Stop::Stub(number) => Next::Resume(self.serve_host(number)?),
                 Stop::Trap { pc } => return Err(self.trap_at(pc)),
@@ -126,7 +123,7 @@ impl Jit<'_> {
             let message = format!("a host function with the signature {} gave {result:?}", host.signature);
             return Err(self.blame_call(resume, Fault::Host(message)));
         }
-        put(self.engine_mut(), Placer::results(target), result.as_slice())?;
+        put_result(self.engine_mut(), result)?;
         Ok(resume)
     }
 
@@ -155,7 +152,7 @@ impl Jit<'_> {
         // the type that the caller wants.
         let wanted = self.code(from).and_then(|code| code.signature().result());
         let result = wanted.map(|ty| Datum::from_bits(ty, if ty == Type::I32 { number.into() } else { 0 }));
-        put(self.engine_mut(), Placer::results(target), result.as_slice())?;
+        put_result(self.engine_mut(), result)?;
         Ok(Next::Resume(resume))
     }
 

@@ -55,3 +55,19 @@ pub(super) fn put(engine: &mut dyn Engine, mut placer: Placer, values: &[Datum])
     }
     Ok(())
 }
+
+/// Takes what a function has just returned.
+pub(super) fn take_result(engine: &mut dyn Engine, ty: Option<Type>) -> Result<Option<Datum>, MemoryFault> {
+    let Some(ty) = ty else { return Ok(None) };
+    engine.receive_result(ty);
+    Ok(take(engine, Placer::results(engine.target()), &[ty])?.pop())
+}
+
+/// Leaves `result` where a function returns it.
+pub(super) fn put_result(engine: &mut dyn Engine, result: Option<Datum>) -> Result<(), MemoryFault> {
+    let Some(result) = result else { return Ok(()) };
+    let placer = Placer::results(engine.target());
+    put(engine, placer, &[result])?;
+    engine.deliver_result(result.ty());
+    Ok(())
+}

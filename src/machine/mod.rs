@@ -55,6 +55,13 @@ pub(crate) trait Engine: Memory {
     /// Takes the address that a return instruction would.
     fn pop_return(&mut self) -> Result<u64, Fault>;
 
+    /// Moves a returned value to the register that the ABI's row names, if it travels elsewhere. Only cdecl's floats
+    /// do, on the x87 stack.
+    fn receive_result(&mut self, _: Type) {}
+
+    /// The reverse, for a value that the host returns.
+    fn deliver_result(&mut self, _: Type) {}
+
     /// Executes from `pc` until the next stop.
     fn run(&mut self, pc: u64) -> Stop;
 

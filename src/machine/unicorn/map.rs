@@ -5,41 +5,67 @@ use core::ops::Range;
 use unicorn_engine::Prot;
 
 use crate::machine::Layout;
+use crate::target::Target;
 
 pub(super) const PAGE: u64 = 0x1000;
-
-/// The gap below the stack is over 2 GiB, so that no frame can step across it into the heap.
-pub(super) const LAYOUT: Layout =
-    Layout { code: 0x1000_0000..0x2000_0000, heap: 0x2000_0000..0x6000_0000, stack: 0xec00_0000..0xf000_0000 };
 
 /// A stub is an address with no memory, whose fetch ends the run. They lie just below the code, where a direct call
 /// reaches them.
 const STUBS: u32 = 1 << 20;
 const STUB_BYTES: u64 = 4;
 
-pub(super) fn stub_address(number: u32) -> Option<u64> {
-    (number < STUBS).then(|| LAYOUT.code.start - STUB_BYTES * u64::from(number + 1))
+pub(super) struct Map {
+    pub layout: Layout,
+    /// The end of the pages of the heap that are in use.
+    pub heap_end: u64,
 }
 
-pub(super) fn stub_at(address: u64) -> Option<u32> {
-    let number = u32::try_from((LAYOUT.code.start.checked_sub(address)? / STUB_BYTES).checked_sub(1)?).ok()?;
-    (stub_address(number) == Some(address)).then_some(number)
+impl Default for Map {
+    fn default() -> Map {
+        Map::above(0)
+    }
 }
 
-/// The region that holds `address`, and what may be done there, while the heap is in use up to `heap_end`.
-pub(super) fn region(address: u64, heap_end: u64) -> Option<(Range<u64>, Prot)> {
-    // Unicorn checks every store to an executable page for self-modifying code, so data must not be executable.
-    let data = Prot::READ | Prot::WRITE;
-    [(LAYOUT.stack, data), (LAYOUT.heap.start..heap_end, data), (LAYOUT.code, Prot::READ | Prot::EXEC)]
-        .into_iter()
-        .find(|(range, _)| range.contains(&address))
-}
+impl Map {
+    pub fn new(target: Target) -> Map {
+        // A 64-bit address that loses its upper half then faults.
+        Map::above(if target.word_bytes() == 8 { 0x12 << 32 } else { 0 })
+    }
 
-/// The first of the `len` bytes at `address` that does not allow `access`.
-pub(super) fn first_denied(address: u64, len: usize, access: Prot, heap_end: u64) -> Option<u64> {
-    match region(address, heap_end) {
-        _ if len == 0 => None,
-        Some((range, allowed)) if allowed & access == access => (range.end - address < len as u64).then_some(range.end),
-        _ => Some(address),
+    fn above(base: u64) -> Map {
+        // The gap below the stack is over 2 GiB, so that no frame can step across it into the heap.
+        let [code, heap, stack] = [0x1000_0000..0x2000_0000, 0x2000_0000..0x6000_0000, 0xec00_0000..0xf000_0000]
+            .map(|range| base + range.start..base + range.end);
+        Map { heap_end: heap.start, layout: Layout { code, heap, stack } }
+    }
+
+    pub fn stub_address(&self, number: u32) -> Option<u64> {
+        (number < STUBS).then(|| self.layout.code.start - STUB_BYTES * u64::from(number + 1))
+    }
+
+    pub fn stub_at(&self, address: u64) -> Option<u32> {
+        let number = u32::try_from((self.layout.code.start.checked_sub(address)? / STUB_BYTES).checked_sub(1)?).ok()?;
+        (self.stub_address(number) == Some(address)).then_some(number)
+    }
+
+    /// The region that holds `address`, and what may be done there.
+    pub fn region(&self, address: u64) -> Option<(Range<u64>, Prot)> {
+        let Layout { code, heap, stack } = self.layout.clone();
+        // Unicorn checks every store to an executable page for self-modifying code, so data must not be executable.
+        let data = Prot::READ | Prot::WRITE;
+        [(stack, data), (heap.start..self.heap_end, data), (code, Prot::READ | Prot::EXEC)]
+            .into_iter()
+            .find(|(range, _)| range.contains(&address))
+    }
+
+    /// The first of the `len` bytes at `address` that does not allow `access`.
+    pub fn first_denied(&self, address: u64, len: usize, access: Prot) -> Option<u64> {
+        match self.region(address) {
+            _ if len == 0 => None,
+            Some((range, allowed)) if allowed & access == access => {
+                (range.end - address < len as u64).then_some(range.end)
+            }
+            _ => Some(address),
+        }
     }
 }

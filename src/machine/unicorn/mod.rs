@@ -14,7 +14,7 @@ use core::time::Duration;
 use unicorn_engine::{Context, HookType, MemType, Prot, TlbEntry, TlbType, Unicorn, uc_emu_stop, uc_engine, uc_error};
 
 use self::guest::Guest;
-use self::map::{LAYOUT, PAGE};
+use self::map::{Map, PAGE};
 use self::tally::Tally;
 use super::alarm::Alarm;
 use super::{Engine, Layout, Stop};
@@ -28,8 +28,7 @@ type Uc = Unicorn<'static, Hooked>;
 /// What the engine shares with its TLB hook.
 #[derive(Default)]
 struct Hooked {
-    /// The end of the pages of the heap that are in use.
-    heap_end: u64,
+    map: Map,
     /// The access that ended the run, and its page.
     denied: Option<(MemType, u64)>,
     /// Whether a forbidden page leads to one with no memory, rather than being denied.
@@ -57,27 +56,35 @@ fn failure(error: uc_error) -> Fault {
 
 impl Emulator {
     pub fn new(target: Target) -> Result<Emulator, Fault> {
-        let guest = guest::guest(target).ok_or_else(|| Fault::Host(format!("there is no emulator for {target}")))?;
-        Emulator::open(guest, target).map_err(failure)
+        Emulator::open(guest::guest(target), target).map_err(failure)
     }
 
     fn open(guest: &'static dyn Guest, target: Target) -> Result<Emulator, uc_error> {
         let mut uc = guest.open(target)?;
-        uc.get_data_mut().heap_end = LAYOUT.heap.start;
+        uc.get_data_mut().map = Map::new(target);
+        let Layout { code, heap, stack } = uc.get_data().map.layout.clone();
         uc.ctl_set_tlb_type(TlbType::VIRTUAL)?;
         uc.add_tlb_hook(1, 0, translate)?;
         // With an empty list of exits there is no `until` address, which Unicorn would fetch from after every run.
         uc.ctl_exits_enable()?;
         // The host gives pages only as they are touched.
-        for range in [LAYOUT.code, LAYOUT.stack] {
+        for range in [code, stack] {
             uc.mem_map(range.start, range.end - range.start, Prot::ALL)?;
         }
-        let (pristine, heap_mapped) = (uc.context_init()?, LAYOUT.heap.start);
+        let (pristine, heap_mapped) = (uc.context_init()?, heap.start);
         Ok(Emulator { alarm: None, pristine, uc, guest, target, heap_mapped, tally: None, has_run: false })
     }
 
-    fn first_denied(&self, address: u64, len: usize, access: Prot) -> Option<u64> {
-        map::first_denied(address, len, access, self.uc.get_data().heap_end)
+    fn map(&self) -> &Map {
+        &self.uc.get_data().map
+    }
+
+    fn stack_pointer(&self) -> u64 {
+        self.register(self.target.abi().stack_pointer, Type::pointer(self.target)).bits() as u64
+    }
+
+    fn set_stack_pointer(&mut self, address: u64) {
+        self.set_register(self.target.abi().stack_pointer, Datum::pointer(self.target, address));
     }
 
     fn abandon_block(&self, pc: u64) {
@@ -88,14 +95,13 @@ impl Emulator {
 
     /// Says why the instruction at `pc` could not load from or store to `page`.
     fn diagnose(&mut self, pc: u64, access: MemType, page: u64) -> Result<Fault, uc_error> {
-        let word = Type::pointer(self.target);
-        let stack_pointer = self.register(self.target.abi().stack_pointer, word).bits() as u64;
+        let stack_pointer = self.stack_pointer();
         let (offset, stored) = self.replay(pc)?;
         let address = page + offset;
         // Either the stack pointer is at or past the end, or PowerPC's store of the back chain was to move it there.
         let opens_frame =
             access == MemType::WRITE && Datum::pointer(self.target, stored).bits() as u64 == stack_pointer;
-        let in_gap = (LAYOUT.heap.end..LAYOUT.stack.start).contains(&address);
+        let in_gap = (self.layout().heap.end..self.layout().stack.start).contains(&address);
         Ok(match access {
             _ if in_gap && (opens_frame || address + PAGE >= stack_pointer) => Fault::StackOverflow,
             MemType::WRITE => MemoryFault::Write(address).into(),
@@ -131,7 +137,7 @@ fn translate(uc: &mut Unicorn<Hooked>, page: u64, access: MemType) -> Option<Tlb
         MemType::FETCH => Prot::EXEC,
         _ => Prot::READ,
     };
-    match map::region(page, hooked.heap_end) {
+    match hooked.map.region(page) {
         Some((_, perms)) if perms & needed == needed => Some(TlbEntry { paddr: page, perms }),
         _ if hooked.replaying => Some(TlbEntry { paddr: 0, perms: needed }),
         _ => {
@@ -160,14 +166,14 @@ impl Memory for Emulator {
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault> {
-        match self.first_denied(address, bytes.len(), Prot::READ) {
+        match self.map().first_denied(address, bytes.len(), Prot::READ) {
             Some(denied) => Err(MemoryFault::Read(denied)),
             None => self.uc.mem_read(address, bytes).map_err(|_| MemoryFault::Read(address)),
         }
     }
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
-        match self.first_denied(address, bytes.len(), Prot::WRITE) {
+        match self.map().first_denied(address, bytes.len(), Prot::WRITE) {
             Some(denied) => Err(MemoryFault::Write(denied)),
             None => self.uc.mem_write(address, bytes).map_err(|_| MemoryFault::Write(address)),
         }
@@ -176,19 +182,20 @@ impl Memory for Emulator {
 
 impl Engine for Emulator {
     fn layout(&self) -> &Layout {
-        &LAYOUT
+        &self.map().layout
     }
 
     fn grow_heap(&mut self, end: u64) -> Result<(), Fault> {
         let end = end.next_multiple_of(PAGE);
         if end > self.heap_mapped {
             // Each mapping slows the making of the next, so they double.
-            let mapped = LAYOUT.heap.start + (end - LAYOUT.heap.start).next_power_of_two().max(1 << 20);
+            let start = self.layout().heap.start;
+            let mapped = start + (end - start).next_power_of_two().max(1 << 20);
             self.uc.mem_map(self.heap_mapped, mapped - self.heap_mapped, Prot::ALL).map_err(failure)?;
             self.heap_mapped = mapped;
         }
-        let hooked = self.uc.get_data_mut();
-        hooked.heap_end = hooked.heap_end.max(end);
+        let map = &mut self.uc.get_data_mut().map;
+        map.heap_end = map.heap_end.max(end);
         Ok(())
     }
 
@@ -203,7 +210,7 @@ impl Engine for Emulator {
     }
 
     fn stub(&mut self, number: u32) -> Option<u64> {
-        map::stub_address(number)
+        self.map().stub_address(number)
     }
 
     fn register(&self, reg: Reg, ty: Type) -> Datum {
@@ -215,11 +222,30 @@ impl Engine for Emulator {
     }
 
     fn push_return(&mut self, address: u64) -> Result<(), Fault> {
-        self.guest.push_return(&mut self.uc, address).map_err(failure)
+        if let Some(link) = self.guest.link_register() {
+            return self.uc.reg_write(link, address).map_err(failure);
+        }
+        let top = self.stack_pointer().wrapping_sub(self.target.word_bytes().into());
+        self.set_stack_pointer(top);
+        Ok(self.store(top, Datum::pointer(self.target, address))?)
     }
 
     fn pop_return(&mut self) -> Result<u64, Fault> {
-        self.guest.pop_return(&mut self.uc).map_err(failure)
+        if let Some(link) = self.guest.link_register() {
+            return self.uc.reg_read(link).map_err(failure);
+        }
+        let top = self.stack_pointer();
+        let address = self.load(top, Type::pointer(self.target))?;
+        self.set_stack_pointer(top + u64::from(self.target.word_bytes()));
+        Ok(address.bits() as u64)
+    }
+
+    fn receive_result(&mut self, ty: Type) {
+        self.guest.receive_result(&mut self.uc, ty);
+    }
+
+    fn deliver_result(&mut self, ty: Type) {
+        self.guest.deliver_result(&mut self.uc, ty);
     }
 
     fn run(&mut self, pc: u64) -> Stop {
@@ -230,7 +256,7 @@ impl Engine for Emulator {
         let result = self.uc.emu_start(pc, 0, 0, 0);
         let pc = self.guest.pc(&self.uc);
         match (self.uc.get_data_mut().denied.take(), result) {
-            (Some((MemType::FETCH, _)), _) => match map::stub_at(pc) {
+            (Some((MemType::FETCH, _)), _) => match self.map().stub_at(pc) {
                 Some(number) => Stop::Stub(number),
                 None => Stop::Fault { pc, cause: MemoryFault::Execute(pc).into() },
             },
@@ -250,7 +276,7 @@ impl Engine for Emulator {
     }
 
     fn recover(&mut self) {
-        // The register API cannot clear the overflow flags.
+        // The register API cannot clear PowerPC's overflow flags, or x86's memory of the last exception.
         self.uc.context_restore(&self.pristine).expect("the context is this CPU's own");
     }
 
@@ -272,7 +298,8 @@ impl Engine for Emulator {
         self.uc.add_block_hook(1, 0, enter).map_err(failure)?;
         if self.has_run {
             // A hook is compiled into translations, so the ones from before lack it.
-            self.uc.ctl_remove_cache(LAYOUT.code.start, LAYOUT.code.end).map_err(failure)?;
+            let code = self.layout().code.clone();
+            self.uc.ctl_remove_cache(code.start, code.end).map_err(failure)?;
         }
         self.tally = Some(tally);
         Ok(())

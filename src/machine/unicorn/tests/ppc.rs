@@ -1,4 +1,4 @@
-//! Pins each behaviour of Unicorn that the engine relies on. The words are from GNU as.
+//! PowerPC. The words are from GNU as.
 
 use alloc::vec::Vec;
 
@@ -7,9 +7,8 @@ use unicorn_engine::RegisterPPC;
 use super::*;
 use crate::target::Cpu;
 
-const CODE: u64 = LAYOUT.code.start;
-const HEAP: u64 = LAYOUT.heap.start;
-const RETURNED: Stop = Stop::Stub(0);
+const CODE: u64 = 0x1000_0000;
+const HEAP: u64 = 0x2000_0000;
 
 const BLR: u32 = 0x4e80_0020;
 const NOP: u32 = 0x6000_0000;
@@ -33,7 +32,7 @@ fn loaded(words: &[u32]) -> Emulator {
 
 /// Calls the code with these in r3 and r4.
 fn call(engine: &mut Emulator, r3: u64, r4: u64) -> Stop {
-    for (number, value) in [(1, LAYOUT.stack.end - 16), (3, r3), (4, r4)] {
+    for (number, value) in [(1, engine.layout().stack.end - 16), (3, r3), (4, r4)] {
         engine.set_register(Reg::int(number), Datum::I32(value as i32));
     }
     let stub = engine.stub(0).unwrap();
@@ -43,15 +42,6 @@ fn call(engine: &mut Emulator, r3: u64, r4: u64) -> Stop {
 
 fn r3(engine: &Emulator) -> u64 {
     engine.register(Reg::int(3), Type::I32).bits() as u64
-}
-
-fn fault(pc: u64, cause: impl Into<Fault>) -> Stop {
-    Stop::Fault { pc, cause: cause.into() }
-}
-
-fn counts(engine: &Emulator) -> [u64; 4] {
-    let Counters { instructions, loads, stores, branches } = engine.counters().unwrap();
-    [instructions, loads, stores, branches]
 }
 
 #[test]

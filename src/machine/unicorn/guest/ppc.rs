@@ -1,37 +1,13 @@
-//! What the emulator must know about each instruction set.
+//! PowerPC under Unicorn.
 
-use unicorn_engine::{Arch as UnicornArch, Mode, PpcCpuModel, RegisterPPC, uc_error};
+use unicorn_engine::{Arch, Mode, PpcCpuModel, RegisterPPC, uc_error};
 
-use super::{Hooked, Uc};
+use super::{Guest, KNOWN_REGISTER};
 use crate::lir::{Datum, Type};
-use crate::target::{Arch, Cpu, Reg, RegClass, Target};
+use crate::machine::unicorn::{Hooked, Uc};
+use crate::target::{Cpu, Reg, RegClass, Target};
 
-pub(super) trait Guest {
-    /// A CPU that is ready for generated code.
-    fn open(&self, target: Target) -> Result<Uc, uc_error>;
-
-    fn pc(&self, uc: &Uc) -> u64;
-
-    /// The address of the instruction whose exception ended the run.
-    fn exception_pc(&self, uc: &Uc) -> u64;
-
-    fn register(&self, uc: &Uc, reg: Reg, ty: Type) -> Datum;
-
-    fn set_register(&self, uc: &mut Uc, reg: Reg, datum: Datum);
-
-    fn push_return(&self, uc: &mut Uc, address: u64) -> Result<(), uc_error>;
-
-    fn pop_return(&self, uc: &mut Uc) -> Result<u64, uc_error>;
-}
-
-pub(super) fn guest(target: Target) -> Option<&'static dyn Guest> {
-    match target.arch() {
-        Arch::Ppc32 => Some(&Ppc),
-        Arch::X86 | Arch::X86_64 => None,
-    }
-}
-
-struct Ppc;
+pub(super) struct Ppc;
 
 impl Ppc {
     const MSR_FLOATING_POINT: u64 = 0x2000;
@@ -45,8 +21,6 @@ impl Ppc {
     }
 }
 
-const KNOWN_REGISTER: &str = "Unicorn has every register of the ABI";
-
 impl Guest for Ppc {
     fn open(&self, target: Target) -> Result<Uc, uc_error> {
         let model = match target.cpu() {
@@ -56,7 +30,7 @@ impl Guest for Ppc {
             // There is no 32-bit 970.
             _ => PpcCpuModel::UC_CPU_PPC32_7457_V1_2,
         };
-        let mut uc = Uc::new_with_data(UnicornArch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN, Hooked::default())?;
+        let mut uc = Uc::new_with_data(Arch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN, Hooked::default())?;
         // Any other call would make the default CPU first.
         uc.ctl_set_cpu_model(model as i32)?;
         let msr = uc.reg_read(RegisterPPC::MSR)?;
@@ -89,11 +63,7 @@ impl Guest for Ppc {
         uc.reg_write(Ppc::id(reg), bits).expect(KNOWN_REGISTER);
     }
 
-    fn push_return(&self, uc: &mut Uc, address: u64) -> Result<(), uc_error> {
-        uc.reg_write(RegisterPPC::LR, address)
-    }
-
-    fn pop_return(&self, uc: &mut Uc) -> Result<u64, uc_error> {
-        uc.reg_read(RegisterPPC::LR)
+    fn link_register(&self) -> Option<i32> {
+        Some(RegisterPPC::LR as i32)
     }
 }
