@@ -11,6 +11,7 @@ use crate::opt::{Optimiser, find_wide_integer};
 use crate::options::Options;
 use crate::ppc::Ppc;
 use crate::target::{Arch, Target};
+use crate::x86::X86;
 
 /// Why a function could not be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,6 +31,7 @@ pub struct CompileError {
 pub struct Compiler {
     optimiser: Optimiser,
     ppc: Generator<Ppc>,
+    x86: Generator<X86>,
 }
 
 impl Compiler {
@@ -46,7 +48,7 @@ impl Compiler {
         let legal = self.optimiser.run(function, target, options).map_err(|e| error(e.tag, e.cause.to_string()))?;
         match target.arch() {
             Arch::Ppc32 => self.ppc.run(function, legal, target, options),
-            Arch::X86 | Arch::X86_64 => return Err(error(0, format!("there is no back end for {target}"))),
+            Arch::X86 | Arch::X86_64 => self.x86.run(function, legal, target, options),
         }
         .map_err(|refusal| error(refusal.tag, refusal.cause))
     }

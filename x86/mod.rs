@@ -1,7 +1,17 @@
 //! The x86 back end, for 32 and 64 bits.
 
+mod backend;
 #[cfg(feature = "std")]
 mod decode;
+mod emit;
+mod encoder;
+mod inst;
 mod isa;
+mod lower;
+mod op;
+mod table;
 
 pub(crate) use isa::isa;
+
+/// The back end, for the code generator to be instantiated with.
+pub(crate) struct X86;

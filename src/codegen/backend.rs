@@ -4,7 +4,7 @@ use super::assembly::{Encoder, Label};
 use super::emit::Emitter;
 use super::lower::Lowering;
 use super::vcode::{Recipe, Registers};
-use crate::lir::{Inst, Type};
+use crate::lir::{Inst, Trap, Type};
 use crate::target::{Reg, Target};
 
 /// A comparison of an unsigned index with a constant.
@@ -60,7 +60,10 @@ pub(crate) trait Backend: Encoder {
 
     fn ret(out: &mut Emitter<'_, Self>);
 
-    fn trap(out: &mut Emitter<'_, Self>);
+    /// After a call, puts its result where `convention` says, if the ABI has it elsewhere.
+    fn receive(_out: &mut Emitter<'_, Self>, _result: Option<Type>) {}
+
+    fn trap(out: &mut Emitter<'_, Self>, trap: Trap);
 
     fn call_indirect(out: &mut Emitter<'_, Self>, address: Reg);
 

@@ -43,6 +43,8 @@ pub(crate) enum Role {
     Pass,
     /// Written after every use has been read.
     Def,
+    /// Like `Def`, and best given the register of a use that dies here.
+    DefReusing,
     /// Written while uses are still needed, so it shares a register with none.
     DefEarly,
     /// Like `DefEarly`, except that it may share the register of this operand, and does if that one dies here.
@@ -54,7 +56,7 @@ pub(crate) enum Role {
 impl Role {
     #[inline]
     pub fn is_def(self) -> bool {
-        matches!(self, Role::Def | Role::DefEarly | Role::DefTied(_) | Role::DefFixed(_))
+        matches!(self, Role::Def | Role::DefReusing | Role::DefEarly | Role::DefTied(_) | Role::DefFixed(_))
     }
 }
 
@@ -228,6 +230,11 @@ impl VCode {
 }
 
 impl VReg {
+    #[inline]
+    pub fn in_role(self, role: Role) -> Operand {
+        Operand { vreg: self, role }
+    }
+
     #[inline]
     pub fn used(self) -> Operand {
         Operand { vreg: self, role: Role::Use }

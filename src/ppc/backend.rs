@@ -92,15 +92,7 @@ impl Backend for Ppc {
                 }
             }
             PpcOp::TrapIfZero(trap) => out.asm.push_trap(Inst::new(Opcode::Twi, regs, &[TRAP_IF_EQUAL, 0]), trap),
-            PpcOp::Select(cond) => {
-                let (cond, kept, other) =
-                    if regs[0] == regs[2] { (cond.inverted(), regs[2], regs[1]) } else { (cond, regs[1], regs[2]) };
-                let done = out.asm.new_label();
-                out.copy(regs[0], kept);
-                out.asm.skip(cond, done);
-                out.copy(regs[0], other);
-                out.asm.bind(done);
-            }
+            PpcOp::Select(cond, ty) => out.select_by_branch(cond, ty, [regs[0], regs[1], regs[2]]),
             PpcOp::ByteSwap => {
                 out.inst(Opcode::Rlwinm, regs, &[8, 0, 31]);
                 out.inst(Opcode::Rlwimi, regs, &[24, 0, 7]);
@@ -151,8 +143,8 @@ impl Backend for Ppc {
         out.asm.push(Inst::blr());
     }
 
-    fn trap(out: &mut Out<'_>) {
-        out.asm.push_trap(Inst::trap(), Trap::Explicit);
+    fn trap(out: &mut Out<'_>, trap: Trap) {
+        out.asm.push_trap(Inst::trap(), trap);
     }
 
     fn call_indirect(out: &mut Out<'_>, address: Reg) {

@@ -2,7 +2,7 @@
 
 use super::{Cond, Opcode};
 use crate::codegen::frame::Area;
-use crate::lir::{Access, Trap};
+use crate::lir::{Access, Trap, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum PpcOp {
@@ -16,7 +16,7 @@ pub(crate) enum PpcOp {
     InFrame(Opcode, Area, Access),
     TrapIfZero(Trap),
     /// The first operand becomes the second if the condition holds, else the third.
-    Select(Cond),
+    Select(Cond, Type),
     /// Reverses the bytes of the second operand into the first, which must be another register.
     ByteSwap,
     /// Nothing, if the two operands have one register.

@@ -212,6 +212,10 @@ impl<E: Encoder> Assembly<E> {
         self.labels[label].is_some_and(|bound| (bound as usize) < index)
     }
 
+    pub fn tag(&self) -> u64 {
+        self.tag
+    }
+
     /// Tags all that follows.
     pub fn set_tag(&mut self, tag: u64) {
         self.tag = tag;

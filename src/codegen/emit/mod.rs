@@ -13,7 +13,7 @@ use super::lower::{Action, Lowered};
 use super::regalloc::{Allocation, Move, Place};
 use super::vcode::{VBlock, VCode};
 use crate::entity::IdVec;
-use crate::lir::{Function, Type, Value};
+use crate::lir::{Function, Trap, Type, Value};
 use crate::target::Reg;
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub(crate) struct Buffers {
     /// Where a branch to each block really goes: past those that would only jump on.
     landings: IdVec<VBlock, VBlock>,
     stubs: Vec<branches::Stub>,
+    traps: Vec<(Label, Trap, u64)>,
     labels: Vec<Label>,
     table: Vec<Label>,
 }
@@ -69,6 +70,29 @@ impl<'a, B: Backend> Emitter<'a, B> {
             self.emit_terminator(block);
         }
         self.emit_stubs();
+        while let Some((label, trap, tag)) = self.buffers.traps.pop() {
+            self.asm.set_tag(tag);
+            self.asm.bind(label);
+            B::trap(&mut self, trap);
+        }
+    }
+
+    /// A label out of line, where the program traps.
+    pub fn trap_label(&mut self, trap: Trap) -> Label {
+        let label = self.asm.new_label();
+        self.buffers.traps.push((label, trap, self.asm.tag()));
+        label
+    }
+
+    /// A select, for where there is no conditional move.
+    pub fn select_by_branch(&mut self, cond: B::Cond, ty: Type, [to, if_true, if_false]: [Reg; 3]) {
+        let (cond, kept, other) =
+            if to == if_false { (B::invert(cond), if_false, if_true) } else { (cond, if_true, if_false) };
+        let done = self.asm.new_label();
+        B::copy(self, to, kept, ty);
+        self.asm.skip(cond, done);
+        B::copy(self, to, other, ty);
+        self.asm.bind(done);
     }
 
     /// All but the terminator, though with the moves before it.
@@ -107,8 +131,9 @@ impl<'a, B: Backend> Emitter<'a, B> {
                     None => B::call_indirect(self, B::call_register(self.asm.target())),
                 }
                 if !callee.returns {
-                    B::trap(self);
+                    B::trap(self, Trap::Explicit);
                 }
+                B::receive(self, callee.signature.result());
             }
             _ => unreachable!("a terminator is in the middle of a block"),
         }
@@ -129,7 +154,7 @@ impl<'a, B: Backend> Emitter<'a, B> {
                     self.function.operands(*origin).iter().map(|&value| self.function.type_of(value)).collect();
                 self.asm.exit(number, types);
             }
-            Action::Trap => B::trap(self),
+            Action::Trap => B::trap(self, Trap::Explicit),
             Action::Jump => self.follow(self.code.blocks[block].edges.start as usize, true),
             Action::Branch(cond, likelihood) => self.emit_branch(block, cond, likelihood, true),
             Action::Switch(cases) => self.emit_switch(block, self.regs(inst)[0], &self.lowered.cases[cases.range()]),

@@ -6,6 +6,7 @@
 mod calls;
 mod control;
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -96,6 +97,8 @@ pub(crate) struct Lowering<'a, B: Backend> {
     block: VBlock,
     /// The instruction being lowered.
     value: Value,
+    may_sink: bool,
+    strength_notes: BTreeMap<Value, &'a str>,
 }
 
 impl<'a, B: Backend> Lowering<'a, B> {
@@ -117,7 +120,18 @@ impl<'a, B: Backend> Lowering<'a, B> {
         out.headers.reset(function.insts.len(), None);
         out.constants.clear();
         out.switch_edges.reset(layout.order.len(), usize::MAX);
-        Lowering { function, target, options, uses, layout, out, block: VBlock(0), value: Value(0) }
+        Lowering {
+            function,
+            target,
+            options,
+            uses,
+            layout,
+            out,
+            block: VBlock(0),
+            value: Value(0),
+            may_sink: true,
+            strength_notes: function.notes.iter().map(|(value, text)| (*value, text.as_str())).collect(),
+        }
     }
 
     pub fn run(mut self, loops: &Loops) -> Result<(), Refusal> {
@@ -180,8 +194,11 @@ impl<'a, B: Backend> Lowering<'a, B> {
                 }
             }
             // What was fused away is described at the nearest instruction that was not.
-            for (_, text) in function.notes.iter().filter(|note| note.0 == value && self.uses.is_live(value)) {
-                self.out.notes.push((self.value, Note::Pass(Pass::Strength, text.clone())));
+            if !self.strength_notes.is_empty()
+                && self.uses.is_live(value)
+                && let Some(&text) = self.strength_notes.get(&value)
+            {
+                self.note(Pass::Strength, text);
             }
         }
         if block == Function::ENTRY {
@@ -232,6 +249,13 @@ impl<'a, B: Backend> Lowering<'a, B> {
     #[inline]
     pub fn push(&mut self, op: B::Op, operands: &[Operand]) {
         self.push_action(Action::Machine(op), operands);
+    }
+
+    #[inline]
+    pub fn push_all(&mut self, op: B::Op, operands: impl Iterator<Item = Operand>) {
+        let first = self.out.code.operands.len();
+        self.out.code.operands.extend(operands);
+        self.finish_inst(Action::Machine(op), first, Clobbers::None);
     }
 
     /// The register of `value`. Asking for it is what gets its instruction lowered.
@@ -314,7 +338,22 @@ impl<'a, B: Backend> Lowering<'a, B> {
         let block_start = self.function.blocks[self.layout.order[self.block]].body.start;
         let is_close = (block_start.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
         let is_quiet = || (load.0..self.value.0).all(|between| !self.function.insts[Value(between)].has_effect());
-        self.fusable(load, op).filter(|_| is_close && is_quiet())
+        self.fusable(load, op).filter(|_| self.may_sink && is_close && is_quiet())
+    }
+
+    /// Lets `lower` compute `value` over again here. If it has other users they do the same, so no load may join it.
+    pub fn looking_through<T>(&mut self, value: Value, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.may_sink = self.uses.count(value) == 1;
+        let result = lower(self);
+        self.may_sink = true;
+        result
+    }
+
+    /// The operation and operands of a comparison, with any constant on the right.
+    #[inline]
+    pub fn comparison(&self, inst: &Inst) -> (Op, Value, Value) {
+        let [x, y, _] = inst.args;
+        if self.function.int(x).is_some() { (inst.op.mirrored(), y, x) } else { (inst.op, x, y) }
     }
 
     /// Says in the listing what `pass` did for the instruction being lowered.

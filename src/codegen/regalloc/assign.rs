@@ -194,12 +194,10 @@ impl<'a> Assigner<'a> {
                 Role::Use | Role::UseFixed(_) | Role::Pass => continue,
                 Role::Def => self.claim(operand.vreg, open),
                 Role::DefEarly => self.claim(operand.vreg, open - read),
+                Role::DefReusing => self.claim_reusing(operand.vreg, open, dying),
                 Role::DefTied(tied) => {
-                    let tied = RegSet::of(self.out.regs[range.start + tied as usize]) & open;
-                    let hinted = self.hint(operand.vreg).map_or(RegSet::EMPTY, RegSet::of) - self.file.occupied;
-                    let best =
-                        [hinted & (open - (read - tied)), tied & dying].into_iter().find(|regs| !regs.is_empty());
-                    self.claim(operand.vreg, best.unwrap_or(open - (read - tied)))
+                    let tied = RegSet::of(self.out.regs[range.start + tied as usize]);
+                    self.claim_reusing(operand.vreg, open - (read - tied), tied & dying)
                 }
                 Role::DefFixed(reg) => {
                     self.out.used.insert(reg);
@@ -223,6 +221,18 @@ impl<'a> Assigner<'a> {
             self.file.cached.insert(reg);
         }
         reg
+    }
+
+    /// Like `claim`, for a two-address instruction, which needs a copy unless it gets one of `dying`. That copy is
+    /// worth making if it spares a later one.
+    #[inline]
+    fn claim_reusing(&mut self, vreg: VReg, allowed: RegSet, dying: RegSet) -> Reg {
+        let hinted = self.hint(vreg).map_or(RegSet::EMPTY, RegSet::of) - self.file.occupied;
+        let dying = dying & RegSet::class(self.code.class(vreg));
+        let best = [hinted & allowed, (dying - self.carried) & allowed, dying & allowed]
+            .into_iter()
+            .find(|regs| !regs.is_empty());
+        self.claim(vreg, best.unwrap_or(allowed))
     }
 
     /// Empties one of `allowed` for `vreg`.
@@ -267,7 +277,8 @@ impl<'a> Assigner<'a> {
 
     #[inline]
     pub fn hint(&self, vreg: VReg) -> Option<Reg> {
-        self.lineage(vreg).take(HINT_DEPTH).find_map(|vreg| self.usage.values[vreg].hint)
+        let hint = self.lineage(vreg).take(HINT_DEPTH).find_map(|vreg| self.usage.values[vreg].hint);
+        hint.filter(|reg| reg.class() == self.code.class(vreg))
     }
 
     #[inline]

@@ -97,7 +97,7 @@ impl Checker<'_> {
                 Role::Use => !taken.contains(reg),
                 Role::DefEarly => !read.contains(reg),
                 Role::DefTied(tied) => !read.contains(reg) || reg == regs[tied as usize],
-                Role::Def | Role::Pass => true,
+                Role::Def | Role::DefReusing | Role::Pass => true,
             };
             let suits = self.registers.of_class(self.code.class(operand.vreg)) & self.allocation.used;
             if !obeys || !suits.contains(reg) || operand.role.is_def() && written.contains(reg) {

@@ -133,7 +133,13 @@ impl Usage {
             }
             match operand.role {
                 Role::DefEarly => fleeting[class] += 1,
-                Role::DefTied(tied) => drop(self.values[operands[tied as usize].vreg].heir.get_or_insert(operand.vreg)),
+                Role::DefTied(tied) => self.bequeath(operands[tied as usize].vreg, operand.vreg, block),
+                Role::DefReusing => {
+                    if let Some(first) = operands[1..].iter().find(|used| self.values[used.vreg].live_in != Some(block))
+                    {
+                        self.bequeath(first.vreg, operand.vreg, block);
+                    }
+                }
                 _ => {}
             }
         }
@@ -155,6 +161,15 @@ impl Usage {
             value.next = inst as u32;
         }
         [0, 1].map(|class| after[class].max(self.live_count[class] + fleeting[class]))
+    }
+
+    /// Makes `heir` take over from `vreg`, if that dies at the instruction being walked.
+    #[inline]
+    fn bequeath(&mut self, vreg: VReg, heir: VReg, block: VBlock) {
+        let value = &mut self.values[vreg];
+        if value.live_in != Some(block) && value.heir.is_none() {
+            value.heir = Some(heir);
+        }
     }
 
     /// Whether it was not live already.

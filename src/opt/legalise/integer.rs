@@ -50,11 +50,7 @@ pub(super) fn expand(e: &mut Emitter<'_>, inst: Inst) -> Value {
         }
         Op::TrailingZeros => trailing_zeros(e, x),
         Op::CountOnes => count_ones(e, x),
-        // A double holds every 32-bit integer, so there is only one rounding.
-        Op::ToF32 | Op::UToF32 => {
-            let exact = e.unary(if inst.op == Op::ToF32 { Op::ToF64 } else { Op::UToF64 }, x);
-            e.unary(Op::ToF32, exact)
-        }
+        Op::ToF32 | Op::UToF32 | Op::ToF64 | Op::UToF64 => super::convert::expand(e, inst.op, x),
         op => unreachable!("{op:?} on integers has no expansion"),
     }
 }

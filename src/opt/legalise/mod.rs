@@ -1,5 +1,6 @@
 //! Replaces what a target's back end does not lower with what it does. It runs last, at every level.
 
+mod convert;
 mod emitter;
 mod float;
 mod float4;

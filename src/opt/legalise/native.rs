@@ -10,13 +10,14 @@ pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
     match op {
         _ if ty == Type::F32x4 => target.abi().has_vectors,
         Op::DivNoTrap | Op::DivUNoTrap | Op::RemNoTrap | Op::RemUNoTrap => false,
+        Op::Min | Op::Max if !ty.is_int() => x86,
         Op::Min | Op::Max | Op::MinU | Op::MaxU | Op::Carry | Op::CountOnes => false,
         Op::Floor | Op::Ceil | Op::Trunc | Op::Nearest | Op::CopySign => false,
         Op::SaturateI32 | Op::SaturateU32 | Op::SaturateI64 | Op::SaturateU64 => false,
         Op::Abs => !ty.is_int(),
         Op::Rem | Op::RemU | Op::RotateRight | Op::TrailingZeros => x86,
-        Op::ToF32 => ty != Type::I32 || x86,
-        Op::UToF32 => ty != Type::I32,
+        Op::ToF32 | Op::ToF64 => !ty.is_int() || x86,
+        Op::UToF32 | Op::UToF64 => false,
         Op::Sqrt => target.features().contains(Features::SQRT),
         _ => true,
     }

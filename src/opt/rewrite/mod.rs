@@ -11,7 +11,7 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 use context::ValueMap;
-pub(crate) use context::{Context, Parts, Transform, Unchanged};
+pub(crate) use context::{Context, Transform, Unchanged};
 
 use crate::entity::{Id, IdVec, Span};
 use crate::lir::cfg::{Cfg, Dominators, Uses};
@@ -96,11 +96,6 @@ impl Rewriter {
             out.function_mut().notes.extend(map.get(*value).first().map(|&new| (new, note.clone())));
         }
         out.function()
-    }
-
-    /// What [`run`](Rewriter::run) last gave.
-    pub fn function(&self) -> &Function {
-        self.out.function()
     }
 }
 

@@ -24,7 +24,7 @@ pub(in crate::ppc) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
 pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) {
     let cond = condition(cx, inst.args[0]);
     let operands = [cx.result().defined(), cx.vreg(inst.args[1]).used(), cx.vreg(inst.args[2]).used()];
-    cx.push(PpcOp::Select(cond), &operands);
+    cx.push(PpcOp::Select(cond, inst.ty), &operands);
 }
 
 /// The condition that `value` is not zero.
@@ -37,14 +37,8 @@ fn condition(cx: &mut Cx<'_>, value: Value) -> Cond {
     cr0(CrBit::Eq, false)
 }
 
-/// The comparison with any constant on the right.
-fn operands(cx: &Cx<'_>, inst: &Inst) -> (Op, Value, Value) {
-    let [x, y, _] = inst.args;
-    if cx.word(x).is_some() { (inst.op.mirrored(), y, x) } else { (inst.op, x, y) }
-}
-
 fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
-    let (op, x, y) = operands(cx, inst);
+    let (op, x, y) = cx.comparison(inst);
     let cond = match op {
         Op::Eq => cr0(CrBit::Eq, true),
         Op::Ne => cr0(CrBit::Eq, false),
@@ -121,7 +115,7 @@ fn set_cr0(cx: &mut Cx<'_>, opcode: Opcode, from: &[VReg], imm: Option<i32>) {
 
 /// A comparison as 1 or 0. Arithmetic does it where that is no longer than going through the CR, which is slow to read.
 pub(super) fn materialise(cx: &mut Cx<'_>, inst: &Inst) {
-    let (op, x, y) = operands(cx, inst);
+    let (op, x, y) = cx.comparison(inst);
     match op {
         Op::Eq if inst.ty.is_int() => {
             let difference = difference(cx, x, y);

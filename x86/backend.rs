@@ -1,0 +1,203 @@
+//! The back end as the shared code generator sees it.
+
+use super::X86;
+use super::emit::Out;
+use super::encoder::Item;
+use super::inst::{AX, Cond, Inst, Mem, Operands, R11, Rm, SP};
+use super::lower;
+use super::op::X86Op;
+use super::table::Opcode;
+use crate::codegen::assembly::{DataLabel, Label};
+use crate::codegen::backend::{Backend, IndexTest};
+use crate::codegen::code::RelocationKind;
+use crate::codegen::frame::Area;
+use crate::codegen::lower::Lowering;
+use crate::codegen::vcode::{Recipe, Registers};
+use crate::lir::{self, Op, Trap, Type};
+use crate::target::{Reg, RegClass, RegSet, Target};
+
+impl Backend for X86 {
+    type Op = X86Op;
+
+    fn registers(target: Target) -> Registers {
+        // With so few integer registers, 32-bit code parks integers in an SSE register too.
+        let (last, scratch) =
+            if target.word_bytes() == 8 { (15, [R11, Reg::float(15)]) } else { (7, [Reg::float(7); 2]) };
+        let all = RegSet::range(AX, Reg::int(last)) | RegSet::range(Reg::float(0), Reg::float(last));
+        let allocatable = all - RegSet::of(SP) - scratch.into_iter().collect();
+        Registers { allocatable, callee_saved: target.abi().callee_saved, scratch }
+    }
+
+    fn call_register(_: Target) -> Reg {
+        AX
+    }
+
+    #[inline]
+    fn lower(cx: &mut Lowering<'_, X86>, inst: &lir::Inst) {
+        lower::lower(cx, inst);
+    }
+
+    fn lower_test(cx: &mut Lowering<'_, X86>, inst: &lir::Inst) -> Cond {
+        lower::lower_test(cx, inst)
+    }
+
+    fn invert(cond: Cond) -> Cond {
+        cond.inverted()
+    }
+
+    #[inline]
+    fn emit(out: &mut Out<'_>, op: X86Op, regs: &[Reg]) {
+        out.emit_op(op, regs);
+    }
+
+    fn copy(out: &mut Out<'_>, to: Reg, from: Reg, ty: Type) {
+        out.copy(to, from, ty);
+    }
+
+    fn load(out: &mut Out<'_>, to: Reg, offset: u32, ty: Type) {
+        out.inst(load_opcode(to, ty), ty, to, stack(offset));
+    }
+
+    fn store(out: &mut Out<'_>, from: Reg, offset: u32, ty: Type) {
+        let opcode = match (from.class(), ty.is_int()) {
+            (RegClass::Int, _) => Opcode::Store,
+            (RegClass::Float, true) => Opcode::MovFromXmm,
+            (RegClass::Float, false) => Opcode::StoreFloat,
+        };
+        out.inst(opcode, ty, from, stack(offset));
+    }
+
+    /// Zero is not made by `xor`, which would change the flags.
+    fn make(out: &mut Out<'_>, to: Reg, recipe: Recipe) {
+        match (recipe, to.class()) {
+            (Recipe::Slot(slot), RegClass::Int) => {
+                out.inst(Opcode::Lea, out.function.pointer, to, stack(out.frame.offset(Area::Slot(slot), 0)));
+            }
+            (Recipe::Slot(_), RegClass::Float) => {
+                out.on(Opcode::Push, Type::I32, Rm::Reg(AX), 0);
+                X86::make(out, AX, recipe);
+                out.inst(Opcode::Lea, Type::I32, AX, Rm::Mem(Mem::at(AX, 4)));
+                out.copy(to, AX, Type::I32);
+                out.on(Opcode::Pop, Type::I32, Rm::Reg(AX), 0);
+            }
+            (Recipe::Constant(datum), RegClass::Int) => {
+                let value = datum.bits() as i64;
+                let (opcode, ty) = match (u32::try_from(value), i32::try_from(value)) {
+                    (Ok(_), _) => (Opcode::MovImm, Type::I32),
+                    (_, Ok(_)) => (Opcode::StoreImm, Type::I64),
+                    _ => (Opcode::MovImm64, Type::I64),
+                };
+                out.on(opcode, ty, Rm::Reg(to), value);
+            }
+            (Recipe::Constant(datum), _) if datum.bits() == 0 => out.inst(Opcode::Xorps, Type::F32x4, to, Rm::Reg(to)),
+            (Recipe::Constant(datum), _) => {
+                let (ty, data) = (datum.ty(), out.asm.constant(datum.bits(), datum.ty().bytes()));
+                refer(
+                    out,
+                    load_opcode(to, ty),
+                    Operands { ty, reg: to, rm: Rm::Mem(Mem::default()), ..Operands::NONE },
+                    data,
+                );
+            }
+        }
+    }
+
+    fn prologue(out: &mut Out<'_>) {
+        for (reg, _) in out.frame.saves() {
+            out.on(Opcode::Push, Type::I32, Rm::Reg(reg), 0);
+        }
+        move_stack(out, Opcode::SubImm, below_saves(out));
+    }
+
+    fn epilogue(out: &mut Out<'_>) {
+        move_stack(out, Opcode::AddImm, below_saves(out));
+        for reg in out.frame.saved {
+            out.on(Opcode::Pop, Type::I32, Rm::Reg(reg), 0);
+        }
+    }
+
+    fn ret(out: &mut Out<'_>) {
+        through_x87(out, out.function.signature.result(), |out, ty| {
+            X86::store(out, Reg::float(0), 0, ty);
+            out.on(if ty == Type::F32 { Opcode::Fld32 } else { Opcode::Fld64 }, ty, stack(0), 0);
+        });
+        out.on(Opcode::Ret, Type::I32, Rm::None, 0);
+    }
+
+    fn receive(out: &mut Out<'_>, result: Option<Type>) {
+        through_x87(out, result, |out, ty| {
+            out.on(if ty == Type::F32 { Opcode::Fstp32 } else { Opcode::Fstp64 }, ty, stack(0), 0);
+            X86::load(out, Reg::float(0), 0, ty);
+        });
+    }
+
+    fn trap(out: &mut Out<'_>, trap: Trap) {
+        out.asm.push_trap(Item::Inst(Inst::new(Opcode::Ud2, Operands::NONE)), trap);
+    }
+
+    fn call_indirect(out: &mut Out<'_>, address: Reg) {
+        out.on(Opcode::CallIndirect, Type::I32, Rm::Reg(address), 0);
+    }
+
+    fn jump_indirect(out: &mut Out<'_>, address: Reg) {
+        out.on(Opcode::JmpIndirect, Type::I32, Rm::Reg(address), 0);
+    }
+
+    fn test_index(out: &mut Out<'_>, index: Reg, test: IndexTest, constant: u32) -> Cond {
+        out.on(Opcode::CmpImm, Type::I32, Rm::Reg(index), (constant as i32).into());
+        match test {
+            IndexTest::Equal => Cond::EQUAL,
+            IndexTest::AtLeast => Cond::BELOW.inverted(),
+        }
+    }
+
+    fn jump_through_table(out: &mut Out<'_>, index: Reg, labels: &[Label]) {
+        let table = out.asm.jump_table(labels);
+        if !out.is_64_bit() {
+            let entry = Rm::Mem(Mem { index: Some((index, 2)), ..Mem::default() });
+            return refer(out, Opcode::JmpIndirect, Operands { rm: entry, ..Operands::NONE }, table);
+        }
+        // Clearing the upper half leaves the `i` as it was.
+        out.inst(Opcode::Mov, Type::I32, index, Rm::Reg(index));
+        refer(
+            out,
+            Opcode::Lea,
+            Operands { ty: Type::I64, reg: R11, rm: Rm::Mem(Mem::default()), ..Operands::NONE },
+            table,
+        );
+        out.on(Opcode::JmpIndirect, Type::I32, Rm::Mem(Mem { index: Some((index, 3)), ..Mem::at(R11, 0) }), 0);
+    }
+}
+
+fn stack(offset: u32) -> Rm {
+    Rm::Mem(Mem::at(SP, offset as i32))
+}
+
+fn load_opcode(to: Reg, ty: Type) -> Opcode {
+    if to.class() == ty.class() { lower::load_opcode(Op::Load, ty) } else { Opcode::MovToXmm }
+}
+
+/// An instruction whose address, which has no base, is that of `data`.
+fn refer(out: &mut Out<'_>, opcode: Opcode, operands: Operands, data: DataLabel) {
+    let kind = if out.is_64_bit() { RelocationKind::Relative32 } else { RelocationKind::Absolute32 };
+    out.asm.push_relocated(Item::Inst(Inst::new(opcode, operands)), kind, data);
+}
+
+fn below_saves(out: &Out<'_>) -> u32 {
+    out.frame.size - out.frame.saves().last().map_or(0, |(_, depth)| depth)
+}
+
+fn move_stack(out: &mut Out<'_>, opcode: Opcode, bytes: u32) {
+    if bytes > 0 {
+        out.on(opcode, out.function.pointer, Rm::Reg(SP), bytes.into());
+    }
+}
+
+/// cdecl returns a single or a double in st(0). If `result` is such, `transfer` gets room on the stack to move it.
+fn through_x87(out: &mut Out<'_>, result: Option<Type>, transfer: impl FnOnce(&mut Out<'_>, Type)) {
+    if let Some(ty @ (Type::F32 | Type::F64)) = result.filter(|_| !out.is_64_bit()) {
+        move_stack(out, Opcode::SubImm, ty.bytes());
+        transfer(out, ty);
+        move_stack(out, Opcode::AddImm, ty.bytes());
+    }
+}

@@ -1,0 +1,156 @@
+//! From what lowering made, and its registers, to instructions.
+
+use super::X86;
+use super::encoder::Item;
+use super::inst::{Cond, DX, Inst, Mem, Operands, Rm, SP};
+use super::op::{Address, Base, Plain, X86Op};
+use super::table::{ByteOperand, Form, Opcode};
+use crate::codegen::emit::Emitter;
+use crate::lir::{Likelihood, Trap, Type};
+use crate::target::{Reg, RegClass};
+
+pub(super) type Out<'a> = Emitter<'a, X86>;
+
+impl Out<'_> {
+    #[inline]
+    pub(super) fn emit_op(&mut self, op: X86Op, regs: &[Reg]) {
+        match op {
+            X86Op::Plain(plain) => self.plain(plain, regs),
+            X86Op::Sum(plain) if plain.address.is_none() && !regs[1..].contains(&regs[0]) => {
+                let sum = Mem { base: Some(regs[1]), index: regs.get(2).map(|&reg| (reg, 0)), offset: plain.imm };
+                self.inst(Opcode::Lea, plain.ty, regs[0], Rm::Mem(sum));
+            }
+            X86Op::Commutative(plain) | X86Op::Sum(plain)
+                if plain.address.is_none() && regs.get(2) == Some(&regs[0]) =>
+            {
+                self.plain(plain, &regs[..2]);
+            }
+            X86Op::TwoAddress(plain) | X86Op::Commutative(plain) | X86Op::Sum(plain) => {
+                self.copy(regs[0], regs[1], plain.ty);
+                let rm = if plain.opcode.row().form == Form::RegRm {
+                    self.rm(plain.address, &regs[2..])
+                } else {
+                    Rm::Reg(regs[0])
+                };
+                self.with_imm(plain.opcode, plain.ty, regs[0], rm, plain.imm.into());
+            }
+            X86Op::Partial(plain) => {
+                if !regs[1..].contains(&regs[0]) {
+                    self.inst(Opcode::Xorps, Type::F32x4, regs[0], Rm::Reg(regs[0]));
+                }
+                self.plain(plain, regs);
+            }
+            X86Op::Divide { signed: false, ty } => {
+                self.inst(Opcode::Xor, Type::I32, DX, Rm::Reg(DX));
+                self.on(Opcode::Div, ty, Rm::Reg(regs[0]), 0);
+            }
+            X86Op::Divide { signed: true, ty } => {
+                self.on(Opcode::Cdq, ty, Rm::None, 0);
+                let divide = Inst::new(Opcode::Idiv, Operands { ty, rm: Rm::Reg(regs[0]), ..Operands::NONE });
+                self.asm.push_trap(Item::Inst(divide), Trap::DivisionOverflow);
+            }
+            X86Op::TrapIf(cond, trap) => {
+                let label = self.trap_label(trap);
+                self.asm.branch(cond, label, Likelihood::Unlikely);
+            }
+            X86Op::Select(cond, ty) => self.select(cond, ty, [regs[0], regs[1], regs[2]]),
+            X86Op::Truth(cond) => {
+                self.push(Opcode::Set, Operands { rm: Rm::Reg(regs[0]), cond, ..Operands::NONE });
+                self.inst(Opcode::Movzx8, Type::I32, regs[0], Rm::Reg(regs[0]));
+            }
+            X86Op::Copy(ty) => self.copy(regs[0], regs[1], ty),
+        }
+    }
+
+    #[inline]
+    fn plain(&mut self, plain: Plain, regs: &[Reg]) {
+        let rest = &regs[usize::from(plain.opcode.row().form == Form::RegRm)..];
+        let reg = regs.first().copied().unwrap_or(Operands::NONE.reg);
+        self.with_imm(plain.opcode, plain.ty, reg, self.rm(plain.address, rest), plain.imm.into());
+    }
+
+    #[inline]
+    fn rm(&self, address: Option<Address>, regs: &[Reg]) -> Rm {
+        let Some(Address { base, shift, offset }) = address else { return Rm::Reg(regs[0]) };
+        let index = shift.map(|shift| (regs[usize::from(base == Base::Register)], shift));
+        Rm::Mem(match base {
+            Base::None => Mem { base: None, index, offset },
+            Base::Register => Mem { base: Some(regs[0]), index, offset },
+            Base::Frame(area) => Mem { base: Some(SP), index, offset: self.frame.offset(area, offset) as i32 },
+        })
+    }
+
+    fn select(&mut self, cond: Cond, ty: Type, regs: [Reg; 3]) {
+        if !ty.is_int() {
+            return self.select_by_branch(cond, ty, regs);
+        }
+        let [to, if_true, if_false] = regs;
+        let (cond, kept, other) =
+            if to == if_true { (cond.inverted(), if_true, if_false) } else { (cond, if_false, if_true) };
+        self.copy(to, kept, ty);
+        self.push(Opcode::Cmov, Operands { ty, reg: to, rm: Rm::Reg(other), imm: 0, cond });
+    }
+
+    /// Between the two classes, `ty` is that of the integer.
+    pub(super) fn copy(&mut self, to: Reg, from: Reg, ty: Type) {
+        match (to.class(), from.class()) {
+            _ if to == from => {}
+            (RegClass::Int, RegClass::Int) => self.inst(Opcode::Mov, ty, to, Rm::Reg(from)),
+            (RegClass::Float, RegClass::Float) => self.inst(Opcode::Movaps, Type::F32x4, to, Rm::Reg(from)),
+            (RegClass::Float, RegClass::Int) => self.inst(Opcode::MovToXmm, ty, to, Rm::Reg(from)),
+            (RegClass::Int, RegClass::Float) => self.inst(Opcode::MovFromXmm, ty, from, Rm::Reg(to)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn inst(&mut self, opcode: Opcode, ty: Type, reg: Reg, rm: Rm) {
+        self.with_imm(opcode, ty, reg, rm, 0);
+    }
+
+    /// An instruction with one operand, or none.
+    #[inline]
+    pub(super) fn on(&mut self, opcode: Opcode, ty: Type, rm: Rm, imm: i64) {
+        self.with_imm(opcode, ty, Operands::NONE.reg, rm, imm);
+    }
+
+    #[inline]
+    fn with_imm(&mut self, opcode: Opcode, ty: Type, reg: Reg, rm: Rm, imm: i64) {
+        self.push(opcode, Operands { ty, reg, rm, imm, ..Operands::NONE });
+    }
+
+    #[inline]
+    fn push(&mut self, opcode: Opcode, operands: Operands) {
+        let byte_reg = match (opcode.row().byte_operand, operands.rm) {
+            (ByteOperand::Reg, _) => Some(operands.reg),
+            (ByteOperand::Rm, Rm::Reg(reg)) => Some(reg),
+            _ => None,
+        };
+        match byte_reg.filter(|reg| reg.number() >= 4 && !self.is_64_bit()) {
+            Some(reg) => self.through_byte_register(opcode, operands, reg),
+            None => self.asm.push(Item::Inst(Inst::new(opcode, operands))),
+        }
+    }
+
+    /// 32-bit code cannot name the low byte of `reg`, so for one instruction it changes places with eax.
+    #[cold]
+    fn through_byte_register(&mut self, opcode: Opcode, operands: Operands, reg: Reg) {
+        let other = Operands::NONE.reg;
+        let rename =
+            |named: Reg| [(reg, other), (other, reg)].iter().find(|pair| pair.0 == named).map_or(named, |pair| pair.1);
+        let rm = match operands.rm {
+            Rm::Mem(Mem { base, index, offset }) => Rm::Mem(Mem {
+                base: base.map(rename),
+                index: index.map(|(index, shift)| (rename(index), shift)),
+                offset,
+            }),
+            _ => Rm::Reg(other),
+        };
+        self.inst(Opcode::Xchg, Type::I32, other, Rm::Reg(reg));
+        self.push(opcode, Operands { reg: rename(operands.reg), rm, ..operands });
+        self.inst(Opcode::Xchg, Type::I32, other, Rm::Reg(reg));
+    }
+
+    pub(super) fn is_64_bit(&self) -> bool {
+        self.asm.target().word_bytes() == 8
+    }
+}

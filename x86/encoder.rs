@@ -1,0 +1,84 @@
+//! x86's part in assembling: short and near branches, and the jumps that a link patches.
+
+use super::X86;
+use super::inst::{Cond, Inst, Operands};
+use super::table::Opcode;
+use crate::codegen::assembly::{Assembly, Branch, Encoder};
+use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
+use crate::codegen::relax::Form;
+
+const SHORT: Form = Form { name: "short", len: 2, origin: 2, reach: -128..=127 };
+
+const fn near(len: u32) -> Form {
+    Form { name: "near", len, origin: len, reach: i32::MIN..=i32::MAX }
+}
+
+const NOP: u8 = 0x90;
+const INT3: u8 = 0xcc;
+/// A jump and the three bytes that it may take to align its displacement.
+const PATCHABLE_JUMP_LEN: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Item {
+    /// If it is relocated, the field is its last four bytes.
+    Inst(Inst),
+    /// A jump whose displacement is aligned, so that one store can change it.
+    PatchableJump,
+}
+
+impl Encoder for X86 {
+    type Inst = Item;
+    type Cond = Cond;
+
+    const BRANCH_FORMS: &'static [Form] = &[SHORT, near(6)];
+    const JUMP_FORMS: &'static [Form] = &[SHORT, near(5)];
+
+    fn call() -> Item {
+        Item::Inst(Inst::new(Opcode::Call, Operands::NONE))
+    }
+
+    fn leave() -> Item {
+        Item::PatchableJump
+    }
+
+    /// These CPUs reorder instructions by themselves, and ignore hints.
+    fn improve(_: &mut Assembly<X86>) {}
+
+    #[inline]
+    fn len(item: Item) -> u32 {
+        match item {
+            Item::Inst(inst) => inst.bytes().len() as u32,
+            Item::PatchableJump => PATCHABLE_JUMP_LEN as u32,
+        }
+    }
+
+    #[inline]
+    fn encode(item: Item, relocation: Option<(RelocationKind, Symbol)>, code: &mut Code) -> Result<(), &'static str> {
+        let start = code.bytes.len();
+        let inst = match item {
+            Item::Inst(inst) => inst,
+            Item::PatchableJump => {
+                code.bytes.resize(start | 3, NOP);
+                Inst::new(Opcode::Jmp, Operands::NONE)
+            }
+        };
+        code.bytes.extend_from_slice(inst.bytes());
+        if let Some((kind, symbol)) = relocation {
+            code.relocations.push(Relocation { offset: code.bytes.len() as u32 - 4, kind, symbol });
+            code.bytes.resize(start + X86::len(item) as usize, INT3);
+        }
+        Ok(())
+    }
+
+    fn encode_branch(branch: Branch<Cond>, form: &Form, to: u32, code: &mut Code) {
+        let imm = i64::from(to) - code.bytes.len() as i64 - i64::from(form.origin);
+        let opcode = match (branch.cond, form.len == SHORT.len) {
+            (Some(_), true) => Opcode::JccShort,
+            (Some(_), false) => Opcode::Jcc,
+            (None, true) => Opcode::JmpShort,
+            (None, false) => Opcode::Jmp,
+        };
+        let cond = branch.cond.unwrap_or(Operands::NONE.cond);
+        code.bytes.extend_from_slice(Inst::new(opcode, Operands { imm, cond, ..Operands::NONE }).bytes());
+    }
+}

@@ -1,0 +1,122 @@
+//! Integer arithmetic and logic.
+
+use super::Cx;
+use super::source::{Source, scaled};
+use crate::codegen::vcode::Role;
+use crate::lir::{Datum, Flags, Inst, Op, Trap, Type};
+use crate::x86::inst::{AX, CX, Cond, DX};
+use crate::x86::op::X86Op;
+use crate::x86::table::Opcode;
+
+pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
+    let ([x, y], ty) = (cx.best_order(inst), inst.ty);
+    match inst.op {
+        Op::Add if [x, y].iter().any(|&term| scaled(cx, term).1 > 0 && cx.fusable(term, Op::Shl).is_some()) => {
+            let sum = Source::at_sum(cx, x, y, 0);
+            cx.finish(Opcode::Lea, ty, sum);
+        }
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => binary(cx, inst),
+        Op::Shl => shift(cx, inst, [Opcode::Shl, Opcode::ShlImm]),
+        Op::Shr => shift(cx, inst, [Opcode::Sar, Opcode::SarImm]),
+        Op::ShrU => shift(cx, inst, [Opcode::Shr, Opcode::ShrImm]),
+        Op::RotateLeft => shift(cx, inst, [Opcode::Rol, Opcode::RolImm]),
+        Op::RotateRight => shift(cx, inst, [Opcode::Ror, Opcode::RorImm]),
+        Op::Neg => in_place(cx, inst, Opcode::Neg, 0),
+        Op::Not => in_place(cx, inst, Opcode::Not, 0),
+        Op::ByteSwap => in_place(cx, inst, Opcode::Bswap, 0),
+        Op::Extend8 | Op::Extend16 => {
+            let x = cx.vreg(x);
+            cx.finish(if inst.op == Op::Extend8 { Opcode::Movsx8 } else { Opcode::Movsx16 }, ty, x.into());
+        }
+        Op::LeadingZeros | Op::TrailingZeros => count_zeros(cx, inst),
+        Op::MulHigh | Op::MulHighU | Op::Div | Op::DivU | Op::Rem | Op::RemU => double_width(cx, inst),
+        op => unreachable!("legalisation leaves no {op:?}"),
+    }
+}
+
+/// Also the overflow operations, whose flags are then those of their arithmetic.
+pub(super) fn binary(cx: &mut Cx<'_>, inst: &Inst) {
+    let ([x, y], ty) = (cx.best_order(inst), inst.ty);
+    let [opcode, with_immediate] = match inst.op {
+        Op::Add | Op::AddOverflow => [Opcode::Add, Opcode::AddImm],
+        Op::Sub | Op::SubOverflow => [Opcode::Sub, Opcode::SubImm],
+        Op::Mul | Op::MulOverflow => [Opcode::Imul, Opcode::ImulImm],
+        Op::And => [Opcode::And, Opcode::AndImm],
+        Op::Or => [Opcode::Or, Opcode::OrImm],
+        _ => [Opcode::Xor, Opcode::XorImm],
+    };
+    if let (Opcode::Imul, Some(factor)) = (opcode, cx.immediate(y)) {
+        let source = Source::of(cx, x).with(factor);
+        return cx.finish(with_immediate, ty, source);
+    }
+    let regs = [cx.result(), cx.vreg(x)];
+    let (opcode, source) = match cx.immediate(y) {
+        Some(imm) => (with_immediate, Source::immediate(imm)),
+        None => (opcode, Source::of(cx, y)),
+    };
+    match inst.op {
+        Op::Add => cx.combine(X86Op::Sum, opcode, ty, regs, source),
+        op if op.commutes() => cx.combine(X86Op::Commutative, opcode, ty, regs, source),
+        _ => cx.modify(opcode, ty, regs, source),
+    }
+}
+
+fn in_place(cx: &mut Cx<'_>, inst: &Inst, opcode: Opcode, imm: i32) {
+    let regs = [cx.result(), cx.vreg(inst.args[0])];
+    cx.modify(opcode, inst.ty, regs, Source::immediate(imm));
+}
+
+/// The CPU wraps the count just as LIR does.
+fn shift(cx: &mut Cx<'_>, inst: &Inst, [by_cl, by_immediate]: [Opcode; 2]) {
+    if let Some(count) = cx.immediate(inst.args[1]) {
+        return in_place(cx, inst, by_immediate, count & (inst.ty.bits() as i32 - 1));
+    }
+    let (x, count) = (cx.vreg(inst.args[0]), cx.vreg(inst.args[1]));
+    let operands = [cx.result().in_role(Role::DefTied(1)), x.used(), count.in_role(Role::UseFixed(CX))];
+    cx.put(X86Op::TwoAddress, by_cl, inst.ty, &operands, Source::default());
+}
+
+/// `bsf` and `bsr` give a bit's number, or for zero only a flag.
+fn count_zeros(cx: &mut Cx<'_>, inst: &Inst) {
+    let (ty, top, leading) = (inst.ty, inst.ty.bits() - 1, inst.op == Op::LeadingZeros);
+    let (x, found, result) = (cx.vreg(inst.args[0]), cx.temp(ty), cx.result());
+    cx.put(X86Op::Plain, if leading { Opcode::Bsr } else { Opcode::Bsf }, ty, &[found.defined()], x.into());
+    let for_zero = cx.constant(Datum::from_bits(ty, if leading { ty.bits() ^ top } else { ty.bits() }.into()));
+    let chosen = if leading { cx.temp(ty) } else { result };
+    cx.select(Cond::EQUAL, ty, [chosen, for_zero, found]);
+    if leading {
+        cx.modify(Opcode::XorImm, ty, [result, chosen], Source::immediate(top as i32));
+    }
+}
+
+/// The operations on the pair dx:ax. A division that overflows is left to the CPU's own trap.
+fn double_width(cx: &mut Cx<'_>, inst: &Inst) {
+    let (ty, x, y) = (inst.ty, cx.vreg(inst.args[0]), cx.vreg(inst.args[1]));
+    let (wanted, other) = if matches!(inst.op, Op::Div | Op::DivU) { (AX, DX) } else { (DX, AX) };
+    let (result, unused) = (cx.result().in_role(Role::DefFixed(wanted)), cx.temp(ty).in_role(Role::DefFixed(other)));
+    let operands = [y.used(), x.in_role(Role::UseFixed(AX)), result, unused];
+    match inst.op {
+        Op::MulHigh => cx.put(X86Op::Plain, Opcode::ImulWide, ty, &operands, Source::default()),
+        Op::MulHighU => cx.put(X86Op::Plain, Opcode::MulWide, ty, &operands, Source::default()),
+        op => {
+            if !inst.flags.contains(Flags::CANNOT_TRAP) {
+                cx.put(X86Op::Plain, Opcode::Test, ty, &[y.used()], y.into());
+                cx.push(X86Op::TrapIf(Cond::EQUAL, Trap::DivisionByZero), &[]);
+            }
+            cx.push(X86Op::Divide { signed: matches!(op, Op::Div | Op::Rem), ty }, &operands);
+        }
+    }
+}
+
+/// Between 32 and 64 bits. The upper half of a register that holds an `i` is undefined.
+pub(super) fn resize(cx: &mut Cx<'_>, inst: &Inst) {
+    if inst.op == Op::ToI32 {
+        let (result, x) = (cx.result(), cx.vreg(inst.args[0]));
+        return cx.push(X86Op::Copy(Type::I32), &[result.in_role(Role::DefTied(1)), x.used()]);
+    }
+    let source = Source::of(cx, inst.args[0]);
+    match inst.op {
+        Op::ToI64 => cx.finish(Opcode::Movsxd, Type::I64, source),
+        _ => cx.finish(Opcode::Mov, Type::I32, source),
+    }
+}

@@ -1,0 +1,115 @@
+//! Instruction selection.
+
+mod condition;
+mod float;
+mod integer;
+mod source;
+
+pub(super) use condition::lower_test;
+use source::Source;
+
+use super::X86;
+use super::op::{Plain, X86Op};
+use super::table::Opcode;
+use crate::codegen::lower::Lowering;
+use crate::codegen::vcode::{Operand, Role, VReg};
+use crate::lir::{Inst, Op, Shape, Type, Value};
+
+type Cx<'a> = Lowering<'a, X86>;
+
+pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
+    match inst.op.shape() {
+        Shape::Load(_) => {
+            let source = Source::at(cx, inst.args[0], inst.access().offset);
+            cx.finish(load_opcode(inst.op, inst.ty), inst.ty, source);
+        }
+        Shape::Store(_) => store(cx, inst),
+        Shape::Compare => {
+            let (cond, result) = (condition::compare(cx, inst), cx.result());
+            cx.push(X86Op::Truth(cond), &[result.defined()]);
+        }
+        Shape::Select => {
+            let cond = condition::condition(cx, inst.args[0]);
+            let operands = [cx.result(), cx.vreg(inst.args[1]), cx.vreg(inst.args[2])];
+            cx.select(cond, inst.ty, operands);
+        }
+        Shape::Convert(to) if inst.ty.is_int() && to.is_int() => integer::resize(cx, inst),
+        Shape::Convert(_) | Shape::Join(_) => float::convert(cx, inst),
+        _ if inst.ty.is_int() => integer::arithmetic(cx, inst),
+        _ => float::arithmetic(cx, inst),
+    }
+}
+
+pub(super) fn load_opcode(op: Op, ty: Type) -> Opcode {
+    match op {
+        Op::Load8 => Opcode::Movsx8,
+        Op::Load8U => Opcode::Movzx8,
+        Op::Load16 => Opcode::Movsx16,
+        Op::Load16U => Opcode::Movzx16,
+        _ if ty.is_int() => Opcode::Mov,
+        _ => Opcode::LoadFloat,
+    }
+}
+
+fn store(cx: &mut Cx<'_>, inst: &Inst) {
+    let [from_register, from_immediate] = match inst.op {
+        Op::Store8 => [Opcode::Store8, Opcode::StoreImm8],
+        Op::Store16 => [Opcode::Store16, Opcode::StoreImm16],
+        _ if inst.ty.is_int() => [Opcode::Store, Opcode::StoreImm],
+        _ => [Opcode::StoreFloat; 2],
+    };
+    let place = Source::at(cx, inst.args[1], inst.access().offset);
+    match cx.immediate(inst.args[0]) {
+        Some(imm) => cx.put(X86Op::Plain, from_immediate, inst.ty, &[], place.with(imm)),
+        None => {
+            let value = cx.vreg(inst.args[0]);
+            cx.put(X86Op::Plain, from_register, inst.ty, &[value.used()], place);
+        }
+    }
+}
+
+impl Cx<'_> {
+    /// An instruction whose operands are `first`, and then those of `source`.
+    #[inline]
+    fn put(&mut self, kind: fn(Plain) -> X86Op, opcode: Opcode, ty: Type, first: &[Operand], source: Source) {
+        let op = kind(Plain { opcode, ty, address: source.address, imm: source.imm });
+        self.push_all(op, first.iter().copied().chain(source.regs.into_iter().flatten().map(VReg::used)));
+    }
+
+    /// The instruction that makes the result from `source` alone.
+    #[inline]
+    fn finish(&mut self, opcode: Opcode, ty: Type, source: Source) {
+        let result = self.result();
+        self.put(X86Op::Plain, opcode, ty, &[result.defined()], source);
+    }
+
+    /// `to` becomes `x`, changed by `opcode` and `source`.
+    #[inline]
+    fn modify(&mut self, opcode: Opcode, ty: Type, [to, x]: [VReg; 2], source: Source) {
+        self.put(X86Op::TwoAddress, opcode, ty, &[to.in_role(Role::DefTied(1)), x.used()], source);
+    }
+
+    /// Like `modify`, for an operation whose operands can change places.
+    #[inline]
+    fn combine(&mut self, kind: fn(Plain) -> X86Op, opcode: Opcode, ty: Type, [to, x]: [VReg; 2], source: Source) {
+        let role = if source.address.is_some() { Role::DefTied(1) } else { Role::DefReusing };
+        self.put(kind, opcode, ty, &[to.in_role(role), x.used()], source);
+    }
+
+    fn select(&mut self, cond: super::inst::Cond, ty: Type, [to, if_true, if_false]: [VReg; 3]) {
+        self.push(X86Op::Select(cond, ty), &[to.in_role(Role::DefReusing), if_true.used(), if_false.used()]);
+    }
+
+    /// An integer constant that an instruction can hold.
+    #[inline]
+    fn immediate(&self, value: Value) -> Option<i32> {
+        self.function.int(value)?.try_into().ok()
+    }
+
+    /// The operands of `inst`, with on the right any that could be a constant or stay in memory, if they commute.
+    fn best_order(&self, inst: &Inst) -> [Value; 2] {
+        let [x, y, _] = inst.args;
+        let rank = |value| (self.immediate(value).is_some(), self.sinkable(value, Op::Load).is_some());
+        if inst.op.commutes() && rank(x) > rank(y) { [y, x] } else { [x, y] }
+    }
+}
