@@ -54,9 +54,9 @@ const EXIT_STATUS: &str =
 
 #[derive(Args)]
 pub struct CompileArgs {
-    /// The instruction set
-    #[arg(long, default_value = "ppc32", value_parser = one_of!(Arch))]
-    target: Arch,
+    /// The instruction set [default: ppc32, or the host's with `--engine native`]
+    #[arg(long, value_parser = one_of!(Arch))]
+    target: Option<Arch>,
     /// The processor to compile for [default: 750 on ppc32]
     #[arg(long, value_parser = one_of!(Cpu))]
     cpu: Option<Cpu>,
@@ -96,8 +96,22 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
+    /// Ends the process with a usage error if the engine cannot run the target.
+    pub fn target(&self) -> Target {
+        if self.engine != EngineKind::Native {
+            return self.compile.target();
+        }
+        let Some(host) = Target::host().map(Target::arch) else {
+            conflict("`--engine native` needs x86-64 Linux; `--target x86-64` runs the same code in the emulator")
+        };
+        match self.compile.target {
+            Some(arch) if arch != host => conflict(format!("`--engine native` runs {host} code here, not {arch}")),
+            _ => self.compile.target_or(host),
+        }
+    }
+
     pub fn runner(&self) -> Runner {
-        let runner = Runner::new(self.compile.target(), self.compile.options());
+        let runner = Runner::new(self.target(), self.compile.options());
         runner.on(self.engine).with_timeout(self.timeout).counting(self.compile.stats.is_some())
     }
 }
@@ -105,8 +119,12 @@ impl RunArgs {
 impl CompileArgs {
     /// Ends the process with a usage error if the CPU does not suit the instruction set.
     pub fn target(&self) -> Target {
+        self.target_or(Target::default().arch())
+    }
+
+    fn target_or(&self, default: Arch) -> Target {
         let target = match self.abi {
-            Abi::Sysv => Target::new(self.target),
+            Abi::Sysv => Target::new(self.target.unwrap_or(default)),
         };
         self.cpu.map_or(Ok(target), |cpu| target.with_cpu(cpu)).unwrap_or_else(|error| conflict(error))
     }

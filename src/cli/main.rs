@@ -31,7 +31,7 @@ fn main() -> ExitCode {
 }
 
 fn run(file: &Path, settings: &RunArgs) -> Result<Status, Failure> {
-    let (target, input) = (settings.compile.target(), Input::read(file)?);
+    let (target, input) = (settings.target(), Input::read(file)?);
     let run = settings.runner().run(&input.parse(target)?, &mut Stdout).map_err(|error| input.not_started(error))?;
     let status = match &run.outcome {
         Ok(outcome) => {
@@ -98,7 +98,7 @@ fn compare(files: &[PathBuf], settings: &RunArgs, json: bool) -> Result<Status, 
 }
 
 fn compare_file(file: &Path, settings: &RunArgs) -> Result<(Input, Comparison), Failure> {
-    let (target, input) = (settings.compile.target(), Input::read(file)?);
+    let (target, input) = (settings.target(), Input::read(file)?);
     let comparison = report::compare(&input.parse(target)?, &settings.runner());
     let comparison = comparison.map_err(|error| input.not_started(error))?;
     Ok((input, comparison))

@@ -22,7 +22,7 @@ pub(crate) trait Isa: Sync {
     fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64);
 
     /// The scratch register in which a veneer leaves its cell's address, which tells the host where it came from.
-    #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
+    #[cfg_attr(not(feature = "jit"), allow(dead_code, reason = "only an engine needs it"))]
     fn veneer_register(&self) -> Reg;
 
     /// The patch that sends an `ExitSite`'s jump to `target`, if it reaches.

@@ -11,7 +11,7 @@ use super::{CodeCache, CodeSpace, FragmentId, InstallError, Site};
 use crate::codegen::code::Code;
 use crate::compile::Compiler;
 use crate::lir::{Builtin, Datum, Link, Module, Signature};
-use crate::machine::{Emulator, Engine};
+use crate::machine::{self, Engine};
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
 use crate::target::Target;
@@ -35,12 +35,14 @@ pub(super) struct Host<'a> {
 /// Guest memory is reached through [`Memory`]. After any error it stays usable.
 ///
 /// ```
+/// # #[cfg(feature = "unicorn")] {
 /// use ppcjit::{Options, Target, jit::Jit, lir, runtime::Outcome};
 ///
 /// let source = ".begin double(i) i \n x = arg 0 \n sum = addi x x \n reti sum \n .end";
 /// let mut jit = Jit::emulated(Target::PPC32)?;
 /// jit.install_module(&lir::parse(source, Target::PPC32)?, &Options::default())?;
 /// assert_eq!(jit.call_named("double", &[21.into()])?, Outcome::Return(Some(42.into())));
+/// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Jit<'a> {
@@ -72,9 +74,21 @@ impl fmt::Write for Stdout {
 }
 
 impl<'a> Jit<'a> {
-    /// A machine that emulates `target`, with the [`Builtin`]s defined.
+    /// A machine that emulates `target`, with the [`Builtin`]s defined. It needs the `unicorn` feature.
     pub fn emulated(target: Target) -> Result<Self, Fault> {
-        Ok(Jit::new(Box::new(Emulator::new(target)?)))
+        machine::emulated(target).map(Jit::new)
+    }
+
+    /// A machine that runs [`Target::host`]'s code on this CPU, with the [`Builtin`]s defined. It needs the `native`
+    /// feature.
+    ///
+    /// **It is no sandbox.** Guest addresses are this process's, so code can be given the client's own pointers, and a
+    /// stray store, whether by the code or through [`Memory`], can corrupt the process as a C function's could.
+    ///
+    /// The first one installs handlers for `SIGSEGV`, `SIGBUS`, `SIGILL` and `SIGFPE`, which pass on whatever
+    /// generated code did not raise. A handler that is installed later must do the same.
+    pub fn native() -> Result<Self, Fault> {
+        machine::native().map(Jit::new)
     }
 
     fn new(mut engine: Box<dyn Engine>) -> Self {
@@ -114,7 +128,7 @@ impl<'a> Jit<'a> {
         self.timeout = limit;
     }
 
-    /// Counts what is executed from now on, which makes it slower.
+    /// Counts what is executed from now on, which makes it slower. Only an emulated machine can.
     pub fn start_counting(&mut self) -> Result<(), Fault> {
         self.engine_mut().start_counting()
     }

@@ -3,17 +3,17 @@
 //! [`CodeCache`] places and patches code in any memory, and needs no operating system. `Jit` joins one to an engine.
 
 mod cache;
-#[cfg(feature = "unicorn")]
+#[cfg(feature = "jit")]
 mod call;
 mod error;
 mod fragment;
-#[cfg(feature = "unicorn")]
+#[cfg(feature = "jit")]
 mod instance;
-#[cfg(feature = "unicorn")]
+#[cfg(feature = "jit")]
 mod marshal;
 
 pub use cache::{CodeCache, CodeSpace, FragmentId, Site};
 pub use error::InstallError;
 pub use fragment::Unlinked;
-#[cfg(feature = "unicorn")]
+#[cfg(feature = "jit")]
 pub use instance::Jit;

@@ -49,6 +49,14 @@ impl Alarm {
         Ok(Alarm(rung))
     }
 
+    /// Stops watching, and says whether it rang.
+    #[cfg_attr(not(all(feature = "native", target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+    pub fn cancel(self) -> bool {
+        let rung = self.0.clone();
+        drop(self);
+        rung.load(Ordering::Acquire)
+    }
+
     pub fn has_rung(&self) -> bool {
         self.0.load(Ordering::Acquire)
     }

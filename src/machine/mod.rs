@@ -1,15 +1,40 @@
 //! Where code runs. An engine only executes: host calls and exits come back to the caller of `run` as stops.
 
 mod alarm;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+mod native;
+#[cfg(feature = "unicorn")]
 mod unicorn;
 
+use alloc::boxed::Box;
 use core::ops::Range;
 use core::time::Duration;
 
-pub(crate) use self::unicorn::Emulator;
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory};
-use crate::target::Reg;
+use crate::target::{Reg, Target};
+
+/// An engine that emulates `target`.
+pub(crate) fn emulated(target: Target) -> Result<Box<dyn Engine>, Fault> {
+    #[cfg(feature = "unicorn")]
+    return Ok(Box::new(unicorn::Emulator::new(target)?));
+    #[cfg(not(feature = "unicorn"))]
+    Err(Fault::Host(alloc::format!("this build cannot emulate {target}; turn on the `unicorn` feature")))
+}
+
+/// The engine that uses the host's own CPU.
+pub(crate) fn native() -> Result<Box<dyn Engine>, Fault> {
+    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+    return native::open();
+    #[cfg(not(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64")))]
+    Err(Fault::Host(match Target::host() {
+        Some(_) => "this build has no native engine; turn on the `native` feature".into(),
+        None => {
+            use std::env::consts::{ARCH, OS};
+            alloc::format!("the native engine needs x86-64 Linux, and this is {ARCH} {OS}")
+        }
+    }))
+}
 
 /// The guest addresses that an engine sets aside.
 #[derive(Clone, Debug)]

@@ -127,9 +127,11 @@ impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let first = &self.variants[0];
         let mut rows = Vec::from([Vec::from([self.target.to_string()])]);
-        rows[0].extend(HEADINGS.into_iter().flat_map(|heading| [heading.into(), String::new()]));
+        // The native engine counts nothing, which leaves the code's size.
+        let columns = if first.run.stats.executed.is_some() { HEADINGS.len() } else { 1 };
+        rows[0].extend(HEADINGS.into_iter().take(columns).flat_map(|heading| [heading.into(), String::new()]));
         for variant in &self.variants {
-            let figures = first.figures().into_iter().zip(variant.figures());
+            let figures = first.figures().into_iter().zip(variant.figures()).take(columns);
             let cells = figures.flat_map(|(base, figure)| [figure.to_string(), change(base, figure)]);
             rows.push([variant.name.clone()].into_iter().chain(cells).collect());
         }

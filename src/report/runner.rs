@@ -21,6 +21,9 @@ named! {
     pub enum EngineKind("engine") {
         /// Compiled code on an emulated CPU. It needs the `unicorn` feature.
         Unicorn = "unicorn",
+        /// Compiled code on the host's CPU, for [`Target::host`] alone. It needs the `native` feature, and like
+        /// `Jit::native` it is no sandbox.
+        Native = "native",
         /// The reference interpreter, with the target's word size and byte order.
         Interp = "interp",
     }
@@ -113,7 +116,7 @@ pub struct Runner {
     pub(super) options: Options,
     engine: EngineKind,
     timeout: Option<Duration>,
-    #[cfg_attr(not(feature = "unicorn"), expect(dead_code, reason = "only the emulator counts"))]
+    #[cfg_attr(not(feature = "jit"), expect(dead_code, reason = "only the emulator counts"))]
     counts: bool,
     entry: String,
     args: Option<Vec<Datum>>,
@@ -138,7 +141,7 @@ impl Runner {
         Runner { timeout: limit.into(), ..self }
     }
 
-    /// Sets whether to fill in [`Stats::executed`], which slows the run.
+    /// Sets whether to fill in [`Stats::executed`], which slows the run. Only the emulator counts.
     #[must_use]
     pub fn counting(self, counts: bool) -> Runner {
         Runner { counts, ..self }
@@ -158,7 +161,7 @@ impl Runner {
         let mut stats = Stats::of_source(module);
         let outcome = match self.engine {
             EngineKind::Interp => self.interpret(module, &args, output),
-            EngineKind::Unicorn => self.emulate(module, &args, output, &mut stats)?,
+            EngineKind::Unicorn | EngineKind::Native => self.execute(module, &args, output, &mut stats)?,
         };
         Ok(Run { outcome, stats })
     }
@@ -182,21 +185,24 @@ impl Runner {
         interpreter.call(&self.entry, args, output)
     }
 
-    #[cfg(feature = "unicorn")]
-    fn emulate(
+    #[cfg(feature = "jit")]
+    fn execute(
         &self,
         module: &Module,
         args: &[Datum],
         output: &mut dyn fmt::Write,
         stats: &mut Stats,
     ) -> Result<Result<Outcome, RunError>, SetupError> {
+        use crate::jit::Jit;
+
+        let is_native = self.engine == EngineKind::Native;
+        let mut jit = if is_native { Jit::native()? } else { Jit::emulated(self.target)? };
         let codes;
         (codes, *stats) = self.compile(module)?;
-        let mut jit = crate::jit::Jit::emulated(self.target)?;
         jit.set_output(output);
         jit.set_timeout(self.timeout);
         jit.install_linked(codes, &module.links)?;
-        if self.counts {
+        if self.counts && !is_native {
             jit.start_counting()?;
         }
         let outcome = jit.call_named(&self.entry, args);
@@ -204,8 +210,8 @@ impl Runner {
         Ok(outcome)
     }
 
-    #[cfg(not(feature = "unicorn"))]
-    fn emulate<T>(&self, _: &Module, _: &[Datum], _: &mut dyn fmt::Write, _: &mut Stats) -> Result<T, SetupError> {
-        Err(Fault::Host("this build has no emulator; turn on the `unicorn` feature".into()).into())
+    #[cfg(not(feature = "jit"))]
+    fn execute<T>(&self, _: &Module, _: &[Datum], _: &mut dyn fmt::Write, _: &mut Stats) -> Result<T, SetupError> {
+        Err(Fault::Host(alloc::format!("this build lacks the `{}` feature", self.engine)).into())
     }
 }

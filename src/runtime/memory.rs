@@ -18,6 +18,9 @@ pub enum MemoryFault {
     /// A call or jump to this address.
     #[error("no code at address {0:#x}")]
     Execute(u64),
+    /// An access that the CPU refused without saying where, as x86-64 does for an address that is not canonical.
+    #[error("invalid access outside the address space")]
+    Unaddressable,
 }
 
 /// Guest memory. Accesses need no alignment.

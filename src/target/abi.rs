@@ -9,7 +9,7 @@ pub(crate) struct Abi {
     pub int_results: &'static [Reg],
     pub float_results: &'static [Reg],
     pub callee_saved: RegSet,
-    #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
+    #[cfg_attr(not(feature = "jit"), allow(dead_code, reason = "only an engine needs it"))]
     pub stack_pointer: Reg,
     /// Where the first stack argument is, from the stack pointer on entry to the callee.
     pub first_stack_arg: u32,

@@ -73,6 +73,12 @@ impl Target {
         Target { arch, cpu: arch.cpus()[0] }
     }
 
+    /// The target whose code the native engine runs on this host. Only x86-64 Linux has one.
+    pub const fn host() -> Option<Target> {
+        let is_supported = cfg!(all(target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"));
+        if is_supported { Some(Target::X86_64) } else { None }
+    }
+
     /// The same target on another CPU.
     pub fn with_cpu(self, cpu: Cpu) -> Result<Target, WrongCpu> {
         if !self.arch.cpus().contains(&cpu) {

@@ -1,0 +1,208 @@
+//! The engine that runs x86-64 code on the host's own CPU, under Linux.
+//!
+//! Generated code is a coroutine with a stack of its own, so a trap or an overflow has no Rust frames to unwind.
+//! Guest addresses are the host's, so the client answers for what its code and its pointers touch.
+
+mod signals;
+mod space;
+mod switch;
+#[cfg(test)]
+mod tests;
+
+use alloc::boxed::Box;
+use alloc::format;
+use core::cell::UnsafeCell;
+use core::ptr;
+use core::time::Duration;
+use std::io;
+use std::rc::Rc;
+
+use self::signals::{Catcher, Caught, try_copy};
+use self::space::{PAGE, Space};
+use self::switch::{Context, GATE_BYTES, STUB_BYTES};
+use super::alarm::Alarm;
+use super::{Engine, Layout, Stop};
+use crate::lir::{Datum, Type};
+use crate::runtime::{Counters, Fault, Memory, MemoryFault};
+use crate::target::{Reg, RegClass, Target};
+
+const TARGET: Target = Target::X86_64;
+const STACK_POINTER: usize = TARGET.abi().stack_pointer.index();
+
+pub(super) struct Native {
+    /// Freezes the space, and so must be dropped before it.
+    alarm: Option<Alarm>,
+    space: Space,
+    /// The gate holds its address, so it is shared and never moves. An `Rc` also keeps the engine on the thread that
+    /// its catcher was made for.
+    context: Rc<UnsafeCell<Context>>,
+    catcher: Catcher,
+    stubs_written: u32,
+}
+
+fn failure(error: io::Error) -> Fault {
+    Fault::Host(format!("the native engine failed: {error}"))
+}
+
+pub(super) fn open() -> Result<Box<dyn Engine>, Fault> {
+    Ok(Box::new(Native::new().map_err(failure)?))
+}
+
+impl Native {
+    fn new() -> io::Result<Native> {
+        let (mut space, context) = (Space::new()?, Rc::new(UnsafeCell::default()));
+        let gate = space.stubs.start;
+        space.write_text(gate, &switch::gate(context.get()))?;
+        let catcher = Catcher::new(space.text(), gate)?;
+        Ok(Native { alarm: None, space, context, catcher, stubs_written: 0 })
+    }
+
+    fn context(&self) -> &Context {
+        // SAFETY: it changes only while `self` is borrowed mutably.
+        unsafe { &*self.context.get() }
+    }
+
+    fn context_mut(&mut self) -> &mut Context {
+        // SAFETY: no code is running, and the `Rc` is never cloned.
+        unsafe { &mut *self.context.get() }
+    }
+
+    fn stub_address(&self, number: u32) -> u64 {
+        self.space.stubs.start + GATE_BYTES + u64::from(number) * STUB_BYTES
+    }
+
+    #[cold]
+    fn diagnose(&self, Caught { pc, fault }: Caught) -> Stop {
+        let Layout { code, heap, stack } = &self.space.layout;
+        let cause = match fault {
+            None => return Stop::Trap { pc },
+            Some(MemoryFault::Execute(_)) if code.contains(&pc) && self.alarm.as_ref().is_some_and(Alarm::has_rung) => {
+                Fault::Timeout
+            }
+            Some(MemoryFault::Read(address) | MemoryFault::Write(address))
+                if (heap.end..stack.start).contains(&address)
+                    && address + PAGE >= self.context().ints[STACK_POINTER] =>
+            {
+                Fault::StackOverflow
+            }
+            Some(fault) => fault.into(),
+        };
+        Stop::Fault { pc, cause }
+    }
+
+    /// Copies between the host's buffer and the guest's `address`, which is `to` or `from`. Gives the first address
+    /// that could not be reached.
+    ///
+    /// # Safety
+    /// The other pointer must be valid for `len` bytes.
+    unsafe fn copy(&self, address: u64, to: *mut u8, from: *const u8, len: usize) -> Result<(), u64> {
+        if self.space.holds_data(address, len) {
+            // SAFETY: the guest's bytes are mapped, and no Rust reference points to them.
+            unsafe { ptr::copy(from, to, len) };
+            return Ok(());
+        }
+        // SAFETY: there is a catcher, and the client answers for addresses of its own.
+        unsafe { try_copy(to, from, len) }.map_err(|fault| fault.max(address))
+    }
+}
+
+impl Memory for Native {
+    fn target(&self) -> Target {
+        TARGET
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault> {
+        // SAFETY: the slice is valid for its length.
+        unsafe { self.copy(address, bytes.as_mut_ptr(), address as _, bytes.len()) }.map_err(MemoryFault::Read)
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
+        // SAFETY: the slice is valid for its length.
+        unsafe { self.copy(address, address as _, bytes.as_ptr(), bytes.len()) }.map_err(MemoryFault::Write)
+    }
+}
+
+impl Engine for Native {
+    fn layout(&self) -> &Layout {
+        &self.space.layout
+    }
+
+    fn grow_heap(&mut self, end: u64) -> Result<(), Fault> {
+        self.space.grow_heap(end).map_err(failure)
+    }
+
+    fn write_code(&mut self, address: u64, bytes: &[u8]) {
+        // x86 keeps its instruction cache coherent, also between two views of a page.
+        self.space.write_text(address, bytes).expect("the stubs could be made executable, so the code can");
+    }
+
+    fn stub(&mut self, number: u32) -> Option<u64> {
+        let address = Some(self.stub_address(number)).filter(|&address| address < self.space.stubs.end)?;
+        while self.stubs_written <= number {
+            let next = self.stub_address(self.stubs_written);
+            self.space.write_text(next, &switch::stub(self.stubs_written, next, self.space.stubs.start)).ok()?;
+            self.stubs_written += 1;
+        }
+        Some(address)
+    }
+
+    fn register(&self, reg: Reg, ty: Type) -> Datum {
+        let number = usize::from(reg.number());
+        match reg.class() {
+            RegClass::Int => Datum::from_bits(ty, self.context().ints[number].into()),
+            RegClass::Float => Datum::from_bits(ty, self.context().vectors[number]),
+        }
+    }
+
+    fn set_register(&mut self, reg: Reg, datum: Datum) {
+        let number = usize::from(reg.number());
+        match reg.class() {
+            RegClass::Int => self.context_mut().ints[number] = datum.bits() as u64,
+            RegClass::Float => self.context_mut().vectors[number] = datum.bits(),
+        }
+    }
+
+    fn push_return(&mut self, address: u64) -> Result<(), Fault> {
+        let top = self.context().ints[STACK_POINTER].wrapping_sub(8);
+        self.write(top, &address.to_le_bytes())?;
+        self.context_mut().ints[STACK_POINTER] = top;
+        Ok(())
+    }
+
+    fn pop_return(&mut self) -> Result<u64, Fault> {
+        let mut bytes = [0; 8];
+        self.read(self.context().ints[STACK_POINTER], &mut bytes)?;
+        self.context_mut().ints[STACK_POINTER] += 8;
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    fn run(&mut self, pc: u64) -> Stop {
+        // SAFETY: the context is this space's, its stack pointer is in the space, and the client answers for the code.
+        match self.catcher.watch(|| unsafe { switch::resume(self.context.get(), pc) }) {
+            Ok(number) => Stop::Stub(number as u32),
+            Err(caught) => self.diagnose(caught),
+        }
+    }
+
+    /// No state outlasts a stop, since generated code never changes the direction flag or the rounding mode.
+    fn recover(&mut self) {}
+
+    fn set_timeout(&mut self, limit: Option<Duration>) -> Result<(), Fault> {
+        if self.alarm.take().is_some_and(Alarm::cancel) {
+            self.space.thaw().map_err(failure)?;
+        }
+        if let Some(limit) = limit {
+            // SAFETY: only the alarm calls it, and the alarm is dropped before the space.
+            self.alarm = Some(Alarm::set(limit, unsafe { self.space.freezer() })?);
+        }
+        Ok(())
+    }
+
+    fn start_counting(&mut self) -> Result<(), Fault> {
+        Err(Fault::Host("the native engine cannot count instructions".into()))
+    }
+
+    fn counters(&self) -> Option<Counters> {
+        None
+    }
+}

@@ -1,0 +1,215 @@
+//! Turns the signals that generated code raises into stops, and passes every other one on.
+
+use core::arch::naked_asm;
+use core::cell::{Cell, RefCell};
+use core::ffi::{c_int, c_void};
+use core::ops::Range;
+use core::{mem, ptr};
+use std::sync::{Once, OnceLock};
+use std::{io, thread_local};
+
+use libc::{REG_ERR, REG_RAX, REG_RIP, SIG_DFL, SIG_IGN, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use libc::{sigaction, siginfo_t, stack_t, ucontext_t};
+
+use super::space::{Mapping, check};
+use crate::runtime::MemoryFault;
+
+const SIGNALS: [c_int; 4] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE];
+const HANDLER_STACK_BYTES: u64 = 256 << 10;
+
+/// What was installed for each of [`SIGNALS`] before.
+static PREVIOUS: OnceLock<[sigaction; SIGNALS.len()]> = OnceLock::new();
+
+thread_local! {
+    /// Null unless this thread is in [`Catcher::watch`].
+    static ACTIVE: Cell<*const Catcher> = const { Cell::new(ptr::null()) };
+    static HANDLER_STACK: RefCell<Option<HandlerStack>> = const { RefCell::new(None) };
+}
+
+/// The instruction at `pc` made a bad access, or else trapped.
+#[derive(Clone, Copy)]
+pub(super) struct Caught {
+    pub pc: u64,
+    pub fault: Option<MemoryFault>,
+}
+
+/// Sends code in `text` that raises a signal to `gate`.
+pub(super) struct Catcher {
+    text: Range<u64>,
+    gate: u64,
+    caught: Cell<Option<Caught>>,
+}
+
+impl Catcher {
+    /// A catcher for use on this thread.
+    pub fn new(text: Range<u64>, gate: u64) -> io::Result<Catcher> {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(install);
+        HandlerStack::ensure()?;
+        Ok(Catcher { text, gate, caught: Cell::new(None) })
+    }
+
+    /// Gives what `run` gives, unless it came back because of a signal.
+    #[inline]
+    pub fn watch<T>(&self, run: impl FnOnce() -> T) -> Result<T, Caught> {
+        // Code may call a C function that runs another engine.
+        let outer = ACTIVE.replace(self);
+        let result = run();
+        ACTIVE.set(outer);
+        self.caught.take().map_or(Ok(result), Err)
+    }
+}
+
+fn install() {
+    // SAFETY: zeros are a valid `sigaction`, and `handle` has the signature that `SA_SIGINFO` asks for. The calls fail
+    // only for a bad signal or pointer.
+    unsafe {
+        PREVIOUS.get_or_init(|| {
+            SIGNALS.map(|signal| {
+                let mut previous = mem::zeroed();
+                sigaction(signal, ptr::null(), &mut previous);
+                previous
+            })
+        });
+        let (sa_sigaction, sa_flags) = (handle as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+        for signal in SIGNALS {
+            sigaction(signal, &sigaction { sa_sigaction, sa_flags, ..mem::zeroed() }, ptr::null_mut());
+        }
+    }
+}
+
+unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: these are the kernel's own arguments.
+    unsafe {
+        if !divert(signal, &*info, &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs) {
+            pass_on(signal, info, context);
+        }
+    }
+}
+
+/// Whether a process sent the signal, so that it says nothing about the instruction that was running.
+fn was_sent(info: &siginfo_t) -> bool {
+    info.si_code <= 0
+}
+
+/// If the signal is ours, changes `registers` so that the thread goes on elsewhere.
+fn divert(signal: c_int, info: &siginfo_t, registers: &mut [i64]) -> bool {
+    // Bits of a page fault's error code.
+    const WRITE: i64 = 1 << 1;
+    const FETCH: i64 = 1 << 4;
+
+    if was_sent(info) {
+        return false;
+    }
+    // SAFETY: the CPU raised the signal, so the union holds an address.
+    let (pc, address) = (registers[REG_RIP as usize] as u64, unsafe { info.si_addr() } as u64);
+    if pc == copy_or_fault as *const () as u64 {
+        registers[REG_RAX as usize] = address as i64;
+        registers[REG_RIP as usize] += REP_MOVSB_BYTES;
+        return true;
+    }
+    // SAFETY: `watch` borrows the catcher for as long as it is active.
+    let Some(catcher) = (unsafe { ACTIVE.get().as_ref() }) else { return false };
+    let fault = match (signal, registers[REG_ERR as usize]) {
+        (SIGILL | SIGFPE, _) => None,
+        _ if info.si_code == libc::SI_KERNEL => Some(MemoryFault::Unaddressable),
+        (_, error) if error & FETCH != 0 || address == pc && !catcher.text.contains(&pc) => {
+            Some(MemoryFault::Execute(pc))
+        }
+        (_, error) if error & WRITE != 0 => Some(MemoryFault::Write(address)),
+        _ => Some(MemoryFault::Read(address)),
+    };
+    // A call to nowhere is ours, but a crash inside a C function that the code called is not.
+    if !catcher.text.contains(&pc) && fault != Some(MemoryFault::Execute(pc)) {
+        return false;
+    }
+    catcher.caught.set(Some(Caught { pc, fault }));
+    registers[REG_RIP as usize] = catcher.gate as i64;
+    true
+}
+
+/// Does what would have happened without our handler.
+///
+/// # Safety
+/// The arguments must be those of a signal handler.
+unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    type Detailed = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+    type Plain = unsafe extern "C" fn(c_int);
+
+    let Some((previous, index)) = PREVIOUS.get().zip(SIGNALS.iter().position(|&ours| ours == signal)) else { return };
+    let previous = &previous[index];
+    // SAFETY: the flag says which signature the handler has, and `signal` and `raise` may be called in a handler.
+    unsafe {
+        match previous.sa_sigaction {
+            SIG_IGN if was_sent(&*info) => {}
+            // The signal is blocked until the handler returns, and then ends the process.
+            SIG_DFL | SIG_IGN => {
+                libc::signal(signal, SIG_DFL);
+                libc::raise(signal);
+            }
+            handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
+                mem::transmute::<usize, Detailed>(handler)(signal, info, context);
+            }
+            handler => mem::transmute::<usize, Plain>(handler)(signal),
+        }
+    }
+}
+
+/// An alternate signal stack for a thread that had none. An overflow leaves no room on the stack that overflowed.
+struct HandlerStack(Mapping);
+
+impl HandlerStack {
+    const NONE: stack_t = stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+
+    fn current() -> stack_t {
+        let mut current = HandlerStack::NONE;
+        // SAFETY: this only reads the setting.
+        unsafe { libc::sigaltstack(ptr::null(), &mut current) };
+        current
+    }
+
+    fn ensure() -> io::Result<()> {
+        if HandlerStack::current().ss_flags & libc::SS_DISABLE == 0 {
+            return Ok(());
+        }
+        let pages = Mapping::anonymous(HANDLER_STACK_BYTES, libc::PROT_READ | libc::PROT_WRITE)?;
+        let stack = stack_t { ss_sp: pages.0.start as _, ss_flags: 0, ss_size: HANDLER_STACK_BYTES as usize };
+        HANDLER_STACK.try_with(|kept| kept.replace(Some(HandlerStack(pages)))).map_err(io::Error::other)?;
+        // SAFETY: the pages stay mapped until `drop` has withdrawn them.
+        check(unsafe { libc::sigaltstack(&stack, ptr::null_mut()) } == 0)
+    }
+}
+
+impl Drop for HandlerStack {
+    fn drop(&mut self) {
+        if HandlerStack::current().ss_sp as u64 == self.0.0.start {
+            // SAFETY: a thread needs no alternate stack.
+            unsafe { libc::sigaltstack(&HandlerStack::NONE, ptr::null_mut()) };
+        }
+    }
+}
+
+const REP_MOVSB_BYTES: i64 = 2;
+
+#[repr(C)]
+struct Copied {
+    /// Set by the handler, and zero if the CPU gave no address.
+    fault: u64,
+    left: usize,
+}
+
+/// The handler skips the first instruction if it faults. The third parameter puts `len` in rcx.
+#[unsafe(naked)]
+unsafe extern "sysv64" fn copy_or_fault(to: *mut u8, from: *const u8, _: usize, len: usize) -> Copied {
+    naked_asm!("rep movsb", "mov rdx, rcx", "ret")
+}
+
+/// Copies `len` bytes, or gives the address that faulted, which is zero if it is not known.
+///
+/// # Safety
+/// A [`Catcher`] must have been made, and whatever is mapped at `to` must be free to change.
+pub(super) unsafe fn try_copy(to: *mut u8, from: *const u8, len: usize) -> Result<(), u64> {
+    // SAFETY: the caller's promise.
+    let copied = unsafe { copy_or_fault(to, from, 0, len) };
+    if copied.left == 0 { Ok(()) } else { Err(copied.fault) }
+}

@@ -1,0 +1,185 @@
+//! The engine's part of the address space: stubs, code, heap, a gap and the stack, in that order.
+//!
+//! Stubs and code are mapped twice, once to execute and once to write, so no page is ever both and a patch needs no
+//! system call.
+
+use core::ffi::c_int;
+use core::ops::Range;
+use core::ptr;
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd};
+
+use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
+use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
+
+use crate::machine::Layout;
+
+pub(super) const PAGE: u64 = 0x1000;
+
+const STUB_BYTES: u64 = 16 << 20;
+const CODE_BYTES: u64 = 256 << 20;
+const HEAP_BYTES: u64 = 1 << 30;
+/// Frames have no probes, so the gap is larger than any frame.
+const GAP_BYTES: u64 = 2 << 30;
+const STACK_BYTES: u64 = 64 << 20;
+
+/// Code and heap are opened this much at a time, to save system calls.
+const STEP: u64 = 4 * PAGE;
+
+/// An opcode that 64-bit mode lacks. It fills unused code, where zeros would run.
+pub(super) const INVALID: u8 = 0x06;
+
+/// Pages that are unmapped when this is dropped.
+pub(super) struct Mapping(pub Range<u64>);
+
+impl Mapping {
+    pub fn anonymous(len: u64, protection: c_int) -> io::Result<Mapping> {
+        Mapping::new(len, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1)
+    }
+
+    fn new(len: u64, protection: c_int, flags: c_int, file: c_int) -> io::Result<Mapping> {
+        // SAFETY: the kernel chooses addresses that nothing uses.
+        let start = unsafe { libc::mmap(ptr::null_mut(), len as usize, protection, flags, file, 0) };
+        check(start != libc::MAP_FAILED).map(|()| Mapping(start as u64..start as u64 + len))
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are this mapping's own, and no Rust reference points into them.
+        unsafe { libc::munmap(self.0.start as _, (self.0.end - self.0.start) as usize) };
+    }
+}
+
+pub(super) fn check(succeeded: bool) -> io::Result<()> {
+    if succeeded { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// # Safety
+/// `range` must be part of a [`Space`] that is still mapped.
+unsafe fn protect(range: &Range<u64>, protection: c_int) -> io::Result<()> {
+    // SAFETY: no Rust reference points into a `Space`.
+    check(unsafe { libc::mprotect(range.start as _, (range.end - range.start) as usize, protection) } == 0)
+}
+
+pub(super) struct Space {
+    pub layout: Layout,
+    pub stubs: Range<u64>,
+    /// The writable view of the stubs and code.
+    mirror: Mapping,
+    /// Only this much of the code can be executed.
+    code_end: u64,
+    /// Only this much of the heap can be used.
+    heap_end: u64,
+    _whole: Mapping,
+}
+
+impl Space {
+    pub fn new() -> io::Result<Space> {
+        let sizes = [STUB_BYTES, CODE_BYTES, HEAP_BYTES, GAP_BYTES, STACK_BYTES, PAGE];
+        let whole = Mapping::anonymous(sizes.iter().sum(), PROT_NONE)?;
+        let mut end = whole.0.start;
+        let [stubs, code, heap, _, stack, _] = sizes.map(|size| {
+            end += size;
+            end - size..end
+        });
+
+        // SAFETY: the name is a C string, and nothing else owns the new descriptor.
+        let file = unsafe {
+            let descriptor = libc::memfd_create(c"ppcjit".as_ptr(), libc::MFD_CLOEXEC);
+            check(descriptor >= 0)?;
+            File::from_raw_fd(descriptor)
+        };
+        let len = code.end - stubs.start;
+        file.set_len(len)?;
+        let mirror = Mapping::new(len, PROT_READ | PROT_WRITE, MAP_SHARED, file.as_raw_fd())?;
+        // SAFETY: all of these pages are in `whole`, which nothing uses yet.
+        unsafe {
+            let view = libc::mmap(stubs.start as _, len as _, PROT_NONE, MAP_SHARED | MAP_FIXED, file.as_raw_fd(), 0);
+            check(view != libc::MAP_FAILED)?;
+            protect(&stubs, PROT_READ | PROT_EXEC)?;
+            protect(&stack, PROT_READ | PROT_WRITE)?;
+        }
+        let (code_end, heap_end) = (code.start, heap.start);
+        Ok(Space { layout: Layout { code, heap, stack }, stubs, mirror, code_end, heap_end, _whole: whole })
+    }
+
+    /// The stubs and the code.
+    pub fn text(&self) -> Range<u64> {
+        self.stubs.start..self.layout.code.end
+    }
+
+    /// Whether the `len` bytes at `address` are all in the stack, or all in the usable heap.
+    pub fn holds_data(&self, address: u64, len: usize) -> bool {
+        let holds = |range: &Range<u64>| range.contains(&address) && range.end - address >= len as u64;
+        holds(&self.layout.stack) || holds(&(self.layout.heap.start..self.heap_end))
+    }
+
+    pub fn grow_heap(&mut self, end: u64) -> io::Result<()> {
+        if end > self.heap_end {
+            let end = end.next_multiple_of(STEP).min(self.layout.heap.end);
+            // SAFETY: the range is in the heap.
+            unsafe { protect(&(self.heap_end..end), PROT_READ | PROT_WRITE)? };
+            self.heap_end = end;
+        }
+        Ok(())
+    }
+
+    /// Writes stubs or code. An aligned word is one store, so a CPU that runs it sees all or none of it.
+    pub fn write_text(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        let end = address + bytes.len() as u64;
+        assert!(self.text().start <= address && end <= self.text().end, "the write is outside the code");
+        if end > self.code_end {
+            self.open_code(address..end)?;
+        }
+        let to = self.writable(address);
+        // SAFETY: the mirror has these bytes, no Rust reference points into it, and the words are aligned.
+        unsafe {
+            match (bytes.try_into(), bytes.try_into()) {
+                (Ok(word), _) if address.is_multiple_of(4) => {
+                    AtomicU32::from_ptr(to.cast()).store(u32::from_ne_bytes(word), Ordering::Release);
+                }
+                (_, Ok(word)) if address.is_multiple_of(8) => {
+                    AtomicU64::from_ptr(to.cast()).store(u64::from_ne_bytes(word), Ordering::Release);
+                }
+                _ => ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()),
+            }
+        }
+        Ok(())
+    }
+
+    fn writable(&self, address: u64) -> *mut u8 {
+        (self.mirror.0.start + (address - self.stubs.start)) as _
+    }
+
+    fn open_code(&mut self, wanted: Range<u64>) -> io::Result<()> {
+        let start = (wanted.start - wanted.start % PAGE).max(self.code_end);
+        let end = wanted.end.next_multiple_of(STEP).min(self.layout.code.end);
+        // SAFETY: both ranges are in the code, past all that has been written.
+        unsafe {
+            self.writable(start).write_bytes(INVALID, (end - start) as usize);
+            protect(&(self.code_end..end), PROT_READ | PROT_EXEC)?;
+        }
+        self.code_end = end;
+        Ok(())
+    }
+
+    /// Gives a function that makes the code fault at its next instruction, whichever thread calls it. So loops need no
+    /// checks, and no signal disturbs a host function.
+    ///
+    /// # Safety
+    /// It must not be called after this space is dropped.
+    pub unsafe fn freezer(&self) -> impl Fn() + Send + use<> {
+        let code = self.layout.code.clone();
+        // SAFETY: the caller's promise. After a failure the alarm tries again.
+        move || drop(unsafe { protect(&code, PROT_READ) })
+    }
+
+    /// Undoes the work of a [`freezer`](Self::freezer).
+    pub fn thaw(&mut self) -> io::Result<()> {
+        // SAFETY: the range is in the code.
+        unsafe { protect(&(self.layout.code.start..self.code_end), PROT_READ | PROT_EXEC) }
+    }
+}
