@@ -1,10 +1,11 @@
 //! Reading finished x86 code, with iced-x86.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Formatter, Instruction, InstructionInfoFactory, InstructionInfoOptions,
-    IntelFormatter, MemorySizeOptions, OpAccess, OpKind,
+    IntelFormatter, Mnemonic, OpAccess, OpKind, SymbolResolver, SymbolResult,
 };
 
 use crate::codegen::isa::{Class, Disassembly};
@@ -14,8 +15,8 @@ fn decode(bits: u32, bytes: &[u8], address: u64) -> Option<Instruction> {
 }
 
 /// Intel syntax, with numbers as the rest of a listing has them.
-fn formatter() -> IntelFormatter {
-    let mut formatter = IntelFormatter::new();
+fn formatter(symbols: Option<Box<dyn SymbolResolver>>) -> IntelFormatter {
+    let mut formatter = IntelFormatter::with_options(symbols, None);
     let options = formatter.options_mut();
     options.set_hex_prefix("0x");
     options.set_hex_suffix("");
@@ -24,7 +25,6 @@ fn formatter() -> IntelFormatter {
     options.set_branch_leading_zeros(false);
     options.set_show_branch_size(false);
     options.set_rip_relative_addresses(true);
-    options.set_memory_size_options(MemorySizeOptions::Default);
     formatter
 }
 
@@ -32,10 +32,34 @@ pub(super) fn disassemble(bits: u32, bytes: &[u8], address: u64) -> Option<Disas
     let inst = decode(bits, bytes, address)?;
     let target = matches!(inst.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64);
     let target = target.then(|| inst.near_branch_target());
-    let (mut formatter, mut text) = (formatter(), String::new());
+    let (mut formatter, mut text) = (formatter(None), String::new());
     formatter.options_mut().set_small_hex_numbers_in_decimal(target.is_none());
     formatter.format(&inst, &mut text);
-    Some(Disassembly { len: inst.len() as u32, text, target })
+    let is_padding = matches!(inst.mnemonic(), Mnemonic::Nop | Mnemonic::Int3);
+    Some(Disassembly { len: inst.len() as u32, text, target, is_padding })
+}
+
+/// Gives the address of a memory operand a name.
+struct Named(String);
+
+impl SymbolResolver for Named {
+    fn symbol(
+        &mut self,
+        inst: &Instruction,
+        _: u32,
+        operand: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
+        (inst.op_kind(operand?) == OpKind::Memory).then(|| SymbolResult::with_str(address, &self.0))
+    }
+}
+
+pub(super) fn disassemble_naming(bits: u32, bytes: &[u8], name: &str) -> Option<String> {
+    let inst = decode(bits, bytes, 0).filter(|inst| inst.op_kinds().any(|kind| kind == OpKind::Memory))?;
+    let mut text = String::new();
+    formatter(Some(Box::new(Named(name.into())))).format(&inst, &mut text);
+    Some(text)
 }
 
 /// The stack accesses of `push`, `pop`, `call` and `ret` count like any other.

@@ -81,6 +81,11 @@ impl Isa for X86 {
         Disassembly::byte(bytes[0])
     }
 
+    #[cfg(feature = "std")]
+    fn disassemble_naming(&self, bytes: &[u8], name: &str) -> Option<alloc::string::String> {
+        super::decode::disassemble_naming(self.bits, bytes, name)
+    }
+
     #[cfg_attr(not(feature = "std"), allow(unused_variables, reason = "only the decoder needs the bytes"))]
     fn classify(&self, bytes: &[u8]) -> Class {
         #[cfg(feature = "std")]

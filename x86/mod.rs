@@ -10,6 +10,8 @@ mod isa;
 mod lower;
 mod op;
 mod table;
+#[cfg(all(test, feature = "std"))]
+mod tests;
 
 pub(crate) use isa::isa;
 

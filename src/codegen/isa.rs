@@ -34,6 +34,11 @@ pub(crate) trait Isa: Sync {
     /// The first instruction of `bytes`, which must not be empty. Anything else is shown as data.
     fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly;
 
+    /// The text of that instruction with `name` for its relocated address, if one field holds all of it.
+    fn disassemble_naming(&self, _bytes: &[u8], _name: &str) -> Option<String> {
+        None
+    }
+
     /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
     #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
     fn classify(&self, bytes: &[u8]) -> Class;
@@ -59,12 +64,14 @@ pub(crate) struct Disassembly {
     pub text: String,
     /// Where a direct branch or call goes.
     pub target: Option<u64>,
+    /// It only takes up room.
+    pub is_padding: bool,
 }
 
 impl Disassembly {
     /// A byte that starts no instruction.
     pub fn byte(byte: u8) -> Disassembly {
-        Disassembly { len: 1, text: alloc::format!(".byte {byte:#04x}"), target: None }
+        Disassembly { len: 1, text: alloc::format!(".byte {byte:#04x}"), target: None, is_padding: false }
     }
 }
 

@@ -16,7 +16,7 @@ const BIT_CLEAR: [&str; 4] = ["ge", "le", "ne", "ns"];
 
 pub(super) fn disassemble(word: u32, address: u64, hints: HintEncoding) -> Disassembly {
     let Some(inst) = Inst::decode(word) else {
-        return Disassembly { len: 4, text: format!(".long {word:#010x}"), target: None };
+        return Disassembly { len: 4, text: format!(".long {word:#010x}"), target: None, is_padding: false };
     };
     let (mut text, shown) = spell(inst, hints);
     let mut target = None;
@@ -38,7 +38,7 @@ pub(super) fn disassemble(word: u32, address: u64, hints: HintEncoding) -> Disas
             Some(_) => format!(",{operand}"),
         };
     }
-    Disassembly { len: 4, text, target }
+    Disassembly { len: 4, text, target, is_padding: false }
 }
 
 type Shown = Vec<(Kind, i32)>;

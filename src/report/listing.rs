@@ -12,10 +12,12 @@ use crate::codegen::isa::Disassembly;
 use crate::compile::{CompileError, Compiler, isa};
 use crate::lir::{Module, Signature};
 use crate::options::Options;
-use crate::target::Target;
+use crate::target::{Endian, Target};
 
 /// The width of the column of line numbers, which the bar follows.
 const GUTTER: usize = 5;
+// The least widths of the other columns.
+const BYTES_WIDTH: usize = 8;
 const MNEMONIC_WIDTH: usize = 7;
 const ASSEMBLY_WIDTH: usize = 30;
 
@@ -64,12 +66,19 @@ struct Sheet<'a> {
     relocations: BTreeMap<u32, Relocation>,
     /// The names of each place that has one or is referred to.
     labels: BTreeMap<u32, Vec<String>>,
+    bytes_width: usize,
+    mnemonic_width: usize,
 }
 
 /// The entries of `list`, which is in order of offset, at `offset`.
 fn at<T>(list: &[(u32, T)], offset: u32) -> impl Iterator<Item = &T> {
     let rest = &list[list.partition_point(|entry| entry.0 < offset)..];
     rest.iter().take_while(move |entry| entry.0 == offset).map(|entry| &entry.1)
+}
+
+/// A mnemonic and its operands.
+fn split(text: &str) -> (&str, &str) {
+    text.split_once(' ').map_or((text, ""), |(mnemonic, operands)| (mnemonic, operands.trim_start()))
 }
 
 impl<'a> Sheet<'a> {
@@ -85,14 +94,22 @@ impl<'a> Sheet<'a> {
             let prefix = if offset < code.text_len { ".text" } else { ".data" };
             labels.entry(offset).or_insert_with(|| [format!("{prefix}_{offset:x}")].into());
         };
-        let (mut instructions, mut offset) = (Vec::new(), 0);
+        let (mut instructions, mut offset) = (Vec::<(u32, Disassembly)>::new(), 0);
         while offset < code.text_len {
             let instruction = isa(code.target).disassemble(&code.text()[offset as usize..], offset.into());
             let end = offset + instruction.len;
             if let (Some(target), None) = (instruction.target, relocations.range(offset..end).next()) {
                 refer(target as u32);
             }
-            instructions.push((offset, instruction));
+            match instructions.last_mut() {
+                // Padding stays with its kind, unless there is something to say between them.
+                Some((_, last))
+                    if last.is_padding && last.text == instruction.text && at(&code.notes, offset).next().is_none() =>
+                {
+                    last.len += instruction.len
+                }
+                _ => instructions.push((offset, instruction)),
+            }
             offset = end;
         }
         for relocation in &code.relocations {
@@ -100,7 +117,12 @@ impl<'a> Sheet<'a> {
                 refer(offset);
             }
         }
-        Sheet { code, lines, instructions, relocations, labels }
+        let entries = code.relocations.iter().filter(|entry| entry.kind == RelocationKind::Absolute64).map(|_| 8);
+        let lens = instructions.iter().map(|(_, instruction)| instruction.len).chain(entries);
+        let bytes_width = lens.map(|len| 2 * len as usize).fold(BYTES_WIDTH, usize::max);
+        let mnemonics = instructions.iter().map(|(_, instruction)| split(&instruction.text).0.len());
+        let mnemonic_width = mnemonics.fold(MNEMONIC_WIDTH, usize::max);
+        Sheet { code, lines, instructions, relocations, labels, bytes_width, mnemonic_width }
     }
 
     fn name(&self, symbol: Symbol) -> String {
@@ -130,7 +152,13 @@ impl<'a> Sheet<'a> {
                 RelocationKind::Low16 => "@l",
                 _ => "",
             };
-            remarks.push(format!("{}{half}", self.name(relocation.symbol)));
+            let name = self.name(relocation.symbol);
+            match isa(self.code.target).disassemble_naming(&self.code.text()[offset as usize..], &name) {
+                Some(named) => text = named,
+                None => remarks.push(name + half),
+            }
+        } else if instruction.is_padding {
+            remarks.push("padding".into());
         }
         remarks.extend(at(&self.code.traps, offset).map(ToString::to_string));
         remarks.extend(at(&self.code.notes, offset).filter_map(|note| match note {
@@ -155,10 +183,12 @@ impl<'a> Sheet<'a> {
     ) -> fmt::Result {
         let bytes: String =
             self.code.bytes[offset as usize..][..len as usize].iter().map(|b| format!("{b:02x}")).collect();
-        let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
-        let assembly = format!("{mnemonic:MNEMONIC_WIDTH$} {}", operands.trim_start());
+        let (mnemonic, operands) = split(text);
+        let Sheet { bytes_width, mnemonic_width, .. } = *self;
+        let assembly = format!("{mnemonic:mnemonic_width$} {operands}");
         let digits = format!("{:x}", self.code.bytes.len()).len().max(4);
-        let mut row = format!("{:GUTTER$} |     {offset:0digits$x}  {bytes:8}  {assembly:ASSEMBLY_WIDTH$}", "");
+        let mut row =
+            format!("{:GUTTER$} |     {offset:0digits$x}  {bytes:bytes_width$}  {assembly:ASSEMBLY_WIDTH$}", "");
         if !remarks.is_empty() {
             row += &format!(" ; {}", remarks.join("; "));
         }
@@ -189,11 +219,22 @@ impl<'a> Sheet<'a> {
     /// Constants and jump tables, without the padding before them.
     fn write_data(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let end = self.code.bytes.len() as u32;
-        let first = self.labels.range(self.code.text_len..).next().map_or(end, |(&offset, _)| offset);
-        for offset in (first..end).step_by(4) {
+        let mut offset = self.labels.range(self.code.text_len..).next().map_or(end, |(&offset, _)| offset);
+        while offset < end {
             self.write_labels(f, offset)?;
-            let text = self.relocations.get(&offset).map(|entry| format!(".long {}", self.name(entry.symbol)));
-            self.write_row(f, offset, (end - offset).min(4), &text.unwrap_or_default(), &[])?;
+            let (len, text) = match (self.relocations.get(&offset), self.code.bytes[offset as usize..].first_chunk()) {
+                (Some(entry), _) if entry.kind == RelocationKind::Absolute64 => {
+                    (8, format!(".quad {}", self.name(entry.symbol)))
+                }
+                (Some(entry), _) => (4, format!(".long {}", self.name(entry.symbol))),
+                // Big-endian bytes already read as their value.
+                (None, Some(&word)) if self.code.target.endian() == Endian::Little => {
+                    (4, format!(".long {:#010x}", u32::from_le_bytes(word)))
+                }
+                (None, _) => ((end - offset).min(4), String::new()),
+            };
+            self.write_row(f, offset, len, &text, &[])?;
+            offset += len;
         }
         Ok(())
     }
@@ -202,7 +243,7 @@ impl<'a> Sheet<'a> {
 impl fmt::Display for Sheet<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Code { name, signature, target, bytes, .. } = self.code;
-        let count = self.instructions.len();
+        let count = self.instructions.iter().filter(|(_, instruction)| !instruction.is_padding).count();
         let plural = if count == 1 { "" } else { "s" };
         writeln!(f, "{name}{signature}  ; {target}, {count} instruction{plural}, {} bytes", bytes.len())?;
         self.write_text(f)?;

@@ -29,8 +29,8 @@ macro_rules! targets {
 
 targets! {
     ppc32: Arch::Ppc32 => interpreted, compiled;
-    x86: Arch::X86 => interpreted;
-    x86_64: Arch::X86_64 => interpreted;
+    x86: Arch::X86 => interpreted, compiled;
+    x86_64: Arch::X86_64 => interpreted, compiled;
 }
 
 fn interpreted(arch: Arch, programs: fn(Target) -> Vec<Program>) {
