@@ -49,8 +49,8 @@ pub(super) fn conversion(b: &Builder, inst: &Inst) -> Option<Folded> {
         (_, FromWords, HighWord) => same_as(y),
         (_, LowWord, FromWords) if b.made_by(inst.args[1], HighWord).is_some_and(|high| high.0 == x) => same_as(x),
         (Type::I32, ToI64, ToF32 | ToF64) => becomes(inst.op, Type::I32, &[x]),
-        (Type::I32, UToI64, ToF32 | UToF32) => becomes(UToF32, Type::I32, &[x]),
-        (Type::I32, UToI64, ToF64 | UToF64) => becomes(UToF64, Type::I32, &[x]),
+        // A signed conversion of the wide value must stay, since legalisation turns the narrow one into it.
+        (Type::I32, UToI64, UToF32 | UToF64) => becomes(inst.op, Type::I32, &[x]),
         _ => None,
     }
 }
