@@ -36,6 +36,12 @@ impl Placer {
         Placer { target, ints: target.abi().int_results, floats: target.abi().float_results, stack_bytes: 0 }
     }
 
+    #[cfg(feature = "jit")]
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    #[inline]
     pub fn place(&mut self, ty: Type) -> Location {
         let regs = match ty.class() {
             RegClass::Int => &mut self.ints,

@@ -2,14 +2,14 @@
 
 use alloc::format;
 use alloc::string::ToString;
-use alloc::vec::Vec;
+
+use smallvec::SmallVec;
 
 use super::instance::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
-use super::marshal::{call_area, pointer, put, put_result, stack_pointer, take, take_result};
+use super::marshal::{Args, call_area, pointer, put_args, put_result, stack_pointer, take_args, take_result};
 use super::{FragmentId, Jit, Unlinked};
-use crate::codegen::convention::Placer;
 use crate::compile::isa;
-use crate::lir::{Datum, Signature, Type};
+use crate::lir::{Datum, Type};
 use crate::machine::Stop;
 use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, check_arguments};
 use crate::target::{Reg, RegClass, RegSet};
@@ -21,6 +21,32 @@ const STACK_ALIGNMENT: u64 = 16;
 enum Next {
     Resume(u64),
     Finish(Outcome),
+}
+
+type Saved = SmallVec<[(Reg, Datum); 8]>;
+
+/// A call from the host, which is wound up however it ends, even by a host function's panic.
+struct Call<'c, 'a> {
+    jit: &'c mut Jit<'a>,
+    saved: &'c Saved,
+    finished: bool,
+}
+
+impl Drop for Call<'_, '_> {
+    fn drop(&mut self) {
+        self.jit.depth -= 1;
+        let (outermost, engine) = (self.jit.depth == 0, self.jit.engine_mut());
+        if !self.finished {
+            engine.recover();
+        }
+        for &(reg, datum) in self.saved {
+            engine.set_register(reg, datum);
+        }
+        if outermost {
+            // If this fails, so will the next call's, which reports it.
+            engine.set_timeout(None).ok();
+        }
+    }
 }
 
 impl Jit<'_> {
@@ -38,51 +64,43 @@ impl Jit<'_> {
         if self.depth == MAX_DEPTH {
             return Err(Fault::StackOverflow.into());
         }
-        let signature = code.signature().clone();
-        let (outermost, timeout) = (self.depth == 0, self.timeout);
-        let (stack_top, saved) = if outermost {
+        let (result, timeout) = (code.signature().result(), self.timeout);
+        let mut saved = Saved::new();
+        let stack_top = if self.depth == 0 {
             self.engine_mut().set_timeout(timeout)?;
-            (self.engine().layout().stack.end, Vec::new())
+            self.engine().layout().stack.end
         } else {
-            (stack_pointer(self.engine()), self.preserved_registers())
+            self.save_registers(&mut saved);
+            stack_pointer(self.engine())
         };
 
         self.depth += 1;
-        let outcome = self.enter(stack_top, &signature, args).and_then(|()| self.serve(entry, signature.result()));
-        self.depth -= 1;
-
-        let engine = self.engine_mut();
-        if outcome.is_err() {
-            engine.recover();
-        }
-        for (reg, datum) in saved {
-            engine.set_register(reg, datum);
-        }
-        if outermost {
-            engine.set_timeout(None)?;
-        }
+        let mut call = Call { jit: self, saved: &saved, finished: false };
+        call.jit.enter(stack_top, args)?;
+        let outcome = call.jit.serve(entry, result);
+        call.finished = outcome.is_ok();
         outcome
     }
 
     /// What the caller of a host function expects to find again, even if a call from that function ends in a trap.
-    fn preserved_registers(&self) -> Vec<(Reg, Datum)> {
+    fn save_registers(&self, saved: &mut Saved) {
         let target = self.target();
         let whole = |reg: Reg| if reg.class() == RegClass::Int { Type::pointer(target) } else { Type::F64 };
         let preserved = target.abi().callee_saved | RegSet::of(target.abi().stack_pointer);
-        preserved.map(|reg| (reg, self.engine().register(reg, whole(reg)))).collect()
+        saved.extend(preserved.map(|reg| (reg, self.engine().register(reg, whole(reg)))));
     }
 
     /// Does all that a caller would, in the stack below `stack_top`, short of jumping.
-    fn enter(&mut self, stack_top: u64, signature: &Signature, args: &[Datum]) -> Result<(), RunError> {
+    fn enter(&mut self, stack_top: u64, args: &[Datum]) -> Result<(), RunError> {
         let (target, sentinel) = (self.target(), self.sentinel());
         let engine = self.engine_mut();
-        let base = stack_top.saturating_sub(call_area(target, signature.params())) & !(STACK_ALIGNMENT - 1);
+        let base = stack_top.saturating_sub(call_area(target, args)) & !(STACK_ALIGNMENT - 1);
         if base <= engine.layout().stack.start {
             return Err(Fault::StackOverflow.into());
         }
         engine.set_register(target.abi().stack_pointer, Datum::pointer(target, base));
         engine.push_return(sentinel)?;
-        Ok(put(engine, Placer::args(target), args)?)
+        Ok(put_args(engine, args)?)
     }
 
     fn sentinel(&mut self) -> u64 {
@@ -112,8 +130,8 @@ impl Jit<'_> {
             let address = self.engine_mut().stub(stub).unwrap_or_default();
             return Err(self.wild_call(address));
         };
-        let target = self.target();
-        let args = take(self.engine(), Placer::args(target), host.signature.params())?;
+        let mut args = Args::new();
+        take_args(self.engine(), host.signature.params(), &mut args)?;
         let resume = self.engine_mut().pop_return()?;
         let result = (host.body)(self, &args).map_err(|error| match error.function {
             Some(_) => error,
@@ -130,9 +148,11 @@ impl Jit<'_> {
     fn serve_unlinked(&mut self) -> Result<Next, RunError> {
         let target = self.target();
         let key = pointer(self.engine(), isa(target).veneer_register());
-        let (from, number, values) = match self.cache.unlinked(key) {
+        let mut values = Args::new();
+        let (from, number) = match self.cache.unlinked(key) {
             Some((from, Unlinked::Exit { number, types })) => {
-                (from, number, take(self.engine(), Placer::args(target), types)?)
+                take_args(self.engine(), types, &mut values)?;
+                (from, number)
             }
             Some((_, Unlinked::Call(name))) => {
                 let cause = Fault::UnknownFunction(name.into());
@@ -146,7 +166,7 @@ impl Jit<'_> {
         };
         let resume = self.engine_mut().pop_return()?;
         if resume == self.sentinel() {
-            return Ok(Next::Finish(Outcome::Exit { number, values }));
+            return Ok(Next::Finish(Outcome::Exit { number, values: values.into_vec() }));
         }
         // Generated code made the call. Links and tail calls keep the result type, so the function that was left gives
         // the type that the caller wants.

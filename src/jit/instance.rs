@@ -10,7 +10,7 @@ use core::time::Duration;
 use super::{CodeCache, CodeSpace, FragmentId, InstallError, Site};
 use crate::codegen::code::Code;
 use crate::compile::Compiler;
-use crate::lir::{Builtin, Datum, Link, Module, Signature};
+use crate::lir::{Builtin, Datum, Function, Link, Module, Signature};
 use crate::machine::{self, Engine};
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
@@ -36,12 +36,12 @@ pub(super) struct Host<'a> {
 ///
 /// ```
 /// # #[cfg(feature = "unicorn")] {
-/// use ppcjit::{Options, Target, jit::Jit, lir, runtime::Outcome};
+/// use ppcjit::{Options, Target, jit::Jit, lir};
 ///
 /// let source = ".begin double(i) i \n x = arg 0 \n sum = addi x x \n reti sum \n .end";
 /// let mut jit = Jit::emulated(Target::PPC32)?;
-/// jit.install_module(&lir::parse(source, Target::PPC32)?, &Options::default())?;
-/// assert_eq!(jit.call_named("double", &[21.into()])?, Outcome::Return(Some(42.into())));
+/// let double = jit.install_module(&lir::parse(source, Target::PPC32)?, &Options::default())?[0];
+/// assert_eq!(jit.call_typed::<i32>(double, 21)?, 42);
 /// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -51,6 +51,7 @@ pub struct Jit<'a> {
     pub(super) timeout: Option<Duration>,
     /// The number of calls from the host that have not ended.
     pub(super) depth: u32,
+    compiler: Box<Compiler>,
     heap: Heap,
     output: Box<dyn fmt::Write + 'a>,
 }
@@ -95,7 +96,8 @@ impl<'a> Jit<'a> {
         let (target, heap) = (engine.target(), Heap::new(engine.layout().heap.clone()));
         let handler = engine.stub(UNLINKED_STUB).expect("every engine has the fixed stubs");
         let cache = CodeCache::new(engine, target, handler);
-        let mut jit = Jit { cache, hosts: Vec::new(), timeout: None, depth: 0, heap, output: Box::new(Stdout) };
+        let (compiler, output) = (Box::default(), Box::new(Stdout));
+        let mut jit = Jit { cache, hosts: Vec::new(), timeout: None, depth: 0, compiler, heap, output };
         for &builtin in Builtin::ALL {
             let body = move |jit: &mut Jit<'a>, args: &[Datum]| Ok(jit.builtin(builtin, args)?);
             jit.define(builtin.name(), builtin.signature(target), body).expect("nothing is installed yet");
@@ -141,7 +143,7 @@ impl<'a> Jit<'a> {
     /// Makes `name` mean a Rust function, and gives the address at which code can also call it.
     ///
     /// `body` gets this `Jit`, through which it may call, install and link. Its error ends the innermost
-    /// [`call`](Self::call), which gives it back.
+    /// [`call`](Self::call), which gives it back. [`RunError::custom`] carries any error of the client's.
     pub fn define(
         &mut self,
         name: &str,
@@ -165,11 +167,18 @@ impl<'a> Jit<'a> {
         self.cache.install_at(code, offset)
     }
 
+    /// Compiles `function` for this machine, and [installs](Self::install) it.
+    pub fn install_function(&mut self, function: &Function, options: &Options) -> Result<FragmentId, InstallError> {
+        let code = self.compiler.compile(function, self.target(), options)?;
+        self.install(code)
+    }
+
     /// Compiles, installs and links the functions of `module`, and gives them in its order.
     pub fn install_module(&mut self, module: &Module, options: &Options) -> Result<Vec<FragmentId>, InstallError> {
-        let (mut compiler, target) = (Compiler::default(), self.target());
-        let codes = module.functions.iter().map(|function| compiler.compile(function, target, options));
-        self.install_linked(codes.collect::<Result<_, _>>()?, &module.links)
+        let target = self.target();
+        let codes = module.functions.iter().map(|function| self.compiler.compile(function, target, options));
+        let codes = codes.collect::<Result<_, _>>()?;
+        self.install_linked(codes, &module.links)
     }
 
     /// Installs a module's functions, once compiled, and makes its links.

@@ -11,9 +11,13 @@ mod fragment;
 mod instance;
 #[cfg(feature = "jit")]
 mod marshal;
+#[cfg(feature = "jit")]
+mod typed;
 
 pub use cache::{CodeCache, CodeSpace, FragmentId, Site};
 pub use error::InstallError;
 pub use fragment::Unlinked;
 #[cfg(feature = "jit")]
 pub use instance::Jit;
+#[cfg(feature = "jit")]
+pub use typed::{Address, Params, Returned};

@@ -1,7 +1,10 @@
 //! Why a run did not finish.
 
+use alloc::boxed::Box;
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::error::Error;
 use core::fmt;
 
 use super::MemoryFault;
@@ -37,10 +40,41 @@ pub enum Fault {
         /// The types of the arguments.
         found: Vec<Type>,
     },
-    /// A host function, or the engine itself, failed.
+    /// A function was called for a result that it does not give.
+    #[error("{} was expected from a function that gives {}", describe(*expected), describe(*found))]
+    WrongResult {
+        /// What the caller asked for.
+        expected: Option<Type>,
+        /// What the function gives.
+        found: Option<Type>,
+    },
+    /// A function that was expected to return left through the exit with this number.
+    #[error("left through exit {0}, which is not linked")]
+    Exited(u32),
+    /// A host function gave an error of its own, made by [`RunError::custom`].
+    #[error(transparent)]
+    Custom(CustomError),
+    /// The engine failed, or a host function broke its signature.
     #[error("{0}")]
     Host(String),
 }
+
+fn describe(result: Option<Type>) -> String {
+    result.map_or("no result".into(), |ty| alloc::format!("a result of type `{ty}`"))
+}
+
+/// A client's error. It equals only its own clones.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct CustomError(Arc<dyn Error + Send + Sync>);
+
+impl PartialEq for CustomError {
+    fn eq(&self, other: &CustomError) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for CustomError {}
 
 impl From<fmt::Error> for Fault {
     fn from(_: fmt::Error) -> Fault {
@@ -73,6 +107,17 @@ impl RunError {
     /// `cause`, at the instruction of `function` that has `tag`.
     pub fn at(cause: impl Into<Fault>, function: &str, tag: impl Into<Option<u64>>) -> RunError {
         RunError { cause: cause.into(), function: Some(function.into()), tag: tag.into() }
+    }
+
+    /// Any error or message, for a host function to end a run with.
+    pub fn custom(error: impl Into<Box<dyn Error + Send + Sync>>) -> RunError {
+        Fault::Custom(CustomError(error.into().into())).into()
+    }
+
+    /// The error that was given to [`custom`](Self::custom), if it is an `E`.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        let Fault::Custom(CustomError(error)) = &self.cause else { return None };
+        error.downcast_ref()
     }
 }
 

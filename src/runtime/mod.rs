@@ -12,7 +12,7 @@ mod tests;
 pub use builtins::call_builtin;
 pub use counters::Counters;
 pub(crate) use error::check_arguments;
-pub use error::{Fault, RunError};
+pub use error::{CustomError, Fault, RunError};
 pub use heap::Heap;
 pub use memory::{Memory, MemoryFault};
 pub use outcome::Outcome;

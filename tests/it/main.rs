@@ -7,11 +7,13 @@ mod support;
 mod cli;
 #[cfg(feature = "unicorn")]
 mod conformance;
-#[cfg(feature = "unicorn")]
+#[cfg(any(feature = "unicorn", feature = "native"))]
 mod jit;
 #[cfg(feature = "unicorn")]
 mod linking;
 mod listings;
+#[cfg(any(feature = "unicorn", feature = "native"))]
+mod machines;
 mod parser;
 mod printer;
 #[cfg(feature = "unicorn")]

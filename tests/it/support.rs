@@ -9,6 +9,11 @@ use ppcjit::lir::Module;
 /// Says that a test cannot run here. Under CI that is a failure.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "CI runs every test, but {reason}");
+    say_skipped(reason);
+}
+
+/// The same for a test that nothing could make run on this host.
+pub fn say_skipped(reason: &str) {
     let message = format!("skipped {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
     // Unlike `eprintln!`, this is not captured by the test harness.
     std::io::stderr().write_all(message.as_bytes()).unwrap();

@@ -32,6 +32,8 @@ const STACK_POINTER: usize = TARGET.abi().stack_pointer.index();
 pub(super) struct Native {
     /// Freezes the space, and so must be dropped before it.
     alarm: Option<Alarm>,
+    /// Whether an alarm that is gone left the code frozen.
+    frozen: bool,
     space: Space,
     /// The gate holds its address, so it is shared and never moves. An `Rc` also keeps the engine on the thread that
     /// its catcher was made for.
@@ -54,7 +56,7 @@ impl Native {
         let gate = space.stubs.start;
         space.write_text(gate, &switch::gate(context.get()))?;
         let catcher = Catcher::new(space.text(), gate)?;
-        Ok(Native { alarm: None, space, context, catcher, stubs_written: 0 })
+        Ok(Native { alarm: None, frozen: false, space, context, catcher, stubs_written: 0 })
     }
 
     fn context(&self) -> &Context {
@@ -95,6 +97,7 @@ impl Native {
     ///
     /// # Safety
     /// The other pointer must be valid for `len` bytes.
+    #[inline]
     unsafe fn copy(&self, address: u64, to: *mut u8, from: *const u8, len: usize) -> Result<(), u64> {
         if self.space.holds_data(address, len) {
             // SAFETY: the guest's bytes are mapped, and no Rust reference points to them.
@@ -111,11 +114,13 @@ impl Memory for Native {
         TARGET
     }
 
+    #[inline]
     fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryFault> {
         // SAFETY: the slice is valid for its length.
         unsafe { self.copy(address, bytes.as_mut_ptr(), address as _, bytes.len()) }.map_err(MemoryFault::Read)
     }
 
+    #[inline]
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
         // SAFETY: the slice is valid for its length.
         unsafe { self.copy(address, address as _, bytes.as_ptr(), bytes.len()) }.map_err(MemoryFault::Write)
@@ -188,8 +193,10 @@ impl Engine for Native {
     fn recover(&mut self) {}
 
     fn set_timeout(&mut self, limit: Option<Duration>) -> Result<(), Fault> {
-        if self.alarm.take().is_some_and(Alarm::cancel) {
+        self.frozen |= self.alarm.take().is_some_and(Alarm::cancel);
+        if self.frozen {
             self.space.thaw().map_err(failure)?;
+            self.frozen = false;
         }
         if let Some(limit) = limit {
             // SAFETY: only the alarm calls it, and the alarm is dropped before the space.

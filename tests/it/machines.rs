@@ -1,0 +1,57 @@
+//! Runs one test on every machine that this build has.
+
+use ppcjit::Target;
+use ppcjit::jit::Jit;
+
+#[derive(Clone, Copy)]
+pub struct Machine {
+    target: Target,
+    is_native: bool,
+}
+
+impl Machine {
+    #[cfg(feature = "unicorn")]
+    pub fn emulated(target: Target) -> Option<Machine> {
+        Some(Machine { target, is_native: false })
+    }
+
+    /// Says that the test is skipped, on a host with no native engine.
+    #[cfg(feature = "native")]
+    pub fn native() -> Option<Machine> {
+        if Target::host().is_none() {
+            crate::support::say_skipped("the native engine needs x86-64 Linux");
+        }
+        Target::host().map(|target| Machine { target, is_native: true })
+    }
+
+    pub fn target(self) -> Target {
+        self.target
+    }
+
+    pub fn jit<'a>(self) -> Jit<'a> {
+        if self.is_native { Jit::native() } else { Jit::emulated(self.target) }.unwrap()
+    }
+}
+
+/// Makes a test for each machine from each of these functions, which take a [`Machine`].
+macro_rules! on_every_machine {
+    ($($test:ident),+ $(,)?) => {
+        on_every_machine!(@ "unicorn" ppc32 Machine::emulated(ppcjit::Target::PPC32), $($test)+);
+        on_every_machine!(@ "unicorn" x86 Machine::emulated(ppcjit::Target::X86), $($test)+);
+        on_every_machine!(@ "unicorn" x86_64 Machine::emulated(ppcjit::Target::X86_64), $($test)+);
+        on_every_machine!(@ "native" native Machine::native(), $($test)+);
+    };
+    (@ $feature:literal $name:ident $machine:expr, $($test:ident)+) => {
+        #[cfg(feature = $feature)]
+        mod $name {
+            use crate::machines::Machine;
+
+            $(#[test]
+            fn $test() {
+                $machine.into_iter().for_each(super::$test);
+            })+
+        }
+    };
+}
+
+pub(crate) use on_every_machine;
