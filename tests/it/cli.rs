@@ -191,3 +191,22 @@ fn rust_log_traces_to_standard_error() {
     assert_eq!(String::from_utf8_lossy(&output.stdout), LOOP_OUTPUT);
     assert_mentions(&String::from_utf8_lossy(&output.stderr), &["ppcjit::"]);
 }
+
+#[test]
+fn the_native_engine_implies_its_target_and_counts_nothing() {
+    const RUN: [&str; 4] = ["run", "-", "--engine", "native"];
+    if ppcjit::Target::host().is_none() {
+        return assert_mentions(&ppcjit(&RUN, "", 2).stderr, &["needs x86-64 Linux"]);
+    }
+    let wide = "n = immq 4294967296\nretq n";
+    assert_eq!(ppcjit(&RUN, wide, 0).stdout, "Output is: 4294967296\n");
+    let figures = stats(&RUN, wide);
+    assert!(figures.get("instructions").is_none() && figures["code_bytes"].as_u64() > Some(0), "{figures}");
+    let table = ppcjit(&["compare", LOOP, "--engine", "native"], "", 0).stdout;
+    assert!(table.contains("code bytes") && !table.contains("instructions"), "{table}");
+
+    let with = |more: &[&str], source: &str, status| ppcjit(&[&RUN, more].concat(), source, status).stderr;
+    assert_mentions(&with(&["--target", "ppc32"], "", 2), &["runs x86-64 code here, not ppc32"]);
+    assert_mentions(&with(&["--timeout", "0.05"], "top: j top", 3), &["timed out"]);
+    assert_mentions(&with(&[], "p = immp 8\nn = ldi p 0\nreti n", 3), &["invalid read at address 0x8", "line 2"]);
+}

@@ -18,3 +18,5 @@ mod parser;
 mod printer;
 #[cfg(feature = "unicorn")]
 mod report;
+#[cfg(any(feature = "unicorn", feature = "native"))]
+mod tutorial;
