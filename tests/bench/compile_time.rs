@@ -9,7 +9,7 @@ use ppcjit::{Compiler, OptLevel, Options, Target};
 use crate::table::Table;
 
 /// The fastest of as many runs as fit a fifth of a second, and at least three, in nanoseconds.
-fn best_time(mut work: impl FnMut()) -> f64 {
+pub fn best_time(mut work: impl FnMut()) -> f64 {
     let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
     while runs < 3 || start.elapsed() < Duration::from_millis(200) {
         let run = Instant::now();

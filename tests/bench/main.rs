@@ -1,10 +1,12 @@
 //! Prints the figures in `docs/performance.md`. Name sections to run only those: `./dev bench kernels`.
 
+mod calls;
 mod compile_time;
 mod kernels;
 mod table;
 
-const SECTIONS: &[(&str, fn())] = &[("kernels", kernels::report), ("compile-time", compile_time::report)];
+const SECTIONS: &[(&str, fn())] =
+    &[("kernels", kernels::report), ("compile-time", compile_time::report), ("calls", calls::report)];
 
 fn main() {
     // Cargo adds `--bench`.

@@ -39,15 +39,31 @@ fn interpreted(arch: Arch, programs: fn(Target) -> Vec<Program>) {
     assert_conforms(&programs(target), &[("in the interpreter".into(), runner)]);
 }
 
-/// On every CPU, at `-O0` and `-O1`, with the peepholes on and off.
 fn compiled(arch: Arch, programs: fn(Target) -> Vec<Program>) {
+    compiled_on(EngineKind::Unicorn, arch, programs);
+}
+
+#[cfg(feature = "native")]
+fn natively(arch: Arch, programs: fn(Target) -> Vec<Program>) {
+    if crate::machines::Machine::native().is_some() {
+        compiled_on(EngineKind::Native, arch, programs);
+    }
+}
+
+#[cfg(feature = "native")]
+targets! {
+    host: Arch::X86_64 => natively;
+}
+
+/// On every CPU, at `-O0` and `-O1`, with the peepholes on and off.
+fn compiled_on(engine: EngineKind, arch: Arch, programs: fn(Target) -> Vec<Program>) {
     let mut runners = Vec::new();
     for &cpu in arch.cpus() {
         let target = Target::new(arch).with_cpu(cpu).unwrap();
         for level in [OptLevel::O0, OptLevel::O1] {
             for (flag, off) in [("", &[][..]), (" --no-peephole", Pass::PEEPHOLES)] {
                 let options = Options::new(level).without(off).checked();
-                runners.push((format!("with --cpu {cpu} -O{level}{flag}"), Runner::new(target, options)));
+                runners.push((format!("with --cpu {cpu} -O{level}{flag}"), Runner::new(target, options).on(engine)));
             }
         }
     }

@@ -53,7 +53,10 @@ fn errors_name_their_line(machine: Machine) {
     assert!(error("fn main() { return main() + 1; }").to_string().starts_with("stack overflow (in `main`"));
     assert_eq!(error("fn main() {\n if 1 { let x = 1; }\n x = 2; }").to_string(), "line 3: unknown variable `x`");
     assert_eq!(error("fn main() {\n missing(); }").to_string(), "unknown function `missing` (in `main`, at tag 2)");
-    assert_eq!(error("fn main() { print(); }").to_string(), "`main` calls `print() i`, which is defined as `print(i) i`");
+    assert_eq!(
+        error("fn main() { print(); }").to_string(),
+        "`main` calls `print() i`, which is defined as `print(i) i`"
+    );
 
     let failed = error("fn main() { check(1 < 2);\n check(2 < 1); }").downcast::<RunError>().unwrap();
     assert!(failed.downcast_ref::<pebble::CheckFailed>().is_some());
