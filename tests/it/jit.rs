@@ -208,7 +208,10 @@ fn failures_name_their_line_and_leave_the_jit_usable(machine: Machine) {
         assert_eq!(jit.call_named("divide", &[1.into(), 0.into()]), fails(Trap::DivisionByZero, "divide", 4));
         let overflow = jit.call_named("divide", &[i32::MIN.into(), (-1).into()]);
         assert_eq!(overflow, fails(Trap::DivisionOverflow, "divide", 4));
-        assert_eq!(jit.call_named("load", &[0.into()]), fails(MemoryFault::Read(4), "load", 9));
+        assert_eq!(
+            jit.call_named("load", &[Datum::pointer(machine.target(), 0)]),
+            fails(MemoryFault::Read(4), "load", 9)
+        );
         let overwrite = jit.call_named("store", &[Datum::pointer(machine.target(), code)]);
         assert_eq!(overwrite, fails(MemoryFault::Write(code), "store", 14));
         for (name, cause) in [("recurse", Fault::StackOverflow), ("spin", Fault::Timeout), ("chatter", Fault::Timeout)]

@@ -18,6 +18,8 @@ pub(super) struct Map {
     pub layout: Layout,
     /// The end of the pages of the heap that are in use.
     pub heap_end: u64,
+    /// The end of the pages of code that have been written. x86 would run the zeros past it.
+    pub code_end: u64,
 }
 
 impl Default for Map {
@@ -36,7 +38,7 @@ impl Map {
         // The gap below the stack is over 2 GiB, so that no frame can step across it into the heap.
         let [code, heap, stack] = [0x1000_0000..0x2000_0000, 0x2000_0000..0x6000_0000, 0xec00_0000..0xf000_0000]
             .map(|range| base + range.start..base + range.end);
-        Map { heap_end: heap.start, layout: Layout { code, heap, stack } }
+        Map { heap_end: heap.start, code_end: code.start, layout: Layout { code, heap, stack } }
     }
 
     pub fn stub_address(&self, number: u32) -> Option<u64> {
@@ -53,7 +55,7 @@ impl Map {
         let Layout { code, heap, stack } = self.layout.clone();
         // Unicorn checks every store to an executable page for self-modifying code, so data must not be executable.
         let data = Prot::READ | Prot::WRITE;
-        [(stack, data), (heap.start..self.heap_end, data), (code, Prot::READ | Prot::EXEC)]
+        [(stack, data), (heap.start..self.heap_end, data), (code.start..self.code_end, Prot::READ | Prot::EXEC)]
             .into_iter()
             .find(|(range, _)| range.contains(&address))
     }

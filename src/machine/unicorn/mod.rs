@@ -201,6 +201,8 @@ impl Engine for Emulator {
 
     fn write_code(&mut self, address: u64, bytes: &[u8]) {
         self.uc.mem_write(address, bytes).expect("all of the code space is mapped");
+        let map = &mut self.uc.get_data_mut().map;
+        map.code_end = map.code_end.max((address + bytes.len() as u64).next_multiple_of(PAGE));
         if self.has_run && !bytes.is_empty() {
             self.uc.ctl_remove_cache(address, address + bytes.len() as u64).expect("the range is not empty");
         }
