@@ -38,7 +38,7 @@ const RULES: &str = "
     s2i c2i x = c2i x; c2i s2i x = c2i x; c2i andi x 255 = c2i x; s2i andi x 255 = andi x 255; floord ceild x = ceild x
     q2i i2q x = x; q2i ui2uq x = x; d2i i2d x = x; d2isat i2d x = x; d2uisat ui2d x = x; d2f f2d x = x
     f2d d2f x = f2d d2f x; f2i i2f x = f2i i2f x; fasi iasf x = x; qasd dasq x = x; f4z f2f4 x = x
-    dlo2i ii2d x y = x; dhi2i ii2d x y = y; ii2d dlo2i x dhi2i x = x; q2d i2q x = i2d x; q2f ui2uq x = ui2f x
+    dlo2i ii2d x y = x; dhi2i ii2d x y = y; ii2d dlo2i x dhi2i x = x; q2d i2q x = i2d x; uq2f ui2uq x = ui2f x
 ";
 
 const NAMES: [&str; 3] = ["x", "y", "z"];
