@@ -47,6 +47,8 @@ fn run_prints_only_the_programs_output_whatever_the_options() {
         &["-O1", "--no-peephole"],
         &["--target", "ppc32", "--cpu", "970", "--abi", "sysv", "--disable", "swap,cse", "--timeout", "600"],
         &["--engine", "interp", "--target", "x86-64"],
+        &["--target", "x86"],
+        &["--target", "x86-64", "--cpu", "sse2", "-O0"],
     ] {
         let finished = ppcjit(&[&["run", LOOP], options].concat(), "", 0);
         assert_eq!((&*finished.stdout, &*finished.stderr), (LOOP_OUTPUT, ""), "{options:?}");

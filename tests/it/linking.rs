@@ -182,9 +182,64 @@ fn calls_reach_any_distance_whichever_end_comes_first() {
     }
 }
 
+/// `padding` moves the exit's jump through each alignment.
+fn relink_on_x86(target: Target, options: &Options, padding: i32) -> u64 {
+    let code = build("leave", target, options, |b| {
+        let (x, slot) = (b.arg(0), b.slot(16));
+        for _ in 0..padding {
+            let zero = b.constant(0);
+            b.store(Op::Store8, zero, slot, ppcjit::lir::Access::at(1).volatile());
+        }
+        b.store(Op::Store, x, slot, ppcjit::lir::Access::at(4).volatile());
+        b.exit(EXIT, &[x]);
+    });
+    let mut jit = Jit::emulated(target).unwrap();
+    jit.start_counting().unwrap();
+    let (len, from) = (code.text().len(), jit.install_at(code, ORIGIN as u64).unwrap());
+    let text = |jit: &Jit| {
+        let mut bytes = vec![0; len];
+        jit.read(jit.address(from).unwrap(), &mut bytes).unwrap();
+        bytes
+    };
+    let (original, (exited, through_veneer)) = (text(&jit), measure(&mut jit, from, 100));
+    assert_eq!(exited, Outcome::Exit { number: EXIT, values: vec![Datum::I32(100)] });
+    // The jump is in the last eight bytes, and its opcode is just before a multiple of four.
+    let field = (len - 8) / 4 * 4 + 4;
+    assert_eq!(original[field - 1], 0xe9);
+
+    for (addend, (distance, _)) in (1..).zip(PLACES) {
+        let to = jit.install_at(adder(target, addend), (ORIGIN + distance) as u64).unwrap();
+        let mut expected = original.clone();
+        let mut count = through_veneer + measure(&mut jit, to, 0).1;
+        if options.runs(Pass::ShortBranch) {
+            expected[field..field + 4].copy_from_slice(&(distance as i32 - field as i32 - 4).to_le_bytes());
+            count -= 2;
+        }
+        jit.link(from, EXIT, to).unwrap();
+        assert_eq!((measure(&mut jit, from, 100), text(&jit)), ((returns(100 + addend), count), expected), "{target}");
+    }
+    jit.unlink(from, EXIT).unwrap();
+    assert_eq!((measure(&mut jit, from, 100), text(&jit)), ((exited, through_veneer), original));
+    len as u64 % 4
+}
+
+#[test]
+fn an_x86_link_changes_one_aligned_word_or_only_the_cell() {
+    for target in [Target::X86, Target::X86_64] {
+        for options in [Options::default(), Options::default().without(&[Pass::ShortBranch])] {
+            let mut alignments = [0, 1, 2, 3].map(|padding| relink_on_x86(target, &options, padding));
+            alignments.sort();
+            assert_eq!(alignments, [0, 1, 2, 3]);
+        }
+    }
+}
+
 #[test]
 fn a_cycle_of_links_does_not_grow_the_stack() {
-    let target = Target::PPC32;
+    Arch::ALL.iter().for_each(|&arch| cycle_of_links(Target::new(arch)));
+}
+
+fn cycle_of_links(target: Target) {
     let mut jit = Jit::emulated(target).unwrap();
     let countdown = build("countdown", target, &Options::default(), |b| {
         let (x, slot) = (b.arg(0), b.slot(4096));

@@ -47,6 +47,13 @@ fn short_branch() {
     assert_golden("short-branch-off", "hint", Target::PPC32, FAST.without(&[Pass::ShortBranch]));
 }
 
+#[cfg(feature = "std")]
+#[test]
+fn x86_operands() {
+    assert_golden("operands-x86", "operands", Target::X86, FAST);
+    assert_golden("operands-x86-64", "operands", Target::X86_64, FAST);
+}
+
 /// The branch is over 32 KiB from its label, where the 14-bit form would be wrong.
 #[test]
 fn short_branch_declines_out_of_reach() {

@@ -45,6 +45,29 @@ fn stats_count_only_when_asked() {
 }
 
 #[test]
+fn x86_counts_its_stack_traffic() {
+    // mov eax,7; ret
+    for target in [Target::X86, Target::X86_64] {
+        let module = lir::parse("n = immi 7\n reti n", target).unwrap();
+        let run = Runner::new(target, Options::default()).counting(true).run(&module, &mut String::new()).unwrap();
+        let fields: Vec<_> = run.stats.fields().take(5).collect();
+        assert_eq!(fields, [("instructions", 2), ("loads", 1), ("stores", 0), ("branches", 1), ("code_bytes", 6)]);
+    }
+}
+
+#[test]
+fn on_x86_only_strength_and_short_branch_change_the_code() {
+    for target in [Target::X86, Target::X86_64] {
+        let comparison = compare(&lir::parse(LOOP, target).unwrap(), &Runner::new(target, Options::default())).unwrap();
+        assert!(comparison.agrees());
+        let size = |variant: &ppcjit::report::Variant| variant.run.stats.code_bytes;
+        let changed = comparison.variants().iter().filter(|variant| size(variant) != size(&comparison.variants()[0]));
+        let names: Vec<_> = changed.map(|variant| &variant.name).filter(|name| name.starts_with("no")).collect();
+        assert_eq!(names, ["no strength", "no short-branch"]);
+    }
+}
+
+#[test]
 fn a_link_from_a_guard_that_never_fires_is_harmless() {
     let source = ".begin other\n n = immi 2\n reti n\n.end
                   .begin main\n n = immi 1\n g = xf n\n reti n\n.end\n.patch main.g -> other";
