@@ -21,7 +21,9 @@ fn runner() -> Runner {
 #[test]
 fn every_engine_prints_returns_and_times_out_alike() {
     for &engine in EngineKind::ALL {
-        let (runner, mut printed) = (runner().on(engine), String::new());
+        let Some(target) = (if engine == EngineKind::Native { Target::host() } else { Some(TARGET) }) else { continue };
+        let parse = |source| lir::parse(source, target).unwrap();
+        let (runner, mut printed) = (Runner::new(target, Options::default()).on(engine), String::new());
         let module = parse("zero = paramp 0 0\n callv printi cdecl zero\n n = immi 7\n reti n");
         assert_eq!(runner.run(&module, &mut printed).unwrap().outcome, Ok(Outcome::Return(Some(7.into()))));
         runner.clone().calling("main", &[5.into()]).run(&module, &mut printed).unwrap();
