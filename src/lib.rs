@@ -37,6 +37,9 @@ mod machine;
 pub mod jit;
 pub mod report;
 
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
+
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, compile};
 pub use named::UnknownName;

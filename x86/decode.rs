@@ -8,6 +8,7 @@ use iced_x86::{
     IntelFormatter, Mnemonic, OpAccess, OpKind, SymbolResolver, SymbolResult,
 };
 
+use super::table::{Form, Immediate, Opcode, Prefix};
 use crate::codegen::isa::{Class, Disassembly};
 
 fn decode(bits: u32, bytes: &[u8], address: u64) -> Option<Instruction> {
@@ -73,5 +74,33 @@ pub(super) fn classify(bits: u32, bytes: &[u8]) -> Option<Class> {
         loads: memory.iter().any(|used| matches!(used.access(), Read | CondRead | ReadWrite | ReadCondWrite)),
         stores: memory.iter().any(|used| matches!(used.access(), Write | CondWrite | ReadWrite | ReadCondWrite)),
         branches: !matches!(inst.flow_control(), FlowControl::Next | FlowControl::Exception | FlowControl::Interrupt),
+    })
+}
+
+/// The row of the table that each instruction of `text` came from. Padding has none.
+pub(super) fn opcodes(bits: u32, text: &[u8]) -> impl Iterator<Item = Opcode> {
+    let instructions = Decoder::new(bits, text, DecoderOptions::NONE).into_iter();
+    instructions.filter_map(|inst| identify(&text[inst.ip() as usize..][..inst.len()]))
+}
+
+fn identify(mut bytes: &[u8]) -> Option<Opcode> {
+    let mut take =
+        |wanted: fn(u8) -> bool| bytes.first().copied().filter(|&b| wanted(b)).inspect(|_| bytes = &bytes[1..]);
+    let prefix = take(|byte| matches!(byte, 0x66 | 0xf2 | 0xf3));
+    let is_wide = take(|byte| byte & 0xf0 == 0x40).is_some_and(|rex| rex & 8 != 0);
+    let code = u16::from_be_bytes([take(|byte| byte == 0x0f).unwrap_or(0), take(|_| true)?]);
+    let digit = take(|_| true).map(|modrm| modrm >> 3 & 7);
+    Opcode::ALL.iter().copied().find(|&opcode| {
+        let row = opcode.row();
+        let variable_bits = match (opcode, row.form, row.immediate) {
+            (Opcode::Cmov | Opcode::Set | Opcode::JccShort | Opcode::Jcc, ..) => 15,
+            (_, Form::InOpcode, _) => 7,
+            (.., Immediate::Shortest) => 2,
+            _ => 0,
+        };
+        code & !variable_bits == row.code
+            && (row.prefix == Prefix::OfType || row.prefix == prefix.map_or(Prefix::None, Prefix::Always))
+            && !matches!(row.form, Form::Rm(own) if digit != Some(own))
+            && !(opcode == Opcode::MovImm && is_wide)
     })
 }

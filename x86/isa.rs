@@ -1,5 +1,8 @@
 //! Placing and patching finished x86 code.
 
+use alloc::vec::Vec;
+
+use super::table::Opcode;
 use crate::codegen::code::RelocationKind;
 use crate::codegen::isa::{Class, Disassembly, Isa, OutOfReach, Patch};
 use crate::lir::Likelihood;
@@ -84,6 +87,18 @@ impl Isa for X86 {
     #[cfg(feature = "std")]
     fn disassemble_naming(&self, bytes: &[u8], name: &str) -> Option<alloc::string::String> {
         super::decode::disassemble_naming(self.bits, bytes, name)
+    }
+
+    fn instruction_set(&self) -> Vec<&'static str> {
+        Opcode::ALL.iter().map(|opcode| opcode.name()).collect()
+    }
+
+    #[cfg_attr(not(feature = "std"), allow(unused_variables, reason = "only the decoder needs the bytes"))]
+    fn instructions_in(&self, text: &[u8]) -> Vec<&'static str> {
+        #[cfg(feature = "std")]
+        return super::decode::opcodes(self.bits, text).map(Opcode::name).collect();
+        #[cfg(not(feature = "std"))]
+        Vec::new()
     }
 
     #[cfg_attr(not(feature = "std"), allow(unused_variables, reason = "only the decoder needs the bytes"))]

@@ -81,8 +81,11 @@ macro_rules! instructions {
         }
 
         impl Opcode {
-            #[cfg(test)]
             pub(super) const ALL: &'static [Opcode] = &[$(Opcode::$name),*];
+
+            pub(super) const fn name(self) -> &'static str {
+                [$(stringify!($name)),*][self as usize]
+            }
 
             #[inline]
             pub(super) const fn row(self) -> &'static Row {

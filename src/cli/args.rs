@@ -11,12 +11,15 @@ use ppcjit::report::{EngineKind, Runner};
 use ppcjit::target::{Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
 
+use crate::fuzz::FuzzArgs;
+
 /// A parser for one of the library's enums, whose help lists the names.
 macro_rules! one_of {
     ($enum:ty) => {
         named::<$enum>(<$enum>::ALL.iter().map(|value| value.name()))
     };
 }
+pub(crate) use one_of;
 
 /// Compiles LIR to PowerPC code, and runs, lists or measures it.
 #[derive(Parser)]
@@ -46,6 +49,15 @@ pub enum Command {
         /// Print JSON rather than tables
         #[arg(long)]
         json: bool,
+    },
+    /// Test random programs against the interpreter, and shrink the first that differs
+    Fuzz(FuzzArgs),
+    /// Test one program as `fuzz` does
+    Replay {
+        /// A LIR file, or `-` for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        settings: CompileArgs,
     },
 }
 
@@ -140,7 +152,7 @@ pub fn conflict(cause: impl std::fmt::Display) -> ! {
     Command::command().error(ErrorKind::ArgumentConflict, cause).exit()
 }
 
-fn named<T>(names: impl Iterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
+pub fn named<T>(names: impl Iterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
 where
     T: FromStr<Err = UnknownName> + Clone + Send + Sync + 'static,
 {

@@ -2,6 +2,7 @@
 
 mod args;
 mod failure;
+mod fuzz;
 mod input;
 mod output;
 
@@ -26,6 +27,8 @@ fn main() -> ExitCode {
         Command::Run { file, settings } => run(&file, &settings),
         Command::List { file, settings } => list(&file, &settings),
         Command::Compare { files, settings, json } => compare(&files, &settings, json),
+        Command::Fuzz(args) => fuzz::fuzz(&args),
+        Command::Replay { file, settings } => fuzz::replay(&file, &settings),
     };
     status.unwrap_or_else(Failure::report).into()
 }

@@ -1,6 +1,7 @@
 //! What the layers below the compiler need to know about a back end's finished bytes.
 
 use alloc::string::String;
+use alloc::vec::Vec;
 
 use super::code::RelocationKind;
 use crate::lir::Likelihood;
@@ -38,6 +39,12 @@ pub(crate) trait Isa: Sync {
     fn disassemble_naming(&self, _bytes: &[u8], _name: &str) -> Option<String> {
         None
     }
+
+    /// The name of every instruction that the back end can encode, without the aliases that listings use.
+    fn instruction_set(&self) -> Vec<&'static str>;
+
+    /// Those of them that `text` holds, in its order.
+    fn instructions_in(&self, text: &[u8]) -> Vec<&'static str>;
 
     /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
     #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]

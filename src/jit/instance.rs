@@ -182,7 +182,7 @@ impl<'a> Jit<'a> {
     }
 
     /// Installs a module's functions, once compiled, and makes its links.
-    pub(crate) fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
+    pub fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
         let ids = self.cache.install_all(codes)?;
         let id = |index: usize| ids.get(index).copied().ok_or(InstallError::UnknownIndex(index));
         for link in links {

@@ -26,6 +26,6 @@ pub use inst::{Access, Block, Callee, CalleeId, Likelihood, Region, Trap, Value}
 pub(crate) use inst::{Flags, Inst};
 pub use module::{Link, Module};
 pub use op::{Op, Shape};
-pub use text::{ParseError, parse};
+pub use text::{ParseError, mnemonics, parse, parse_simplified};
 pub use types::{Datum, Signature, Type};
 pub(crate) use verify::Verifier;

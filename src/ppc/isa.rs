@@ -1,5 +1,7 @@
 //! Placing, patching and reading finished PowerPC code.
 
+use alloc::vec::Vec;
+
 use byteorder::{BigEndian, ByteOrder};
 
 use super::branch::{retarget_b, retarget_bc};
@@ -106,6 +108,15 @@ impl Isa for Ppc {
             Some(&word) => disassemble(u32::from_be_bytes(word), address, self.hints),
             None => Disassembly::byte(bytes[0]),
         }
+    }
+
+    fn instruction_set(&self) -> Vec<&'static str> {
+        Opcode::ALL.iter().map(|opcode| opcode.row().mnemonic).collect()
+    }
+
+    fn instructions_in(&self, text: &[u8]) -> Vec<&'static str> {
+        let instructions = text.chunks_exact(4).filter_map(|word| Inst::decode(BigEndian::read_u32(word)));
+        instructions.map(|inst| inst.opcode().row().mnemonic).collect()
     }
 
     fn classify(&self, bytes: &[u8]) -> Class {

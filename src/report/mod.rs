@@ -2,6 +2,7 @@
 
 #[cfg(feature = "std")]
 mod compare;
+mod instructions;
 mod listing;
 #[cfg(feature = "std")]
 mod runner;
@@ -9,6 +10,7 @@ mod source;
 
 #[cfg(feature = "std")]
 pub use compare::{Comparison, Variant, compare};
+pub use instructions::{instruction_set, instructions_in};
 pub use listing::{Listing, list};
 #[cfg(feature = "std")]
 pub use runner::{EngineKind, Run, Runner, SetupError, Stats};

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
+use super::NewBuilder;
 use super::error::{Parsed, problem};
 use super::lexer::Tokens;
 use super::opcode::Opcode;
@@ -18,6 +19,7 @@ pub(super) fn build<'a>(
     interfaces: &[Interface],
     index: usize,
     target: Target,
+    new_builder: NewBuilder,
 ) -> Parsed<'a, Function> {
     let fragment = &outline.fragments[index];
     let mut reader = Reader {
@@ -25,9 +27,10 @@ pub(super) fn build<'a>(
         interfaces,
         index,
         target,
-        builder: Builder::plain(&fragment.symbol, interfaces[index].signature.clone(), target),
+        builder: new_builder(&fragment.symbol, interfaces[index].signature.clone(), target),
         scope: Scope::new(&fragment.statements),
         callees: HashMap::new(),
+        divisions: HashMap::new(),
         mnemonic: fragment.at,
         line: 0,
         operands: Tokens::default(),
@@ -56,6 +59,8 @@ pub(super) struct Reader<'o, 'a> {
     pub builder: Builder,
     scope: Scope<'o, 'a>,
     pub callees: HashMap<&'a str, CalleeId>,
+    /// The operands of each named `divi`, which folding may have left no trace of.
+    divisions: HashMap<&'a str, Tokens<'a>>,
     // The statement being read.
     pub mnemonic: &'a str,
     line: u32,
@@ -78,6 +83,9 @@ impl<'o, 'a> Reader<'o, 'a> {
         let block = self.builder.current_block();
         let value = self.instruction(opcode)?;
         self.operands.finish()?;
+        if opcode == Opcode::Plain(Op::Div, Type::I32) {
+            self.divisions.extend(name.map(|name| (name, operands)));
+        }
         name.map_or(Ok(()), |name| self.scope.define(name, Definition { value, block, line }))
     }
 
@@ -199,13 +207,15 @@ impl<'o, 'a> Reader<'o, 'a> {
     }
 
     fn modulo(&mut self) -> Parsed<'a, Value> {
-        let (name, quotient, _) = self.any_value()?;
-        let division = self.builder.function().insts[quotient];
-        if (division.op, division.ty) != (Op::Div, Type::I32) {
+        let (name, ..) = self.any_value()?;
+        let Some(&division) = self.divisions.get(name) else {
             return Err(problem!(name, "the operand of `modi` must name a `divi`")
                 .help("`remi` takes a dividend and a divisor"));
-        }
-        Ok(self.builder.binary(Op::Rem, division.args[0], division.args[1]))
+        };
+        let rest = core::mem::replace(&mut self.operands, division);
+        let (dividend, divisor) = (self.value(Type::I32)?, self.value(Type::I32)?);
+        self.operands = rest;
+        Ok(self.builder.binary(Op::Rem, dividend, divisor))
     }
 
     fn param(&mut self, ty: Type) -> Parsed<'a, Value> {

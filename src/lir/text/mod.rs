@@ -12,10 +12,13 @@ mod printer;
 mod scope;
 mod signatures;
 
+use alloc::string::String;
+use alloc::vec::Vec;
+
 pub use error::ParseError;
 
 use self::outline::Outline;
-use super::Module;
+use super::{Builder, Module, Signature};
 use crate::target::Target;
 
 /// Reads and verifies a `.lir` file for `target`. Each instruction is tagged with its line.
@@ -31,15 +34,28 @@ use crate::target::Target;
 /// ```
 pub fn parse(source: &str, target: Target) -> Result<Module, ParseError> {
     let source = lexer::Source::new(source);
-    read(source, target).map_err(|problem| problem.locate(source))
+    read(source, target, Builder::plain).map_err(|problem| problem.locate(source))
 }
 
-fn read(source: lexer::Source<'_>, target: Target) -> error::Parsed<'_, Module> {
+/// As [`parse`], but through [`Builder::new`], which folds and shares instructions as it reads them.
+pub fn parse_simplified(source: &str, target: Target) -> Result<Module, ParseError> {
+    let source = lexer::Source::new(source);
+    read(source, target, Builder::new).map_err(|problem| problem.locate(source))
+}
+
+/// Every opcode that text for `target` may use, in no order.
+pub fn mnemonics(target: Target) -> Vec<String> {
+    opcode::Mnemonics::new(target).available().map(String::from).collect()
+}
+
+type NewBuilder = fn(&str, Signature, Target) -> Builder;
+
+fn read(source: lexer::Source<'_>, target: Target, new_builder: NewBuilder) -> error::Parsed<'_, Module> {
     let outline = Outline::read(source, target)?;
     let interfaces = signatures::settle(&outline, target)?;
     let mut module = Module { externs: outline.externs.clone(), ..Module::default() };
     for index in 0..outline.fragments.len() {
-        module.functions.push(fragment::build(&outline, &interfaces, index, target)?);
+        module.functions.push(fragment::build(&outline, &interfaces, index, target, new_builder)?);
     }
     module.links.extend(outline.patches.iter().map(|patch| outline.link(patch)));
     Ok(module)

@@ -109,8 +109,7 @@ impl Mnemonics {
 
     pub fn get<'a>(&self, mnemonic: &'a str) -> Parsed<'a, Opcode> {
         let Some(&opcode) = self.opcodes.get(mnemonic) else {
-            let available = self.opcodes.iter().filter(|(_, opcode)| self.has(**opcode)).map(|(name, _)| &**name);
-            return Err(problem!(mnemonic, "unknown opcode `{mnemonic}`").suggest(available));
+            return Err(problem!(mnemonic, "unknown opcode `{mnemonic}`").suggest(self.available()));
         };
         if self.has(opcode) {
             return Ok(opcode);
@@ -122,6 +121,10 @@ impl Mnemonics {
             true => problem.help(format!("`{portable}` is the pointer-sized form")),
             false => problem,
         })
+    }
+
+    pub fn available(&self) -> impl Iterator<Item = &str> {
+        self.opcodes.iter().filter(|(_, opcode)| self.has(**opcode)).map(|(name, _)| &**name)
     }
 
     fn has(&self, opcode: Opcode) -> bool {

@@ -1,0 +1,101 @@
+//! The `fuzz` and `replay` commands.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use std::{fs, panic};
+
+use anyhow::{Context, anyhow};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use ppcjit::fuzz::{self, Campaign, Difference};
+use ppcjit::target::Arch;
+
+use crate::args::{CompileArgs, conflict, named, one_of};
+use crate::failure::{Failure, Status};
+use crate::input::Input;
+use crate::output::print;
+
+#[derive(Args)]
+pub struct FuzzArgs {
+    /// Decides the programs
+    #[arg(long, default_value = "1")]
+    seed: u64,
+    /// How many programs to test
+    #[arg(long, default_value = "1000")]
+    count: u64,
+    /// The number of the first program
+    #[arg(long, default_value = "0", value_name = "NUMBER")]
+    first: u64,
+    /// The instruction sets to test [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = one_of!(Arch))]
+    target: Vec<Arch>,
+    /// How many threads to use [default: one a core]
+    #[arg(long)]
+    threads: Option<NonZero<usize>>,
+    /// Never turn on the compiler's own checks, so that only results can show a fault
+    #[arg(long)]
+    no_checks: bool,
+    /// The folder to write a difference to
+    #[arg(long, default_value = ".", value_name = "FOLDER")]
+    out: PathBuf,
+}
+
+pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
+    let end = args.first.checked_add(args.count).unwrap_or_else(|| conflict("`--first` plus `--count` is too large"));
+    let mut arches = Arch::ALL.to_vec();
+    arches.retain(|arch| args.target.is_empty() || args.target.contains(arch));
+    let mut campaign = Campaign::new(args.seed, args.first..end).on(&arches).checking(!args.no_checks);
+    if let Some(threads) = args.threads {
+        campaign = campaign.with_threads(threads);
+    }
+
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} programs, {eta} left").expect("it is well formed");
+    let (bar, start) = (ProgressBar::new(args.count).with_style(style), Instant::now());
+    let findings = campaign.run(|| {
+        bar.inc(1);
+        let done = bar.position();
+        if bar.is_hidden() && done.is_multiple_of(10_000) {
+            anstream::eprintln!("{done}/{} programs", args.count);
+        }
+    });
+    bar.finish_and_clear();
+
+    if let Some(difference) = findings.difference {
+        return Err(save(difference, args)?.into());
+    }
+    findings.coverage.iter().try_for_each(|coverage| print(&coverage.to_string()))?;
+    print(&format!("no difference in {} programs ({:.1} s)\n", args.count, start.elapsed().as_secs_f64()))?;
+    Ok(Status::Done)
+}
+
+/// Shrinks a difference and writes it to a file. Gives what to tell the user.
+fn save(mut difference: Difference, args: &FuzzArgs) -> anyhow::Result<anyhow::Error> {
+    anstream::eprintln!("{difference}\nshrinking {} lines", difference.source().lines().count());
+    // A panic in the compiler has been shown once, and would be again for each smaller program.
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    difference.shrink();
+    panic::set_hook(hook);
+
+    let path = args.out.join(format!("fuzz-{}-{}.lir", args.seed, difference.number()));
+    let (source, command) = (difference.source(), difference.command(&path.display().to_string()));
+    let summary = difference.to_string().replace('\n', " ");
+    fs::create_dir_all(&args.out)
+        .and_then(|()| fs::write(&path, format!("; {summary}\n; {command}\n{source}")))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(anyhow!("{difference}\nto see it in {} lines: {command}", source.lines().count()))
+}
+
+pub fn replay(file: &Path, settings: &CompileArgs) -> Result<Status, Failure> {
+    if settings.stats.is_some() {
+        conflict("`replay` compiles in several ways, which `--stats` cannot describe");
+    }
+    let (target, input) = (settings.target(), Input::read(file)?);
+    input.parse(target)?;
+    if let Some(difference) = fuzz::replay(&input.text, target, &settings.options()) {
+        return Err(anyhow!("{} {difference}", input.name).into());
+    }
+    print("no difference\n")?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,179 @@
+//! Runs a program in the interpreter and as compiled code, and compares the two.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::any::Any;
+use core::cell::RefCell;
+use core::error::Error;
+use core::fmt;
+use core::time::Duration;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use super::config::Config;
+use super::program::ADDRESS_OF;
+use crate::interp::Interpreter;
+use crate::jit::Jit;
+use crate::lir::{self, Datum, Module, Signature, Type};
+use crate::report::EngineKind;
+use crate::runtime::{Fault, Outcome, RunError};
+use crate::{Code, Compiler, Target};
+
+/// A generated program takes about a thousandth of this.
+const TIME_LIMIT: Duration = Duration::from_secs(3);
+/// An engine keeps all the code and memory that it is given, so it is replaced after this many programs.
+const PROGRAMS_PER_ENGINE: u32 = 200;
+
+/// Where a program went wrong. Shrinking keeps to one stage, so as not to slip from one fault to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// It does not parse, or the interpreter cannot finish it.
+    Reference,
+    Compile,
+    Run(EngineKind),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Mismatch {
+    pub stage: Stage,
+    pub detail: String,
+}
+
+/// Keeps its compiler and engines from one program to the next.
+#[derive(Default)]
+pub(super) struct Judge {
+    compiler: Compiler,
+    machines: HashMap<(Target, EngineKind), Machine>,
+}
+
+impl Judge {
+    /// Gives the code, if it behaves as the interpreter does.
+    pub fn check(&mut self, text: &str, config: &Config) -> Result<Vec<Code>, Mismatch> {
+        let target = config.target;
+        let (module, expected) = self.stage(Stage::Reference, |_| {
+            let module = lir::parse(text, target)?;
+            let expected = interpret(&module, target)?;
+            Ok((module, expected))
+        })?;
+        let codes = self.stage(Stage::Compile, |judge| {
+            let folded = config.folded.then(|| lir::parse_simplified(text, target)).transpose()?;
+            let functions = folded.as_ref().unwrap_or(&module).functions.iter();
+            let codes = functions.map(|function| judge.compiler.compile(function, target, &config.options()));
+            Ok(codes.collect::<Result<Vec<_>, _>>()?)
+        })?;
+        for engine in config.engines() {
+            self.stage(Stage::Run(engine), |judge| {
+                let found = judge.machine(target, engine)?.run(codes.clone(), &module)?;
+                Ok(first_difference(&expected, &found).map_or(Ok(()), Err)?)
+            })?;
+        }
+        Ok(codes)
+    }
+
+    /// Makes an error or a panic into a mismatch.
+    fn stage<T>(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce(&mut Judge) -> Result<T, Box<dyn Error>>,
+    ) -> Result<T, Mismatch> {
+        let detail = match catch_unwind(AssertUnwindSafe(|| work(self))) {
+            Ok(Ok(result)) => return Ok(result),
+            Ok(Err(error)) => error.to_string(),
+            Err(panic) => format!("panic: {}", panic_message(panic.as_ref())),
+        };
+        if stage != Stage::Reference {
+            *self = Judge::default();
+        }
+        Err(Mismatch { stage, detail })
+    }
+
+    fn machine(&mut self, target: Target, engine: EngineKind) -> Result<&mut Machine, Box<dyn Error>> {
+        self.machines.retain(|_, machine| machine.programs < PROGRAMS_PER_ENGINE);
+        Ok(match self.machines.entry((target, engine)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Machine::new(target, engine)?),
+        })
+    }
+}
+
+struct Machine {
+    jit: Jit<'static>,
+    output: Output,
+    programs: u32,
+}
+
+#[derive(Clone, Default)]
+struct Output(Rc<RefCell<String>>);
+
+impl fmt::Write for Output {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.borrow_mut().write_str(text)
+    }
+}
+
+impl Machine {
+    fn new(target: Target, engine: EngineKind) -> Result<Machine, Box<dyn Error>> {
+        let mut jit = if engine == EngineKind::Native { Jit::native()? } else { Jit::emulated(target)? };
+        let output = Output::default();
+        jit.set_output(output.clone());
+        jit.set_timeout(Some(TIME_LIMIT));
+        jit.define(ADDRESS_OF, address_of_signature(target), move |jit, args| {
+            Ok(address_of(args, target, |name| jit.address(jit.find(name)?))?)
+        })?;
+        Ok(Machine { jit, output, programs: 0 })
+    }
+
+    fn run(&mut self, codes: Vec<Code>, module: &Module) -> Result<String, Box<dyn Error>> {
+        self.programs += 1;
+        self.jit.install_linked(codes, &module.links)?;
+        let outcome = self.jit.call_named("main", &[]);
+        Ok(transcript(self.output.0.take(), outcome))
+    }
+}
+
+fn interpret(module: &Module, target: Target) -> Result<String, RunError> {
+    let (mut interpreter, mut output, start) = (Interpreter::new(module, target), String::new(), Instant::now());
+    let names = module.functions.iter().map(|function| function.name());
+    let addresses: BTreeMap<_, _> = names.map(|name| (name, interpreter.address_of(name))).collect();
+    interpreter.define(ADDRESS_OF, address_of_signature(target), move |_, args| {
+        address_of(args, target, |name| *addresses.get(name)?)
+    });
+    interpreter.stop_when(move || start.elapsed() > TIME_LIMIT);
+    match interpreter.call("main", &[], &mut output) {
+        Err(error) if !matches!(error.cause, Fault::Trap(_)) => Err(error),
+        outcome => Ok(transcript(output, outcome)),
+    }
+}
+
+fn address_of_signature(target: Target) -> Signature {
+    Signature::new(&[Type::I32], Some(Type::pointer(target)))
+}
+
+fn address_of(args: &[Datum], target: Target, find: impl Fn(&str) -> Option<u64>) -> Result<Option<Datum>, Fault> {
+    let name = format!("f{}", args[0].bits());
+    Ok(Some(Datum::pointer(target, find(&name).ok_or(Fault::UnknownFunction(name))?)))
+}
+
+/// What a program printed, and then how it ended.
+fn transcript(output: String, outcome: Result<Outcome, RunError>) -> String {
+    output + &outcome.map_or_else(|error| error.cause.to_string(), |outcome| outcome.result_line().unwrap_or_default())
+}
+
+fn first_difference(expected: &str, found: &str) -> Option<String> {
+    fn lines(text: &str) -> impl Iterator<Item = &str> {
+        text.lines().chain(["the end of the output"])
+    }
+    let (line, (expected, found)) = (1..).zip(lines(expected).zip(lines(found))).find(|(_, (a, b))| a != b)?;
+    Some(format!("line {line} of the output is `{found}`, but the interpreter's is `{expected}`"))
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

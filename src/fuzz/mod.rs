@@ -1,0 +1,205 @@
+//! The differential fuzzer. It writes random programs as LIR text, and holds their compiled code to the interpreter.
+//!
+//! ```
+//! use ppcjit::{fuzz::Campaign, target::Arch};
+//!
+//! let findings = Campaign::new(1, 0..10).on(&[Arch::Ppc32]).run(|| ());
+//! assert!(findings.difference.is_none());
+//! assert_eq!(findings.coverage[0].programs(), 10);
+//! ```
+
+mod config;
+mod coverage;
+mod generate;
+mod judge;
+mod program;
+mod shrink;
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+use core::num::NonZero;
+use core::ops::Range;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
+use std::thread;
+use std::time::Instant;
+
+use fastrand::Rng;
+
+use self::config::Config;
+pub use self::coverage::Coverage;
+use self::generate::Vocabulary;
+use self::judge::{Judge, Mismatch, Stage};
+use self::program::{ADDRESS_OF, Program, text};
+use crate::target::Arch;
+use crate::{Options, Pass, Target};
+
+/// Each attempt at shrinking a program that hangs takes seconds, so shrinking stops after this long.
+const SHRINK_TIME: Duration = Duration::from_secs(60);
+
+/// Numbered programs to test. The seed and its number decide a program, and how it is compiled for each target.
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    seed: u64,
+    numbers: Range<u64>,
+    arches: Vec<Arch>,
+    threads: NonZero<usize>,
+    checks: bool,
+}
+
+/// What a campaign found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Findings {
+    /// One for each instruction set.
+    pub coverage: Vec<Coverage>,
+    /// The difference with the lowest number, at which the campaign stopped.
+    pub difference: Option<Difference>,
+}
+
+/// A program whose compiled code does not do what the interpreter does, or that the compiler fails on.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    number: u64,
+    program: Program,
+    source: String,
+    config: Config,
+    mismatch: Mismatch,
+}
+
+impl Campaign {
+    /// Tests on every instruction set, with a thread for each core.
+    pub fn new(seed: u64, numbers: Range<u64>) -> Campaign {
+        let threads = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        Campaign { seed, numbers, arches: Arch::ALL.into(), threads, checks: true }
+    }
+
+    /// Tests only on `arches`.
+    #[must_use]
+    pub fn on(self, arches: &[Arch]) -> Campaign {
+        Campaign { arches: arches.into(), ..self }
+    }
+
+    /// Uses this many threads.
+    #[must_use]
+    pub fn with_threads(self, threads: NonZero<usize>) -> Campaign {
+        Campaign { threads, ..self }
+    }
+
+    /// Sets whether some programs are compiled with [`Options::checked`], as they are by default.
+    #[must_use]
+    pub fn checking(self, checks: bool) -> Campaign {
+        Campaign { checks, ..self }
+    }
+
+    /// Tests the programs up to the first difference, and calls `progress` after each.
+    pub fn run(&self, progress: impl Fn() + Sync) -> Findings {
+        let (next, end) = (AtomicU64::new(self.numbers.start), AtomicU64::new(self.numbers.end));
+        let work = || self.work(&next, &end, &progress);
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..self.threads.get()).map(|_| scope.spawn(work)).collect();
+            let mut all = work();
+            for other in others {
+                let findings = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                all.coverage.iter_mut().zip(&findings.coverage).for_each(|(all, other)| all.merge(other));
+                all.difference = all.difference.into_iter().chain(findings.difference).min_by_key(Difference::number);
+            }
+            all
+        })
+    }
+
+    /// Takes numbers from `next` until it meets `end`, which a difference lowers.
+    fn work(&self, next: &AtomicU64, end: &AtomicU64, progress: &impl Fn()) -> Findings {
+        let mut judge = Judge::default();
+        let vocabularies: Vec<_> = self.arches.iter().map(|&arch| Vocabulary::new(Target::new(arch))).collect();
+        let mut coverage: Vec<_> = self.arches.iter().map(|&arch| Coverage::new(arch)).collect();
+        while let Ok(number) = next.fetch_update(Relaxed, Relaxed, |n| (n < end.load(Relaxed)).then(|| n + 1)) {
+            for ((&arch, vocabulary), reached) in self.arches.iter().zip(&vocabularies).zip(&mut coverage) {
+                let mut rng = Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ number).fork();
+                let program = generate::program(vocabulary, rng.fork());
+                let (source, config) = (text(&program.lines), Config::random(arch, self.checks, &mut rng));
+                match judge.check(&source, &config) {
+                    Ok(codes) => reached.record(&program, &codes),
+                    Err(mismatch) => {
+                        end.fetch_min(number, Relaxed);
+                        let difference = Some(Difference { number, program, source, config, mismatch });
+                        return Findings { coverage, difference };
+                    }
+                }
+            }
+            progress();
+        }
+        Findings { coverage, difference: None }
+    }
+}
+
+impl Difference {
+    /// The program's number in its campaign.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The program, as LIR text.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Makes the program as small, and its options as plain, as they can be with a difference remaining.
+    pub fn shrink(&mut self) {
+        let Difference { program, source, config, mismatch, .. } = self;
+        let (mut judge, stage, start) = (Judge::default(), mismatch.stage, Instant::now());
+        if stage == Stage::Reference {
+            // Any text that does not parse would pass for the same fault.
+            return;
+        }
+        let mut fails = |source: &str, config: &Config| {
+            let found = (start.elapsed() < SHRINK_TIME).then(|| judge.check(source, config).err()).flatten();
+            found.filter(|found| found.stage == stage).map(|found| *mismatch = found).is_some()
+        };
+        *source = shrink::shrink(program, |source| fails(source, config));
+        while let Some(plainer) = config.plainer().into_iter().find(|plainer| fails(source, plainer)) {
+            *config = plainer;
+        }
+    }
+
+    /// The command that shows the difference, once the source is in `file`.
+    pub fn command(&self, file: &str) -> String {
+        let flags = self.config.flags();
+        let beyond_run = self.config.checked || self.config.folded || self.source.contains(ADDRESS_OF);
+        match self.mismatch.stage {
+            _ if beyond_run => format!("ppcjit replay {file} {flags}"),
+            Stage::Reference => format!("ppcjit run {file} {flags} --engine interp"),
+            Stage::Compile => format!("ppcjit run {file} {flags}"),
+            Stage::Run(engine) => format!("ppcjit run {file} {flags} --engine {engine}"),
+        }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "program {} {}", self.number, describe(&self.config, &self.mismatch))
+    }
+}
+
+/// Tests `source` as a campaign would: through both builders, with and without the compiler's checks, on each engine.
+/// Describes the first difference, if there is one.
+pub fn replay(source: &str, target: Target, options: &Options) -> Option<String> {
+    let level = options.level();
+    let disabled =
+        Vec::from_iter(Pass::ALL.iter().copied().filter(|&pass| pass.level() <= level && !options.runs(pass)));
+    [(false, false), (false, true), (true, false), (true, true)].into_iter().find_map(|(folded, checked)| {
+        let config = Config { target, level, disabled: disabled.clone(), checked, folded };
+        Judge::default().check(source, &config).err().map(|mismatch| describe(&config, &mismatch))
+    })
+}
+
+fn describe(config: &Config, Mismatch { stage, detail }: &Mismatch) -> String {
+    match stage {
+        Stage::Reference => format!("fails in the interpreter for {}: {detail}", config.target.arch()),
+        Stage::Compile => format!("does not compile with {config}: {detail}"),
+        Stage::Run(engine) => format!("differs on {engine} with {config}: {detail}"),
+    }
+}
