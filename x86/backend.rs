@@ -3,11 +3,11 @@
 use super::X86;
 use super::emit::Out;
 use super::encoder::Item;
-use super::inst::{AX, Cond, Inst, Mem, Operands, R11, Rm, SP};
+use super::inst::{AX, CX, Cond, Inst, Mem, Operands, R11, Rm, SP};
 use super::lower;
 use super::op::X86Op;
 use super::table::Opcode;
-use crate::codegen::assembly::{DataLabel, Label};
+use crate::codegen::assembly::DataLabel;
 use crate::codegen::backend::{Backend, IndexTest};
 use crate::codegen::code::RelocationKind;
 use crate::codegen::frame::Area;
@@ -151,21 +151,23 @@ impl Backend for X86 {
         }
     }
 
-    fn jump_through_table(out: &mut Out<'_>, index: Reg, labels: &[Label]) {
-        let table = out.asm.jump_table(labels);
-        if !out.is_64_bit() {
-            let entry = Rm::Mem(Mem { index: Some((index, 2)), ..Mem::default() });
-            return refer(out, Opcode::JmpIndirect, Operands { rm: entry, ..Operands::NONE }, table);
+    fn jump_through_table(out: &mut Out<'_>, index: Reg, table: DataLabel, leaving: bool) {
+        let (ty, cell) = (out.function.pointer, if out.is_64_bit() { R11 } else { CX });
+        let mut entry = Mem { index: Some((index, ty.bytes().ilog2() as u8)), ..Mem::default() };
+        if out.is_64_bit() {
+            // Clearing the upper half leaves the `i` as it was.
+            out.inst(Opcode::Mov, Type::I32, index, Rm::Reg(index));
+            refer(out, Opcode::Lea, Operands { ty, reg: R11, rm: Rm::Mem(Mem::default()), ..Operands::NONE }, table);
+            entry.base = Some(R11);
         }
-        // Clearing the upper half leaves the `i` as it was.
-        out.inst(Opcode::Mov, Type::I32, index, Rm::Reg(index));
-        refer(
-            out,
-            Opcode::Lea,
-            Operands { ty: Type::I64, reg: R11, rm: Rm::Mem(Mem::default()), ..Operands::NONE },
-            table,
-        );
-        out.on(Opcode::JmpIndirect, Type::I32, Rm::Mem(Mem { index: Some((index, 3)), ..Mem::at(R11, 0) }), 0);
+        let (opcode, ty) = if leaving { (Opcode::Lea, ty) } else { (Opcode::JmpIndirect, Type::I32) };
+        match entry.base {
+            Some(_) => out.inst(opcode, ty, cell, Rm::Mem(entry)),
+            None => refer(out, opcode, Operands { ty, reg: cell, rm: Rm::Mem(entry), ..Operands::NONE }, table),
+        }
+        if leaving {
+            out.on(Opcode::JmpIndirect, Type::I32, Rm::Mem(Mem::at(cell, 0)), 0);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a back end supplies. Control flow, calls, register allocation and frame layout are done for it.
 
-use super::assembly::{Encoder, Label};
+use super::assembly::{DataLabel, Encoder, Label};
 use super::emit::Emitter;
 use super::lower::Lowering;
 use super::vcode::{Recipe, Registers};
@@ -65,12 +65,18 @@ pub(crate) trait Backend: Encoder {
 
     fn trap(out: &mut Emitter<'_, Self>, trap: Trap);
 
+    /// Calls a trace function, where that takes more than a call instruction. `jump` goes to it.
+    fn call_trace(_out: &mut Emitter<'_, Self>, _jump: impl FnOnce(&mut Emitter<'_, Self>)) -> bool {
+        false
+    }
+
     fn call_indirect(out: &mut Emitter<'_, Self>, address: Reg);
 
     fn jump_indirect(out: &mut Emitter<'_, Self>, address: Reg);
 
     fn test_index(out: &mut Emitter<'_, Self>, index: Reg, test: IndexTest, constant: u32) -> Self::Cond;
 
-    /// Goes to `labels[index]`. The index is known to be in range.
-    fn jump_through_table(out: &mut Emitter<'_, Self>, index: Reg, labels: &[Label]);
+    /// Goes to the address in `table[index]`, which is known to be in range. If `leaving`, that entry's own address is
+    /// left where a veneer leaves its cell's.
+    fn jump_through_table(out: &mut Emitter<'_, Self>, index: Reg, table: DataLabel, leaving: bool);
 }

@@ -72,6 +72,15 @@ pub(crate) struct ExitSite {
     pub jump: u32,
     /// A conditional branch that leads straight to the jump, and so may be patched to go past it.
     pub guard: Option<Guard>,
+    /// For an exit table, whose default case the jump then is.
+    pub table: Option<Table>,
+}
+
+/// A pointer for each case, which the installer fills in. Code jumps through one as a veneer does through its cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Table {
+    pub offset: u32,
+    pub count: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

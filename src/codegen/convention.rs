@@ -1,7 +1,20 @@
 //! Where arguments and results travel.
 
-use crate::lir::Type;
+use crate::lir::{Convention, Signature, Type};
 use crate::target::{Reg, RegClass, Target};
+
+/// What the caller of a trace function sets aside for stack arguments, however few it passes. So any trace function can
+/// leave for any other.
+pub(crate) const TRACE_STACK_BYTES: u32 = 1024;
+
+/// What a caller sets aside for the stack arguments of a function whose types are already split into [`parts`].
+pub(crate) fn stack_area(target: Target, signature: &Signature) -> u32 {
+    let mut placer = Placer::args(target, signature.convention);
+    for &ty in &signature.params {
+        placer.place(ty);
+    }
+    placer.stack_bytes().max(if signature.convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 })
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
@@ -28,8 +41,13 @@ pub(crate) struct Placer {
 }
 
 impl Placer {
-    pub fn args(target: Target) -> Placer {
-        Placer { target, ints: target.abi().int_args, floats: target.abi().float_args, stack_bytes: 0 }
+    pub fn args(target: Target, convention: Convention) -> Placer {
+        let abi = target.abi();
+        let (ints, floats) = match convention {
+            Convention::C => (abi.int_args, abi.float_args),
+            Convention::Trace => (abi.trace_int_args, abi.trace_float_args),
+        };
+        Placer { target, ints, floats, stack_bytes: 0 }
     }
 
     pub fn results(target: Target) -> Placer {

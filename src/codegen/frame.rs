@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::regalloc::Allocation;
 use super::vcode::VReg;
 use crate::entity::IdVec;
-use crate::lir::{Function, Value};
+use crate::lir::{Convention, Function, Value};
 use crate::target::{Reg, RegClass, RegSet, Target};
 
 /// Every ABI here aligns the stack to this at a call.
@@ -52,7 +52,8 @@ impl Frame {
     pub fn lay_out(&mut self, function: &Function, target: Target, needs: &mut Needs, allocation: &Allocation) {
         let abi = target.abi();
         self.makes_calls = needs.outgoing_bytes.is_some();
-        self.saved = allocation.used & abi.callee_saved;
+        let keeps = if function.signature.convention == Convention::C { abi.callee_saved } else { RegSet::EMPTY };
+        self.saved = allocation.used & keeps;
         (self.word_bytes, self.pushed_by_call) = (target.word_bytes(), abi.pushed_by_call);
 
         let header = abi.first_stack_arg - abi.pushed_by_call;

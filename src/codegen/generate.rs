@@ -86,8 +86,11 @@ fn restore_exit_types(source: &Function, code: &mut Code) {
     let mut split: BTreeMap<u32, Vec<Type>> = BTreeMap::new();
     for block in source.blocks.ids().filter(|&block| !source.blocks[block].body.is_empty()) {
         let last = source.terminator(block);
-        let types = source.operands(last).iter().map(|&value| source.type_of(value));
-        if source.insts[last].op == Op::Exit && types.clone().any(|ty| parts(code.target, ty).len() > 1) {
+        if !matches!(source.insts[last].op, Op::Exit | Op::ExitTable) {
+            continue;
+        }
+        let types = source.exit_values(last).iter().map(|&value| source.type_of(value));
+        if types.clone().any(|ty| parts(code.target, ty).len() > 1) {
             split.insert(source.insts[last].imm as u32, types.collect());
         }
     }

@@ -51,7 +51,7 @@ impl Pool {
     }
 
     /// Makes room for `count` elements, aligned to their `size`.
-    fn reserve(&mut self, size: u32, count: usize) -> DataLabel {
+    pub fn reserve(&mut self, size: u32, count: usize) -> DataLabel {
         let start = self.bytes.len().next_multiple_of(size as usize);
         self.bytes.resize(start + size as usize * count, 0);
         self.alignment = self.alignment.max(size);

@@ -71,6 +71,7 @@ pub(crate) enum Clobbers {
     None,
     /// Every register that the ABI lets a callee change.
     Call,
+    All,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +130,7 @@ impl Registers {
         match clobbers {
             Clobbers::None => RegSet::EMPTY,
             Clobbers::Call => self.allocatable - self.callee_saved,
+            Clobbers::All => self.allocatable,
         }
     }
 

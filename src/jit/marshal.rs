@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::codegen::convention::{Location, Placer, parts};
-use crate::lir::{Datum, Type};
+use crate::lir::{Convention, Datum, Type};
 use crate::machine::Engine;
 use crate::runtime::MemoryFault;
 use crate::target::{Reg, Target};
@@ -22,7 +22,7 @@ pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {
 
 /// The stack that a caller sets aside to pass `args`.
 pub(super) fn call_area(target: Target, args: &[Datum]) -> u64 {
-    let mut placer = Placer::args(target);
+    let mut placer = Placer::args(target, Convention::C);
     for arg in args {
         parts(target, arg.ty()).for_each(|part| _ = placer.place(part));
     }
@@ -62,13 +62,13 @@ fn put(engine: &mut dyn Engine, placer: &mut Placer, value: Datum) -> Result<(),
 
 /// Adds to `args` what code has just passed to a function or an exit.
 pub(super) fn take_args(engine: &dyn Engine, types: &[Type], args: &mut Args) -> Result<(), MemoryFault> {
-    let mut placer = Placer::args(engine.target());
+    let mut placer = Placer::args(engine.target(), Convention::C);
     types.iter().try_for_each(|&ty| take(engine, &mut placer, ty).map(|arg| args.push(arg)))
 }
 
 /// Leaves `args` where a function finds them.
 pub(super) fn put_args(engine: &mut dyn Engine, args: &[Datum]) -> Result<(), MemoryFault> {
-    let mut placer = Placer::args(engine.target());
+    let mut placer = Placer::args(engine.target(), Convention::C);
     args.iter().try_for_each(|&arg| put(engine, &mut placer, arg))
 }
 

@@ -36,6 +36,8 @@ pub enum Mistake {
     NoSuchArgument(usize),
     #[error("a tail call must give the result that its caller gives")]
     TailCallResult,
+    #[error("a tail call must have the convention that its caller has")]
+    TailCallConvention,
     #[error("block {0} has ended, and no other has been started")]
     BlockEnded(Block),
     #[error("block {0} does not end in a jump, return or exit")]

@@ -108,6 +108,11 @@ impl Function {
         }
     }
 
+    /// What an exit or an exit table passes.
+    pub(crate) fn exit_values(&self, exit: Value) -> &[Value] {
+        &self.operands(exit)[usize::from(self.insts[exit].op == Op::ExitTable)..]
+    }
+
     #[inline]
     pub(crate) fn constant(&self, value: Value) -> Option<Datum> {
         let inst = &self.insts[value];

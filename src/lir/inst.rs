@@ -204,7 +204,7 @@ pub(crate) struct Inst {
     /// | Loads and stores | The offset, and above it the region |
     /// | `Call`, `TailCall` | The callee |
     /// | `CallPart` | Which result, from 1 |
-    /// | `Exit` | The client's number for it |
+    /// | `Exit`, `ExitTable` | The client's number for it, and above that a table's length |
     pub imm: u64,
 }
 
@@ -245,6 +245,11 @@ impl Inst {
             _ => return None,
         };
         Some((base, bytes.map_or(self.ty.bytes(), u32::from)))
+    }
+
+    /// The number of cases before the default, if it is an exit table.
+    pub fn cases(&self) -> Option<u32> {
+        (self.op == Op::ExitTable).then_some((self.imm >> 32) as u32)
     }
 
     pub fn callee(&self) -> CalleeId {

@@ -24,8 +24,28 @@ pub struct Link {
     pub from: usize,
     /// The number of its exit, which in LIR text is the guard's line.
     pub exit: u32,
+    /// Which of its ways out, if it is an exit table.
+    pub case: Option<Case>,
     /// The fragment that is entered.
     pub to: usize,
+}
+
+/// One of the ways out of an exit table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Case {
+    /// The one for this index.
+    Index(u32),
+    /// The one for every index past the end.
+    Default,
+}
+
+impl core::fmt::Display for Case {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match self {
+            Case::Index(index) => index.fmt(f),
+            Case::Default => f.pad("default"),
+        }
+    }
 }
 
 impl Module {

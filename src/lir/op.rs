@@ -285,6 +285,8 @@ ops! {
     Return: Leave, I32 "reti" I64 "retq" F32 "retf" F64 "retd" F32x4 "retf4";
     /// Leaves for the client, or for the fragment that the exit is linked to.
     Exit: Leave, I32 "x";
+    /// Leaves like `Exit`, by one of many ways that are linked apart. The first operand chooses.
+    ExitTable: Leave, I32 "xtbl";
     /// Leaves for a function, which returns to this one's caller.
     TailCall: Leave, I32 "tailcall";
     /// Stops the program.

@@ -120,18 +120,43 @@ macro_rules! datum_from {
 
 datum_from!(i32 => I32, i64 => I64, f32 => F32, f64 => F64, [f32; 4] => F32x4);
 
+named! {
+    /// How a function takes its arguments, and what it keeps for its caller.
+    #[derive(Default)]
+    pub enum Convention("convention") {
+        /// The target's ABI.
+        #[default]
+        C = "c",
+        /// For fragments that are linked to each other. It saves no register and takes many more arguments in
+        /// registers, so a link costs almost nothing, and a call costs more.
+        Trace = "trace",
+    }
+}
+
 /// What a function takes and gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub(crate) params: Vec<Type>,
     /// Several only after legalisation has split a result into parts.
     pub(crate) results: Vec<Type>,
+    pub(crate) convention: Convention,
 }
 
 impl Signature {
     /// The signature with these parameters and this result, if any.
     pub fn new(params: &[Type], result: Option<Type>) -> Signature {
-        Signature { params: params.into(), results: result.into_iter().collect() }
+        Signature { params: params.into(), results: result.into_iter().collect(), convention: Convention::C }
+    }
+
+    /// The same, in another convention than C's.
+    #[must_use]
+    pub fn with_convention(self, convention: Convention) -> Signature {
+        Signature { convention, ..self }
+    }
+
+    /// How it is called.
+    pub fn convention(&self) -> Convention {
+        self.convention
     }
 
     /// The types of the parameters.
@@ -153,6 +178,7 @@ impl fmt::Display for Signature {
             write!(f, "{}{param}", if i == 0 { "" } else { " " })?;
         }
         f.write_str(")")?;
-        self.results.iter().try_for_each(|result| write!(f, " {result}"))
+        self.results.iter().try_for_each(|result| write!(f, " {result}"))?;
+        if self.convention == Convention::C { Ok(()) } else { write!(f, " {}", self.convention) }
     }
 }

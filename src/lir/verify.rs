@@ -3,7 +3,7 @@
 //! Each instruction and edge, reachable or not. The builder checks these as they come:
 //! - An operation has a form for its controlling type, and its operands are values of the types that its shape asks for.
 //! - Calls and tail calls pass what their callee takes, after the address if it is indirect. A tail call's callee gives
-//!   what the function gives, and so does a return.
+//!   what the function gives, in the same convention, and a return gives that too.
 //! - Values, blocks, regions and callees belong to the function.
 //! - Only loads are `const`.
 //! - An edge passes what its block's parameters take, and does not lead to the entry block.
@@ -12,7 +12,7 @@
 //! - The entry block's parameters are the function's.
 //! - Each reachable block has been started, and ends in its only terminator, with as many edges as that takes.
 //! - In reachable code, a definition dominates its uses. Constants and slots may be used anywhere.
-//! - Exits with one number pass the same types.
+//! - Exits with one number pass the same types, and have the same cases.
 //! - A call's further results follow it directly, in order.
 //! - The slots together take at most [`MAX_SLOT_BYTES`].
 
@@ -23,6 +23,7 @@ use super::{Block, BuildError, Flags, Function, Inst, Mistake, Op, Region, Shape
 use crate::entity::{IdVec, Span};
 
 const MAX_SLOT_BYTES: u64 = 1 << 30;
+const MAX_CASES: u32 = 1 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Verifier {
@@ -68,7 +69,7 @@ impl Verifier {
         for (value, inst) in function.insts.ids().zip(function.insts.iter()) {
             match inst.op {
                 Op::Slot => slot_bytes += inst.imm.next_multiple_of(4),
-                Op::Exit => self.exits.push((inst.imm as u32, value)),
+                Op::Exit | Op::ExitTable => self.exits.push((inst.imm as u32, value)),
                 _ => continue,
             }
             if slot_bytes > MAX_SLOT_BYTES {
@@ -76,8 +77,11 @@ impl Verifier {
             }
         }
         self.exits.sort_unstable();
-        let types = |exit| function.operands(exit).iter().map(|&operand| function.type_of(operand));
-        let clashes = |pair: &&[(u32, Value)]| pair[0].0 == pair[1].0 && types(pair[0].1).ne(types(pair[1].1));
+        let types = |exit| function.exit_values(exit).iter().map(|&operand| function.type_of(operand));
+        let clashes = |pair: &&[(u32, Value)]| {
+            let [(a_number, a), (b_number, b)] = [pair[0], pair[1]];
+            a_number == b_number && (types(a).ne(types(b)) || function.insts[a].cases() != function.insts[b].cases())
+        };
         match self.exits.windows(2).find(clashes) {
             Some(&[_, (number, exit)]) => Err(at(function, exit)(Mistake::ExitTypes(number))),
             _ => Ok(()),
@@ -138,6 +142,13 @@ pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), 
         Op::CallPart => return check_call_part(function, inst),
         Op::Return => return check_types(function, operands, function.signature.results.iter().copied()),
         Op::Exit => return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop)),
+        Op::ExitTable if inst.cases() > Some(MAX_CASES) => {
+            return Err(Mistake::TooMany { what: "cases in an exit table", limit: MAX_CASES.into() });
+        }
+        Op::ExitTable => {
+            check_types(function, operands.clone().take(1), [Type::I32].into_iter())?;
+            return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop));
+        }
         _ => {}
     }
     let types = (0..operands.len()).map(|index| shape.operand(index, inst.ty, function.pointer));
@@ -169,6 +180,9 @@ fn check_call(function: &Function, call: &Inst) -> Result<(), Mistake> {
     check_types(function, function.operands_of(call).iter().copied(), types)?;
     match call.op {
         Op::TailCall if callee.signature.results != function.signature.results => Err(Mistake::TailCallResult),
+        Op::TailCall if callee.signature.convention != function.signature.convention => {
+            Err(Mistake::TailCallConvention)
+        }
         Op::Call if call.result != callee.signature.result() => Err(Mistake::NoSuchForm { op: call.op, ty: call.ty }),
         _ => Ok(()),
     }

@@ -4,7 +4,7 @@ use super::isa::SCRATCH;
 use super::lower::{self, opcodes};
 use super::op::{PpcOp, fits_signed, fits_unsigned, signed_halves, unsigned_halves};
 use super::{Cond, CrBit, Inst, Opcode, Ppc, ZERO, frame};
-use crate::codegen::assembly::Label;
+use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::{Backend, IndexTest};
 use crate::codegen::code::RelocationKind;
 use crate::codegen::emit::Emitter;
@@ -140,7 +140,12 @@ impl Backend for Ppc {
     }
 
     fn ret(out: &mut Out<'_>) {
-        out.asm.push(Inst::blr());
+        frame::ret(out);
+    }
+
+    fn call_trace(out: &mut Out<'_>, jump: impl FnOnce(&mut Out<'_>)) -> bool {
+        frame::call_trace(out, jump);
+        true
     }
 
     fn trap(out: &mut Out<'_>, trap: Trap) {
@@ -170,15 +175,15 @@ impl Backend for Ppc {
         }
     }
 
-    fn jump_through_table(out: &mut Out<'_>, index: Reg, labels: &[Label]) {
-        let table = out.asm.jump_table(labels);
+    fn jump_through_table(out: &mut Out<'_>, index: Reg, table: DataLabel, leaving: bool) {
+        let load = if leaving { Opcode::Lwzu } else { Opcode::Lwz };
         out.inst(Opcode::Rlwinm, &[SCRATCH, index], &[2, 0, 29]);
         out.asm.push_relocated(
             Inst::new(Opcode::Addis, &[SCRATCH, SCRATCH], &[0]),
             RelocationKind::High16Adjusted,
             table,
         );
-        out.asm.push_relocated(Inst::new(Opcode::Lwz, &[R0, SCRATCH], &[0]), RelocationKind::Low16, table);
+        out.asm.push_relocated(Inst::new(load, &[R0, SCRATCH], &[0]), RelocationKind::Low16, table);
         Ppc::jump_indirect(out, R0);
     }
 }

@@ -4,6 +4,7 @@ use super::backend::{Out, R0, SP};
 use super::isa::SCRATCH;
 use super::op::fits_signed;
 use super::{Inst, Opcode};
+use crate::lir::Convention;
 use crate::target::{Reg, RegClass};
 
 /// Where the link register is saved, in the caller's frame.
@@ -23,11 +24,11 @@ pub(super) fn prologue(out: &mut Out<'_>) {
         out.load_immediate(R0, -size);
         out.asm.push_frame(Inst::new(Opcode::Stwux, &[SP, SP, R0], &[]));
     }
-    if out.frame.makes_calls {
+    if saves_link(out) {
         out.inst(Opcode::Mflr, &[R0], &[]);
     }
     move_saved(out, top, [Opcode::Stw, Opcode::Stfd]);
-    if out.frame.makes_calls {
+    if saves_link(out) {
         out.asm.push_frame(Inst::new(Opcode::Stw, &[R0, top.0], &[top.1 + LR_SAVE]));
     }
 }
@@ -41,14 +42,42 @@ pub(super) fn epilogue(out: &mut Out<'_>) {
     if top.0 != SP {
         out.asm.push_frame(Inst::new(Opcode::Lwz, &[SCRATCH, SP], &[0]));
     }
-    if out.frame.makes_calls {
+    if saves_link(out) {
         out.asm.push_frame(Inst::new(Opcode::Lwz, &[R0, top.0], &[top.1 + LR_SAVE]));
     }
     move_saved(out, top, [Opcode::Lwz, Opcode::Lfd]);
-    if out.frame.makes_calls {
+    if saves_link(out) {
         out.inst(Opcode::Mtlr, &[R0], &[]);
     }
     out.inst(Opcode::Addi, &[SP, top.0], &[top.1]);
+}
+
+pub(super) fn ret(out: &mut Out<'_>) {
+    if is_trace(out) {
+        out.asm.push_frame(Inst::new(Opcode::Lwz, &[R0, SP], &[LR_SAVE]));
+        out.inst(Opcode::Mtlr, &[R0], &[]);
+    }
+    out.asm.push(Inst::blr());
+}
+
+/// The caller saves the return address for a trace function, so that no link has to. It gets that address from a real
+/// `bl`, which keeps the CPU's stack of return addresses in step.
+pub(super) fn call_trace(out: &mut Out<'_>, jump: impl FnOnce(&mut Out<'_>)) {
+    let returned = out.asm.new_label();
+    out.inst(Opcode::Bl, &[], &[8]);
+    out.asm.skip(None, returned);
+    out.inst(Opcode::Mflr, &[R0], &[]);
+    out.asm.push_frame(Inst::new(Opcode::Stw, &[R0, SP], &[LR_SAVE]));
+    jump(out);
+    out.asm.bind(returned);
+}
+
+fn is_trace(out: &Out<'_>) -> bool {
+    out.function.signature.convention == Convention::Trace
+}
+
+fn saves_link(out: &Out<'_>) -> bool {
+    out.frame.makes_calls && !is_trace(out)
 }
 
 /// The top of the frame as a base and a displacement. Where the stack pointer is too far from it, `SCRATCH` points there.

@@ -6,6 +6,9 @@ use super::{Reg, RegSet};
 pub(crate) struct Abi {
     pub int_args: &'static [Reg],
     pub float_args: &'static [Reg],
+    /// For the trace convention. Those that a C callee preserves come first, so that they stay put across calls.
+    pub trace_int_args: &'static [Reg],
+    pub trace_float_args: &'static [Reg],
     pub int_results: &'static [Reg],
     pub float_results: &'static [Reg],
     pub callee_saved: RegSet,
@@ -31,9 +34,23 @@ const fn run<const N: usize>(first: Reg) -> [Reg; N] {
     regs
 }
 
+const fn ints<const N: usize>(numbers: [u8; N]) -> [Reg; N] {
+    let mut regs = [Reg::int(0); N];
+    let mut i = 0;
+    while i < N {
+        regs[i] = Reg::int(numbers[i]);
+        i += 1;
+    }
+    regs
+}
+
 pub(super) static PPC32_SYSV: Abi = Abi {
     int_args: &run::<8>(Reg::int(3)),
     float_args: &run::<8>(Reg::float(1)),
+    trace_int_args: &ints([
+        14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 3, 4, 5, 6, 7, 8, 9, 10,
+    ]),
+    trace_float_args: &run::<18>(Reg::float(14)),
     int_results: &run::<2>(Reg::int(3)),
     float_results: &run::<4>(Reg::float(1)),
     callee_saved: RegSet::range(Reg::int(14), Reg::int(31)).union(RegSet::range(Reg::float(14), Reg::float(31))),
@@ -48,6 +65,8 @@ pub(super) static PPC32_SYSV: Abi = Abi {
 pub(super) static X86_CDECL: Abi = Abi {
     int_args: &[],
     float_args: &[],
+    trace_int_args: &ints([3, 5, 6, 7, 2]),
+    trace_float_args: &run::<6>(Reg::float(0)),
     int_results: &[Reg::int(0), Reg::int(2)],
     float_results: &[Reg::float(0)],
     callee_saved: RegSet::of(Reg::int(3)).union(RegSet::range(Reg::int(5), Reg::int(7))),
@@ -59,8 +78,10 @@ pub(super) static X86_CDECL: Abi = Abi {
 };
 
 pub(super) static X86_64_SYSV: Abi = Abi {
-    int_args: &[Reg::int(7), Reg::int(6), Reg::int(2), Reg::int(1), Reg::int(8), Reg::int(9)],
+    int_args: &ints([7, 6, 2, 1, 8, 9]),
     float_args: &run::<8>(Reg::float(0)),
+    trace_int_args: &ints([3, 5, 12, 13, 14, 15, 7, 6, 8, 9, 10, 2, 1]),
+    trace_float_args: &run::<8>(Reg::float(0)),
     int_results: &[Reg::int(0), Reg::int(2)],
     float_results: &[Reg::float(0)],
     callee_saved: RegSet::of(Reg::int(3))

@@ -128,6 +128,7 @@ impl<E: Encoder> Assembly<E> {
     fn append_pool(&self, pool_start: u32, code: &mut Code) {
         code.bytes.resize(pool_start as usize, 0);
         code.bytes.extend_from_slice(&self.pool.bytes);
+        code.exits.iter_mut().flat_map(|exit| &mut exit.table).for_each(|table| table.offset += pool_start);
         let kind = if self.target.word_bytes() == 8 { RelocationKind::Absolute64 } else { RelocationKind::Absolute32 };
         code.relocations.extend(self.pool.entries.iter().map(|&(entry, label)| Relocation {
             offset: pool_start + entry,

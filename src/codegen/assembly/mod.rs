@@ -6,7 +6,7 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt::Display;
 
-use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol};
+use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol, Table};
 pub(crate) use super::pool::DataLabel;
 use super::pool::Pool;
 use super::relax::{Form, Position, Relaxation};
@@ -276,9 +276,9 @@ impl<E: Encoder> Assembly<E> {
     }
 
     /// Branches over a few instructions, always in the shortest form, so scratch registers survive.
-    pub fn skip(&mut self, cond: E::Cond, label: Label) {
+    pub fn skip(&mut self, cond: Option<E::Cond>, label: Label) {
         let likelihood = Likelihood::Unknown;
-        self.add(Body::Branch(Branch { cond: Some(cond), label, likelihood, hinted: false, local: true }));
+        self.add(Body::Branch(Branch { cond, label, likelihood, hinted: false, local: true }));
     }
 
     pub fn jump(&mut self, label: Label) {
@@ -297,7 +297,17 @@ impl<E: Encoder> Assembly<E> {
     /// Pushes the patchable jump of an exit whose values have these types.
     pub fn exit(&mut self, number: u32, types: impl Into<Vec<Type>>) {
         self.add(Body::Inst(E::leave(), Role::Exit(self.exits.len() as u32)));
-        self.exits.push(ExitSite { number, types: types.into(), jump: 0, guard: None });
+        self.exits.push(ExitSite { number, types: types.into(), jump: 0, guard: None, table: None });
+    }
+
+    /// Room for the `count` cases of an exit table.
+    pub fn cells(&mut self, count: u32) -> DataLabel {
+        self.pool.reserve(self.target.word_bytes(), count as usize)
+    }
+
+    /// Makes the last exit the default case of a table with these `cells`.
+    pub fn attach_table(&mut self, cells: DataLabel, count: u32) {
+        self.exits.last_mut().expect("the exit comes first").table = Some(Table { offset: cells.0, count });
     }
 
     /// An integer of `bytes` bytes in the target's byte order, aligned to its size. Equal constants are shared.

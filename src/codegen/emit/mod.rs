@@ -13,7 +13,7 @@ use super::lower::{Action, Lowered};
 use super::regalloc::{Allocation, Move, Place};
 use super::vcode::{VBlock, VCode};
 use crate::entity::IdVec;
-use crate::lir::{Function, Trap, Type, Value};
+use crate::lir::{CalleeId, Convention, Function, Trap, Type, Value};
 use crate::target::Reg;
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl<'a, B: Backend> Emitter<'a, B> {
             if to == if_false { (B::invert(cond), if_false, if_true) } else { (cond, if_true, if_false) };
         let done = self.asm.new_label();
         B::copy(self, to, kept, ty);
-        self.asm.skip(cond, done);
+        self.asm.skip(Some(cond), done);
         B::copy(self, to, other, ty);
         self.asm.bind(done);
     }
@@ -126,7 +126,9 @@ impl<'a, B: Backend> Emitter<'a, B> {
             Action::StoreArg(area, offset) => B::store(self, regs[0], self.frame.offset(area, offset as i32), ty()),
             Action::Call(id) => {
                 let callee = &self.function.callees[id];
+                let is_trace = callee.signature.convention == Convention::Trace;
                 match callee.name {
+                    _ if is_trace && B::call_trace(self, |out| out.jump_to(id)) => {}
                     Some(_) => self.asm.call(id),
                     None => B::call_indirect(self, B::call_register(self.asm.target())),
                 }
@@ -147,18 +149,20 @@ impl<'a, B: Backend> Emitter<'a, B> {
         }
         match *action {
             Action::Return => B::ret(self),
-            Action::TailCall(id) if self.function.callees[id].name.is_some() => self.asm.tail_call(id),
-            Action::TailCall(_) => B::jump_indirect(self, B::call_register(self.asm.target())),
-            Action::Exit(number) => {
-                let types: Vec<Type> =
-                    self.function.operands(*origin).iter().map(|&value| self.function.type_of(value)).collect();
-                self.asm.exit(number, types);
-            }
+            Action::TailCall(id) => self.jump_to(id),
+            Action::Exit(number) => self.emit_exit(number, *origin),
             Action::Trap => B::trap(self, Trap::Explicit),
             Action::Jump => self.follow(self.code.blocks[block].edges.start as usize, true),
             Action::Branch(cond, likelihood) => self.emit_branch(block, cond, likelihood, true),
             Action::Switch(cases) => self.emit_switch(block, self.regs(inst)[0], &self.lowered.cases[cases.range()]),
             _ => unreachable!("a block has no terminator"),
+        }
+    }
+
+    fn jump_to(&mut self, callee: CalleeId) {
+        match self.function.callees[callee].name {
+            Some(_) => self.asm.tail_call(callee),
+            None => B::jump_indirect(self, B::call_register(self.asm.target())),
         }
     }
 

@@ -1,9 +1,12 @@
-//! Many-way branches.
+//! Many-way branches, and exits, which may have many ways too.
 
-use super::Emitter;
+use alloc::vec::Vec;
+
+use super::{Buffers, Emitter};
+use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::{Backend, IndexTest};
 use crate::codegen::vcode::VBlock;
-use crate::lir::Likelihood;
+use crate::lir::{Likelihood, Type, Value};
 use crate::target::Reg;
 
 /// Up to this many comparisons cost less than a range check, a table load and an indirect jump.
@@ -27,12 +30,28 @@ impl<B: Backend> Emitter<'_, B> {
             let label = self.label_for(edge);
             self.buffers.labels.push(label);
         }
-        let cond = B::test_index(self, index, IndexTest::AtLeast, cases.len() as u32);
-        self.asm.branch(cond, self.buffers.labels[0], Likelihood::Unknown);
-        let mut table = core::mem::take(&mut self.buffers.table);
+        let Buffers { labels, table, .. } = &mut *self.buffers;
         table.clear();
-        table.extend(cases.iter().map(|&edge| self.buffers.labels[edge as usize]));
-        B::jump_through_table(self, index, &table);
-        self.buffers.table = table;
+        table.extend(cases.iter().map(|&edge| labels[edge as usize]));
+        let (table, default) = (self.asm.jump_table(table), labels[0]);
+        self.dispatch(index, table, cases.len() as u32, default, false);
+    }
+
+    /// The frame is gone by now, and the values are in their places.
+    pub(super) fn emit_exit(&mut self, number: u32, exit: Value) {
+        let types: Vec<Type> =
+            self.function.exit_values(exit).iter().map(|&value| self.function.type_of(value)).collect();
+        let Some(count) = self.function.insts[exit].cases() else { return self.asm.exit(number, types) };
+        let (cells, default) = (self.asm.cells(count), self.asm.new_label());
+        self.dispatch(B::call_register(self.asm.target()), cells, count, default, true);
+        self.asm.bind(default);
+        self.asm.exit(number, types);
+        self.asm.attach_table(cells, count);
+    }
+
+    fn dispatch(&mut self, index: Reg, table: DataLabel, count: u32, default: Label, leaving: bool) {
+        let past_the_end = B::test_index(self, index, IndexTest::AtLeast, count);
+        self.asm.branch(past_the_end, default, Likelihood::Unknown);
+        B::jump_through_table(self, index, table, leaving);
     }
 }

@@ -13,7 +13,7 @@ impl<B: Backend> Lowering<'_, B> {
         let first_edge = self.out.code.edges.len();
         match inst.op {
             Op::Return => self.lower_return(),
-            Op::Exit => self.lower_departure(Action::Exit(inst.imm as u32))?,
+            Op::Exit | Op::ExitTable => self.lower_departure(Action::Exit(inst.imm as u32))?,
             Op::TailCall => self.lower_departure(Action::TailCall(inst.callee()))?,
             Op::Trap => self.push_action(Action::Trap, &[]),
             Op::Switch => self.lower_switch(edges),

@@ -130,7 +130,7 @@ impl<'a> Assigner<'a> {
             }
         }
         let reserved = filled | clobbered;
-        self.out.used |= filled;
+        self.out.used |= reserved;
         let displaced = self.file.occupied & (clobbered | (filled - in_place) | (filled & read));
         self.file.release(displaced & ((dying - read) | self.file.cached));
 
@@ -199,10 +199,7 @@ impl<'a> Assigner<'a> {
                     let tied = RegSet::of(self.out.regs[range.start + tied as usize]);
                     self.claim_reusing(operand.vreg, open - (read - tied), tied & dying)
                 }
-                Role::DefFixed(reg) => {
-                    self.out.used.insert(reg);
-                    reg
-                }
+                Role::DefFixed(reg) => reg,
             };
             self.file.put(reg, operand.vreg);
             self.out.regs[index] = reg;

@@ -54,7 +54,7 @@ pub(crate) struct Allocation {
     /// For each value that has a slot, its offset in the spill area.
     pub slot_offsets: IdVec<VReg, u32>,
     pub spill_bytes: u32,
-    /// Every register that is given a value.
+    /// Every register that may change.
     pub used: RegSet,
 }
 

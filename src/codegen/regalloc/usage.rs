@@ -143,7 +143,7 @@ impl Usage {
                 _ => {}
             }
         }
-        if code.insts[inst].clobbers == Clobbers::Call && !code.is_rare(block) {
+        if code.insts[inst].clobbers != Clobbers::None && !code.is_rare(block) {
             self.calls_seen += 1;
         }
         for (index, operand) in range.zip(operands).rev().filter(|(_, operand)| !operand.role.is_def()) {

@@ -30,6 +30,7 @@ impl Builder {
         function.name.clone_from(&source.name);
         function.signature.params.clone_from(&source.signature.params);
         function.signature.results.clone_from(&source.signature.results);
+        function.signature.convention = source.signature.convention;
         function.pointer = source.pointer;
         function.callees.clone_from(&source.callees);
         function.regions.clone_from(&source.regions);

@@ -136,6 +136,12 @@ impl Builder {
         self.leave(Op::Exit, values, number.into());
     }
 
+    /// Like [`exit`](Builder::exit), by one of `count` cases that the unsigned `index` chooses, or else by a default.
+    /// Each of those is linked on its own.
+    pub fn exit_table(&mut self, number: u32, index: Value, count: u32, values: &[Value]) {
+        self.leave(Op::ExitTable, &[&[index], values].concat(), u64::from(number) | u64::from(count) << 32);
+    }
+
     /// Ends the block by going to `callee`, which returns to this function's caller.
     pub fn tail_call(&mut self, callee: CalleeId, args: &[Value]) {
         self.leave(Op::TailCall, args, callee.0.into());

@@ -144,7 +144,12 @@ impl<'a> Outline<'a> {
     }
 
     pub fn link(&self, patch: &Patch<'_>) -> Link {
-        Link { from: patch.from, exit: self.fragments[patch.from].exits[&patch.guard_line].number, to: patch.to }
+        Link {
+            from: patch.from,
+            exit: self.fragments[patch.from].exits[&patch.guard_line].number,
+            case: None,
+            to: patch.to,
+        }
     }
 
     fn define(&mut self, fragment: Fragment<'a>) -> Parsed<'a, ()> {

@@ -58,7 +58,7 @@ fn without_short_branch_only_a_skip_is_short() {
     assert_eq!(branch_over(Cpu::Ppc750, &[], None, true, 4), through_ctr[1..]);
     let skip = assemble(Cpu::Ppc750, only(&[]), |asm| {
         let label = asm.new_label();
-        asm.skip(EQ, label);
+        asm.skip(Some(EQ), label);
         asm.push(Inst::li(r(3), 0));
         asm.bind(label);
     });
