@@ -8,7 +8,7 @@ use super::passing::adapt;
 use super::{Outside, Program, ROUTINE_BYTES, Routine, World};
 use crate::entity::Id;
 use crate::lir::{Block, Callee, Datum, Function, Inst, Op, Shape, Signature, Trap, Type, Value, eval, overflows};
-use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, call_builtin};
+use crate::runtime::{Fault, FragmentId, Memory, MemoryFault, Outcome, RunError, call_builtin};
 
 /// The most values that the waiting frames may hold together.
 const MAX_VALUES: usize = 1 << 23;
@@ -235,7 +235,7 @@ impl<'r, 'a> Run<'r, 'a> {
     fn outcome(&mut self, exit: Option<u32>) -> Outcome {
         let mut values = core::mem::take(&mut self.passed);
         if let Some(number) = exit {
-            return Outcome::Exit { number, values };
+            return Outcome::Exit { exit: FragmentId::first(self.frame.fragment).exit(number), values };
         }
         if values.len() > 1 {
             adapt(&mut values, &[Type::F32x4]);

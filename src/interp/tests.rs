@@ -75,7 +75,8 @@ fn tail_calls_and_links_reuse_a_large_frame() {
 
 #[test]
 fn an_unlinked_exit_is_an_outcome_or_a_result() {
-    assert_eq!(run("one = immi 1 | xt one | reti one"), Ok(Outcome::Exit { number: 2, values: Vec::new() }));
+    let exit = crate::runtime::FragmentId::first(0).exit(2);
+    assert_eq!(run("one = immi 1 | xt one | reti one"), Ok(Outcome::Exit { exit, values: Vec::new() }));
     let nested = |t| format!(".begin f() {t} | x | .end | .begin main | r = call{t} f cdecl | ret{t} r | .end");
     assert_eq!(run(&nested("i")), returned(2));
     assert_eq!(run(&nested("d")), returned(0.0));

@@ -6,10 +6,12 @@ use alloc::string::ToString;
 use smallvec::SmallVec;
 
 use super::instance::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
-use super::marshal::{Args, call_area, pointer, put_args, put_result, stack_pointer, take_args, take_result};
+use super::marshal::{
+    Args, call_area, pointer, put_args, put_result, put_return, stack_pointer, take_args, take_result, take_return,
+};
 use super::{FragmentId, Jit, Unlinked};
 use crate::compile::isa;
-use crate::lir::{Datum, Type};
+use crate::lir::{Convention, Datum, Type};
 use crate::machine::Stop;
 use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, check_arguments};
 use crate::target::{Reg, RegClass, RegSet};
@@ -29,12 +31,15 @@ type Saved = SmallVec<[(Reg, Datum); 8]>;
 struct Call<'c, 'a> {
     jit: &'c mut Jit<'a>,
     saved: &'c Saved,
+    /// How many host functions it is inside.
+    hosts: usize,
     finished: bool,
 }
 
 impl Drop for Call<'_, '_> {
     fn drop(&mut self) {
         self.jit.depth -= 1;
+        self.jit.resumes.truncate(self.hosts);
         let (outermost, engine) = (self.jit.depth == 0, self.jit.engine_mut());
         if !self.finished {
             engine.recover();
@@ -45,6 +50,7 @@ impl Drop for Call<'_, '_> {
         if outermost {
             // If this fails, so will the next call's, which reports it.
             engine.set_timeout(None).ok();
+            self.jit.reclaim();
         }
     }
 }
@@ -64,7 +70,7 @@ impl Jit<'_> {
         if self.depth == MAX_DEPTH {
             return Err(Fault::StackOverflow.into());
         }
-        let (result, timeout) = (code.signature().result(), self.timeout);
+        let (result, convention, timeout) = (code.signature().result(), code.signature().convention(), self.timeout);
         let mut saved = Saved::new();
         let stack_top = if self.depth == 0 {
             self.engine_mut().set_timeout(timeout)?;
@@ -75,8 +81,8 @@ impl Jit<'_> {
         };
 
         self.depth += 1;
-        let mut call = Call { jit: self, saved: &saved, finished: false };
-        call.jit.enter(stack_top, args)?;
+        let mut call = Call { hosts: self.resumes.len(), jit: self, saved: &saved, finished: false };
+        call.jit.enter(stack_top, convention, args)?;
         let outcome = call.jit.serve(entry, result);
         call.finished = outcome.is_ok();
         outcome
@@ -91,16 +97,16 @@ impl Jit<'_> {
     }
 
     /// Does all that a caller would, in the stack below `stack_top`, short of jumping.
-    fn enter(&mut self, stack_top: u64, args: &[Datum]) -> Result<(), RunError> {
+    fn enter(&mut self, stack_top: u64, convention: Convention, args: &[Datum]) -> Result<(), RunError> {
         let (target, sentinel) = (self.target(), self.sentinel());
         let engine = self.engine_mut();
-        let base = stack_top.saturating_sub(call_area(target, args)) & !(STACK_ALIGNMENT - 1);
+        let base = stack_top.saturating_sub(call_area(target, convention, args)) & !(STACK_ALIGNMENT - 1);
         if base <= engine.layout().stack.start {
             return Err(Fault::StackOverflow.into());
         }
         engine.set_register(target.abi().stack_pointer, Datum::pointer(target, base));
-        engine.push_return(sentinel)?;
-        Ok(put_args(engine, args)?)
+        put_return(engine, convention, sentinel)?;
+        Ok(put_args(engine, convention, args)?)
     }
 
     fn sentinel(&mut self) -> u64 {
@@ -131,9 +137,12 @@ impl Jit<'_> {
             return Err(self.wild_call(address));
         };
         let mut args = Args::new();
-        take_args(self.engine(), host.signature.params(), &mut args)?;
+        take_args(self.engine(), Convention::C, host.signature.params(), &mut args)?;
         let resume = self.engine_mut().pop_return()?;
-        let result = (host.body)(self, &args).map_err(|error| match error.function {
+        self.resumes.push(resume);
+        let result = (host.body)(self, &args);
+        self.resumes.pop();
+        let result = result.map_err(|error| match error.function {
             Some(_) => error,
             None => self.blame_call(resume, error.cause),
         })?;
@@ -149,14 +158,14 @@ impl Jit<'_> {
         let target = self.target();
         let key = pointer(self.engine(), isa(target).veneer_register());
         let mut values = Args::new();
-        let (from, number) = match self.cache.unlinked(key) {
-            Some((from, Unlinked::Exit { number, types })) => {
-                take_args(self.engine(), types, &mut values)?;
-                (from, number)
+        let (exit, convention, wanted) = match self.cache.unlinked(key) {
+            Some(Unlinked::Exit { exit, types, signature }) => {
+                take_args(self.engine(), signature.convention(), types, &mut values)?;
+                (exit, signature.convention(), signature.result())
             }
-            Some((_, Unlinked::Call(name))) => {
-                let cause = Fault::UnknownFunction(name.into());
-                let resume = self.engine_mut().pop_return()?;
+            Some(Unlinked::Call { name, signature }) => {
+                let (cause, convention) = (Fault::UnknownFunction(name.into()), signature.convention());
+                let resume = take_return(self.engine_mut(), convention)?;
                 return Err(self.blame_call(resume, cause));
             }
             None => {
@@ -164,20 +173,19 @@ impl Jit<'_> {
                 return Err(self.wild_call(address));
             }
         };
-        let resume = self.engine_mut().pop_return()?;
+        let resume = take_return(self.engine_mut(), convention)?;
         if resume == self.sentinel() {
-            return Ok(Next::Finish(Outcome::Exit { number, values: values.into_vec() }));
+            return Ok(Next::Finish(Outcome::Exit { exit, values: values.into_vec() }));
         }
         // Generated code made the call. Links and tail calls keep the result type, so the function that was left gives
         // the type that the caller wants.
-        let wanted = self.code(from).and_then(|code| code.signature().result());
-        let result = wanted.map(|ty| Datum::from_bits(ty, if ty == Type::I32 { number.into() } else { 0 }));
+        let result = wanted.map(|ty| Datum::from_bits(ty, if ty == Type::I32 { exit.number.into() } else { 0 }));
         put_result(self.engine_mut(), result)?;
         Ok(Next::Resume(resume))
     }
 
     fn trap_at(&mut self, pc: u64) -> RunError {
-        let Some((site, code)) = self.locate(pc).and_then(|site| Some((site, self.code(site.fragment)?))) else {
+        let Some((site, code)) = self.locate(pc).map(|site| (site, &self.cache.fragments[site.fragment].code)) else {
             return self.wild_call(pc);
         };
         let cause = match code.traps.binary_search_by_key(&site.offset, |&(offset, _)| offset) {
@@ -199,8 +207,8 @@ impl Jit<'_> {
     }
 
     fn blame(&self, address: u64, cause: Fault) -> RunError {
-        match self.locate(address).and_then(|site| Some((self.code(site.fragment)?, site.tag))) {
-            Some((code, tag)) => RunError::at(cause, code.name(), tag),
+        match self.locate(address) {
+            Some(site) => RunError::at(cause, self.cache.fragments[site.fragment].code.name(), site.tag),
             None => cause.into(),
         }
     }

@@ -3,11 +3,11 @@
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
-use core::fmt;
 use core::ops::Range;
 use core::time::Duration;
+use core::{fmt, slice};
 
-use super::{CodeCache, CodeSpace, FragmentId, InstallError, Site};
+use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError, Site};
 use crate::codegen::code::Code;
 use crate::compile::Compiler;
 use crate::lir::{Builtin, Datum, Function, Link, Module, Signature};
@@ -51,6 +51,10 @@ pub struct Jit<'a> {
     pub(super) timeout: Option<Duration>,
     /// The number of calls from the host that have not ended.
     pub(super) depth: u32,
+    /// The return address of each host function that has not ended.
+    pub(super) resumes: Vec<u64>,
+    /// How much stack may be searched for freed code.
+    pub(super) search_credit: u64,
     compiler: Box<Compiler>,
     heap: Heap,
     output: Box<dyn fmt::Write + 'a>,
@@ -61,8 +65,21 @@ impl CodeSpace for Box<dyn Engine> {
         self.layout().code.clone()
     }
 
+    fn read(&self, address: u64, bytes: &mut [u8]) {
+        self.as_ref().read(address, bytes).expect("code that has been written can be read");
+    }
+
     fn write(&mut self, address: u64, bytes: &[u8]) {
         self.write_code(address, bytes);
+    }
+
+    fn flush(&mut self, range: Range<u64>) {
+        self.flush_code(range);
+    }
+
+    /// Its code runs only on the thread that owns the `Jit`.
+    fn is_shared(&self) -> bool {
+        false
     }
 }
 
@@ -95,9 +112,11 @@ impl<'a> Jit<'a> {
     fn new(mut engine: Box<dyn Engine>) -> Self {
         let (target, heap) = (engine.target(), Heap::new(engine.layout().heap.clone()));
         let handler = engine.stub(UNLINKED_STUB).expect("every engine has the fixed stubs");
-        let cache = CodeCache::new(engine, target, handler);
+        let mut cache = CodeCache::new(engine, target, handler);
+        cache.retirement.is_manual = true;
         let (compiler, output) = (Box::default(), Box::new(Stdout));
-        let mut jit = Jit { cache, hosts: Vec::new(), timeout: None, depth: 0, compiler, heap, output };
+        let (hosts, resumes, search_credit) = Default::default();
+        let mut jit = Jit { cache, hosts, timeout: None, depth: 0, resumes, search_credit, compiler, heap, output };
         for &builtin in Builtin::ALL {
             let body = move |jit: &mut Jit<'a>, args: &[Datum]| Ok(jit.builtin(builtin, args)?);
             jit.define(builtin.name(), builtin.signature(target), body).expect("nothing is installed yet");
@@ -151,7 +170,7 @@ impl<'a> Jit<'a> {
         body: impl Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunError> + 'a,
     ) -> Result<u64, InstallError> {
         let number = FIRST_HOST_STUB + self.hosts.len() as u32;
-        let address = self.engine_mut().stub(number).ok_or_else(|| InstallError::Full(name.into()))?;
+        let address = self.engine_mut().stub(number).ok_or_else(|| InstallError::TooManyHosts(name.into()))?;
         self.cache.define(name, signature.clone(), address)?;
         self.hosts.push(Rc::new(Host { signature, body: Box::new(body) }));
         Ok(address)
@@ -159,11 +178,13 @@ impl<'a> Jit<'a> {
 
     /// Places `code` wherever it fits. A name that it calls means its latest definition, or else the next.
     pub fn install(&mut self, code: Code) -> Result<FragmentId, InstallError> {
+        self.make_room(slice::from_ref(&code));
         self.cache.install(code)
     }
 
     /// Places `code` at `offset` in the code space. The offset must be a multiple of 16.
     pub fn install_at(&mut self, code: Code, offset: u64) -> Result<FragmentId, InstallError> {
+        self.reclaim();
         self.cache.install_at(code, offset)
     }
 
@@ -183,10 +204,11 @@ impl<'a> Jit<'a> {
 
     /// Installs a module's functions, once compiled, and makes its links.
     pub fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
+        self.make_room(&codes);
         let ids = self.cache.install_all(codes)?;
         let id = |index: usize| ids.get(index).copied().ok_or(InstallError::UnknownIndex(index));
         for link in links {
-            match self.link(id(link.from)?, link.exit, id(link.to)?) {
+            match self.link(id(link.from)?.exit(link.exit).with_case(link.case), id(link.to)?) {
                 // The compiler drops a guard that can never fire.
                 Ok(()) | Err(InstallError::UnknownExit { .. }) => {}
                 Err(error) => return Err(error),
@@ -196,13 +218,33 @@ impl<'a> Jit<'a> {
     }
 
     /// As [`CodeCache::link`].
-    pub fn link(&mut self, from: FragmentId, exit: u32, to: FragmentId) -> Result<(), InstallError> {
-        self.cache.link(from, exit, to)
+    pub fn link(&mut self, exit: Exit, to: FragmentId) -> Result<(), InstallError> {
+        self.cache.link(exit, to)
     }
 
-    /// Makes `from`'s exit return to the host again.
-    pub fn unlink(&mut self, from: FragmentId, exit: u32) -> Result<(), InstallError> {
-        self.cache.unlink(from, exit)
+    /// Makes `exit` return to the host again.
+    pub fn unlink(&mut self, exit: Exit) -> Result<(), InstallError> {
+        self.cache.unlink(exit)
+    }
+
+    /// As [`CodeCache::link_target`].
+    pub fn link_target(&self, exit: Exit) -> Option<FragmentId> {
+        self.cache.link_target(exit)
+    }
+
+    /// As [`CodeCache::set_limit`].
+    pub fn set_code_limit(&mut self, bytes: u64) {
+        self.cache.set_limit(bytes);
+    }
+
+    /// As [`CodeCache::used`].
+    pub fn code_used(&self) -> u64 {
+        self.cache.used()
+    }
+
+    /// As [`CodeCache::fragments`].
+    pub fn fragments(&self) -> impl Iterator<Item = FragmentId> {
+        self.cache.fragments()
     }
 
     /// As [`CodeCache::find`].
@@ -237,7 +279,7 @@ impl<'a> Jit<'a> {
     }
 
     /// Gives back a block from [`allocate`](Self::allocate) or `malloc`.
-    pub fn free(&mut self, address: u64) -> Result<(), Fault> {
+    pub fn deallocate(&mut self, address: u64) -> Result<(), Fault> {
         self.heap.free(address)
     }
 }

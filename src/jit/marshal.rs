@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use crate::codegen::convention::{Location, Placer, parts};
+use crate::codegen::convention::{Location, Placer, TRACE_STACK_BYTES, parts};
 use crate::lir::{Convention, Datum, Type};
 use crate::machine::Engine;
-use crate::runtime::MemoryFault;
+use crate::runtime::{Fault, MemoryFault};
 use crate::target::{Reg, Target};
 
 /// Usually few enough that a call allocates nothing.
@@ -21,12 +21,36 @@ pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {
 }
 
 /// The stack that a caller sets aside to pass `args`.
-pub(super) fn call_area(target: Target, args: &[Datum]) -> u64 {
-    let mut placer = Placer::args(target, Convention::C);
+pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) -> u64 {
+    let mut placer = Placer::args(target, convention);
     for arg in args {
         parts(target, arg.ty()).for_each(|part| _ = placer.place(part));
     }
-    u64::from(target.abi().first_stack_arg) + u64::from(placer.stack_bytes())
+    let least = if convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 };
+    u64::from(target.abi().first_stack_arg) + u64::from(placer.stack_bytes().max(least))
+}
+
+/// Where a function finds its return address on entry, if not where a call instruction leaves it.
+fn return_slot(engine: &dyn Engine, convention: Convention) -> Option<u64> {
+    let target = engine.target();
+    let in_frame = convention == Convention::Trace && target.abi().pushed_by_call == 0;
+    in_frame.then(|| stack_pointer(engine) + u64::from(target.word_bytes()))
+}
+
+/// Leaves `address` for a function to return to.
+pub(super) fn put_return(engine: &mut dyn Engine, convention: Convention, address: u64) -> Result<(), Fault> {
+    if let Some(slot) = return_slot(engine, convention) {
+        engine.store(slot, Datum::pointer(engine.target(), address))?;
+    }
+    engine.push_return(address)
+}
+
+/// Takes the address that a function which has just been entered would return to.
+pub(super) fn take_return(engine: &mut dyn Engine, convention: Convention) -> Result<u64, Fault> {
+    match return_slot(engine, convention) {
+        Some(slot) => Ok(engine.load(slot, Type::pointer(engine.target()))?.bits() as u64),
+        None => engine.pop_return(),
+    }
 }
 
 /// Reads the next value from where `placer` says, with the stack as it is on entry to a function.
@@ -61,14 +85,19 @@ fn put(engine: &mut dyn Engine, placer: &mut Placer, value: Datum) -> Result<(),
 }
 
 /// Adds to `args` what code has just passed to a function or an exit.
-pub(super) fn take_args(engine: &dyn Engine, types: &[Type], args: &mut Args) -> Result<(), MemoryFault> {
-    let mut placer = Placer::args(engine.target(), Convention::C);
+pub(super) fn take_args(
+    engine: &dyn Engine,
+    convention: Convention,
+    types: &[Type],
+    args: &mut Args,
+) -> Result<(), MemoryFault> {
+    let mut placer = Placer::args(engine.target(), convention);
     types.iter().try_for_each(|&ty| take(engine, &mut placer, ty).map(|arg| args.push(arg)))
 }
 
 /// Leaves `args` where a function finds them.
-pub(super) fn put_args(engine: &mut dyn Engine, args: &[Datum]) -> Result<(), MemoryFault> {
-    let mut placer = Placer::args(engine.target(), Convention::C);
+pub(super) fn put_args(engine: &mut dyn Engine, convention: Convention, args: &[Datum]) -> Result<(), MemoryFault> {
+    let mut placer = Placer::args(engine.target(), convention);
     args.iter().try_for_each(|&arg| put(engine, &mut placer, arg))
 }
 

@@ -1,4 +1,4 @@
-//! Installing compiled code, linking it and running it.
+//! Installing compiled code, linking it, running it and freeing it.
 //!
 //! [`CodeCache`] places and patches code in any memory, and needs no operating system. `Jit` joins one to an engine.
 
@@ -7,17 +7,28 @@ mod cache;
 mod call;
 mod error;
 mod fragment;
+mod free;
 #[cfg(feature = "jit")]
 mod instance;
+mod link;
 #[cfg(feature = "jit")]
 mod marshal;
+mod names;
+mod slots;
+mod space;
+#[cfg(feature = "jit")]
+mod stack;
 #[cfg(feature = "jit")]
 mod typed;
 
-pub use cache::{CodeCache, CodeSpace, FragmentId, Site};
+pub use cache::{CodeCache, Site};
 pub use error::InstallError;
 pub use fragment::Unlinked;
+pub use free::{Executor, Running};
 #[cfg(feature = "jit")]
 pub use instance::Jit;
+pub use space::CodeSpace;
 #[cfg(feature = "jit")]
 pub use typed::{Address, Params, Returned};
+
+pub use crate::runtime::{Exit, FragmentId};

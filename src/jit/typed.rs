@@ -145,7 +145,7 @@ impl<'a> Jit<'a> {
         }
         match self.call(id, args.into_data(target).as_ref())? {
             Outcome::Return(result) => Ok(R::from_data(result.as_slice())),
-            Outcome::Exit { number, .. } => Err(Fault::Exited(number).into()),
+            Outcome::Exit { exit, .. } => Err(Fault::Exited(exit.number).into()),
         }
     }
 

@@ -63,8 +63,11 @@ pub(crate) trait Engine: Memory {
     /// Makes the heap usable up to `end`. It never shrinks.
     fn grow_heap(&mut self, end: u64) -> Result<(), Fault>;
 
-    /// Writes inside [`Layout::code`], so that the new bytes are the ones that run next.
+    /// Writes inside [`Layout::code`].
     fn write_code(&mut self, address: u64, bytes: &[u8]);
+
+    /// Makes what was written to `range` the code that runs next.
+    fn flush_code(&mut self, range: Range<u64>);
 
     /// The address at which code stops with [`Stop::Stub`], unless there cannot be so many.
     fn stub(&mut self, number: u32) -> Option<u64>;

@@ -70,6 +70,12 @@ impl Heap {
         Ok(())
     }
 
+    /// The size of the largest block that there is room for.
+    #[cfg(feature = "jit")]
+    pub(crate) fn largest_gap(&self) -> u64 {
+        self.gaps.last().map_or(0, |&(size, _)| size)
+    }
+
     /// The addresses from the start of the heap to the end of its highest live block.
     pub fn extent(&self) -> Range<u64> {
         self.range.start..self.live.last_key_value().map_or(self.range.start, |(start, size)| start + size)

@@ -3,6 +3,7 @@
 mod builtins;
 mod counters;
 mod error;
+mod handle;
 mod heap;
 mod memory;
 mod outcome;
@@ -13,6 +14,7 @@ pub use builtins::call_builtin;
 pub use counters::Counters;
 pub(crate) use error::check_arguments;
 pub use error::{CustomError, Fault, RunError};
+pub use handle::{Exit, FragmentId};
 pub use heap::Heap;
 pub use memory::{Memory, MemoryFault};
 pub use outcome::Outcome;

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
+use super::Exit;
 use crate::lir::Datum;
 
 /// How a function finished.
@@ -14,8 +15,8 @@ pub enum Outcome {
     Return(Option<Datum>),
     /// It left through an exit that is not linked.
     Exit {
-        /// The exit's number, which in LIR text is the guard's line.
-        number: u32,
+        /// Which one. After a link or a tail call it is not in the function that was called.
+        exit: Exit,
         /// The values that the exit passes.
         values: Vec<Datum>,
     },
@@ -26,7 +27,7 @@ impl Outcome {
     pub fn result_line(&self) -> Option<String> {
         match self {
             Outcome::Return(result) => result.map(|result| format!("Output is: {}", show(result))),
-            Outcome::Exit { number, .. } => Some(format!("Exited block on line: {number}")),
+            Outcome::Exit { exit, .. } => Some(format!("Exited block on line: {exit}")),
         }
     }
 }

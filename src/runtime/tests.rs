@@ -2,8 +2,8 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::{Fault, Heap, Outcome};
-use crate::lir::Datum;
+use super::{Fault, FragmentId, Heap, Outcome};
+use crate::lir::{Case, Datum};
 
 fn shown(datum: impl Into<Datum>) -> std::string::String {
     Outcome::Return(Some(datum.into())).result_line().unwrap().strip_prefix("Output is: ").unwrap().into()
@@ -40,7 +40,10 @@ fn doubles_print_as_percent_g() {
 fn result_lines_are_lirasms() {
     assert_eq!(shown([1e10, -0.0, f32::NAN.copysign(-1.0), f32::NEG_INFINITY]), "1e+10,-0,NAN,-INF");
     assert_eq!(shown(i64::MIN), "-9223372036854775808");
-    assert_eq!(Outcome::Exit { number: 7, values: Vec::new() }.result_line().unwrap(), "Exited block on line: 7");
+    for (case, end) in [(None, "7"), (Some(Case::Index(2)), "7, case 2"), (Some(Case::Default), "7, case default")] {
+        let outcome = Outcome::Exit { exit: FragmentId::first(0).exit(7).with_case(case), values: Vec::new() };
+        assert_eq!(outcome.result_line().unwrap().strip_prefix("Exited block on line: "), Some(end));
+    }
     assert_eq!(Outcome::Return(None).result_line(), None);
 }
 

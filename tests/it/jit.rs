@@ -86,7 +86,7 @@ fn values_of_every_type_travel_in_out_and_through_exits(machine: Machine) {
     let args = Vec::from_iter((0..types.len()).map(|i| b.arg(i)));
     b.exit(3, &args);
     let leave = jit.install_function(&b.finish().unwrap(), &Options::default()).unwrap();
-    assert_eq!(jit.call(leave, &values), Ok(Outcome::Exit { number: 3, values }));
+    assert_eq!(jit.call(leave, &values), Ok(Outcome::Exit { exit: leave.exit(3), values }));
 }
 
 fn memory_is_shared_with_the_host_and_the_builtins(machine: Machine) {
@@ -107,7 +107,7 @@ fn memory_is_shared_with_the_host_and_the_builtins(machine: Machine) {
         jit.load(block + 2_999_992, Type::pointer(machine.target())),
         Ok(Datum::pointer(machine.target(), text))
     );
-    assert_eq!((jit.free(block), jit.free(block)), (Ok(()), Err(Fault::BadFree(block))));
+    assert_eq!((jit.deallocate(block), jit.deallocate(block)), (Ok(()), Err(Fault::BadFree(block))));
     assert_eq!(jit.allocate(1 << 32), None);
     drop(jit);
     assert_eq!(printed, "hello\n");
@@ -124,7 +124,8 @@ fn an_exit_in_a_callee_gives_its_number_or_zero(machine: Machine) {
          sum = addd d zero\n retd sum\n.end",
     );
     assert_eq!(jit.call_named("main", &[]), returns(5.0));
-    assert_eq!(jit.call_named("int", &[]), Ok(Outcome::Exit { number: 5, values: Vec::new() }));
+    let exit = jit.find("int").unwrap().exit(5);
+    assert_eq!(jit.call_named("int", &[]), Ok(Outcome::Exit { exit, values: Vec::new() }));
 }
 
 fn a_name_means_its_latest_definition_or_else_the_next(machine: Machine) {

@@ -84,12 +84,12 @@ fn relink_everywhere(target: Target, options: &Options, places: &[(i64, Form)]) 
     let install = |(index, &(distance, _))| jit.install_at(adder(target, index), (ORIGIN + distance) as u64).unwrap();
     let adders: Vec<_> = (1..).zip(places).map(install).collect();
     let (exited, through_veneer) = measure(&mut jit, from, 100);
-    assert_eq!(exited, Outcome::Exit { number: EXIT, values: vec![Datum::I32(100)] });
+    assert_eq!(exited, Outcome::Exit { exit: from.exit(EXIT), values: vec![Datum::I32(100)] });
 
     for index in (0..places.len()).flat_map(|first| (0..places.len()).flat_map(move |second| [first, second])) {
         let (distance, form) = places[index];
         let context = format!("{target}, {distance} bytes away");
-        jit.link(from, EXIT, adders[index]).unwrap();
+        jit.link(from.exit(EXIT), adders[index]).unwrap();
         // The veneer is four instructions, and the jump to it is one.
         let skipped = [5, 4, 0][form as usize];
         let expected = (returns(101 + index as i32), through_veneer - skipped + 2);
@@ -115,8 +115,8 @@ fn relink_everywhere(target: Target, options: &Options, places: &[(i64, Form)]) 
     }
 
     for &adder in &adders {
-        jit.link(from, EXIT, adder).unwrap();
-        jit.unlink(from, EXIT).unwrap();
+        jit.link(from.exit(EXIT), adder).unwrap();
+        jit.unlink(from.exit(EXIT)).unwrap();
         assert_eq!(words(&jit, from), original);
         assert_eq!(measure(&mut jit, from, 100), (exited.clone(), through_veneer));
     }
@@ -202,7 +202,7 @@ fn relink_on_x86(target: Target, options: &Options, padding: i32) -> u64 {
         bytes
     };
     let (original, (exited, through_veneer)) = (text(&jit), measure(&mut jit, from, 100));
-    assert_eq!(exited, Outcome::Exit { number: EXIT, values: vec![Datum::I32(100)] });
+    assert_eq!(exited, Outcome::Exit { exit: from.exit(EXIT), values: vec![Datum::I32(100)] });
     // The jump is in the last eight bytes, and its opcode is just before a multiple of four.
     let field = (len - 8) / 4 * 4 + 4;
     assert_eq!(original[field - 1], 0xe9);
@@ -215,10 +215,10 @@ fn relink_on_x86(target: Target, options: &Options, padding: i32) -> u64 {
             expected[field..field + 4].copy_from_slice(&(distance as i32 - field as i32 - 4).to_le_bytes());
             count -= 2;
         }
-        jit.link(from, EXIT, to).unwrap();
+        jit.link(from.exit(EXIT), to).unwrap();
         assert_eq!((measure(&mut jit, from, 100), text(&jit)), ((returns(100 + addend), count), expected), "{target}");
     }
-    jit.unlink(from, EXIT).unwrap();
+    jit.unlink(from.exit(EXIT)).unwrap();
     assert_eq!((measure(&mut jit, from, 100), text(&jit)), ((exited, through_veneer), original));
     len as u64 % 4
 }
@@ -248,8 +248,8 @@ fn cycle_of_links(target: Target) {
         b.exit(EXIT, &[less]);
     });
     let (test, step) = (jit.install(guarded(target, &Options::default())).unwrap(), jit.install(countdown).unwrap());
-    jit.link(test, EXIT, step).unwrap();
-    jit.link(step, EXIT, test).unwrap();
+    jit.link(test.exit(EXIT), step).unwrap();
+    jit.link(step.exit(EXIT), test).unwrap();
     assert_eq!(jit.call(test, &[100_000.into()]), Ok(returns(-1)));
 }
 
@@ -262,15 +262,15 @@ fn bad_links_and_places_are_refused() {
         let mut b = Builder::new("other", signature, target);
         b.trap();
         let other = jit.install(compile(&b.finish().unwrap(), target, &options).unwrap()).unwrap();
-        assert!(matches!(jit.link(from, EXIT, other), Err(InstallError::WrongLink { .. })));
-        assert_eq!(Jit::emulated(target).unwrap().unlink(other, EXIT), Err(InstallError::UnknownFragment(other)));
+        assert!(matches!(jit.link(from.exit(EXIT), other), Err(InstallError::WrongLink { .. })));
+        assert_eq!(Jit::emulated(target).unwrap().unlink(other.exit(EXIT)), Err(InstallError::UnknownFragment(other)));
     }
-    assert_eq!(jit.link(from, 8, from).unwrap_err().to_string(), "`guarded` has no exit 8");
+    assert_eq!(jit.link(from.exit(8), from).unwrap_err().to_string(), "`guarded` has no exit 8");
     for offset in [64, 80, 1028, 1 << 28, u64::MAX] {
         assert!(matches!(jit.install_at(adder(target, 1), offset), Err(InstallError::BadPlace { .. })), "{offset}");
     }
     let g5 = adder(target.with_cpu(Cpu::Ppc970).unwrap(), 1);
     assert!(matches!(jit.install(g5), Err(InstallError::WrongTarget { .. })));
     assert_eq!(jit.find("adder"), None);
-    assert!(matches!(jit.call(from, &[1.into()]), Ok(Outcome::Exit { number: EXIT, .. })));
+    assert!(matches!(jit.call(from, &[1.into()]), Ok(Outcome::Exit { exit, .. }) if exit == from.exit(EXIT)));
 }

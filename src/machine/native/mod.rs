@@ -12,6 +12,7 @@ mod tests;
 use alloc::boxed::Box;
 use alloc::format;
 use core::cell::UnsafeCell;
+use core::ops::Range;
 use core::ptr;
 use core::time::Duration;
 use std::io;
@@ -137,9 +138,11 @@ impl Engine for Native {
     }
 
     fn write_code(&mut self, address: u64, bytes: &[u8]) {
-        // x86 keeps its instruction cache coherent, also between two views of a page.
         self.space.write_text(address, bytes).expect("the stubs could be made executable, so the code can");
     }
+
+    /// x86 keeps its instruction cache coherent, also between two views of a page.
+    fn flush_code(&mut self, _: Range<u64>) {}
 
     fn stub(&mut self, number: u32) -> Option<u64> {
         let address = Some(self.stub_address(number)).filter(|&address| address < self.space.stubs.end)?;

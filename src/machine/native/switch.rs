@@ -1,7 +1,7 @@
 //! Switching between the host's stack and generated code's.
 //!
-//! [`resume`] loads a [`Context`] and jumps. Code comes back through a stub, which puts its number in r10 and jumps to
-//! the gate, which finds the context. Neither touches the stack, which may be full.
+//! [`resume`] loads a [`Context`] and jumps. Code comes back through a stub, which moves r10 to xmm15, puts its number
+//! in r10 and jumps to the gate, which finds the context. Neither touches the stack, which may be full.
 
 use alloc::vec::Vec;
 use core::arch::asm;
@@ -20,7 +20,7 @@ pub(super) struct Context {
     /// Where the gate goes on to. The gate's code expects it first.
     landing: u64,
     host_stack: u64,
-    /// By number. Only r10 does not last from a stop to the next run.
+    /// By number. A stop saves them all, and a run loads all but r11, which carries nothing into a function.
     pub ints: [u64; 16],
     /// Only those that carry arguments, since a call preserves none.
     pub vectors: [u128; 8],
@@ -37,11 +37,11 @@ pub(super) fn gate(context: *mut Context) -> Vec<u8> {
     code
 }
 
-/// The code of the stub at `address`: `mov r10d, number` and `jmp gate`.
+/// The code of the stub at `address`: `movq xmm15, r10`, `mov r10d, number` and `jmp gate`.
 pub(super) fn stub(number: u32, address: u64, gate: u64) -> [u8; STUB_BYTES as usize] {
     let [a, b, c, d] = number.to_le_bytes();
-    let [e, f, g, h] = (gate.wrapping_sub(address + 11) as u32).to_le_bytes();
-    [0x41, 0xba, a, b, c, d, 0xe9, e, f, g, h, INVALID, INVALID, INVALID, INVALID, INVALID]
+    let [e, f, g, h] = (gate.wrapping_sub(address + STUB_BYTES) as u32).to_le_bytes();
+    [0x66, 0x4d, 0x0f, 0x6e, 0xfa, 0x41, 0xba, a, b, c, d, 0xe9, e, f, g, h]
 }
 
 /// Runs from `pc` with the registers in `context`, until the code reaches that context's gate. Gives r10.
@@ -69,11 +69,11 @@ pub(super) unsafe fn resume(context: *mut Context, pc: u64) -> u64 {
             "mov rbp, [rax + {ints} + 8 * 5]",
             "mov rsi, [rax + {ints} + 8 * 6]",
             "mov rdi, [rax + {ints} + 8 * 7]",
-            ".irp n, 8, 9, 11, 12, 13, 14, 15",
+            ".irp n, 8, 9, 10, 12, 13, 14, 15",
             r"mov r\n, [rax + {ints} + 8 * \n]",
             ".endr",
             "mov rax, [rax + {ints}]",
-            "jmp r10",
+            "jmp r11",
 
             // The gate has saved rax, and put the context there.
             "2:",
@@ -90,6 +90,7 @@ pub(super) unsafe fn resume(context: *mut Context, pc: u64) -> u64 {
             ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
             r"movups [rax + {vectors} + 16 * \n], xmm\n",
             ".endr",
+            "movq [rax + {ints} + 8 * 10], xmm15",
             "mov rsp, [rax + {host_stack}]",
             "pop rbp",
             "pop rbx",
@@ -97,7 +98,8 @@ pub(super) unsafe fn resume(context: *mut Context, pc: u64) -> u64 {
             ints = const offset_of!(Context, ints),
             vectors = const offset_of!(Context, vectors),
             inout("rax") context => _,
-            inout("r10") pc => reason,
+            inout("r11") pc => _,
+            out("r10") reason,
             out("r12") _,
             out("r13") _,
             out("r14") _,

@@ -34,7 +34,7 @@ fn fault(pc: u64, cause: impl Into<Fault>) -> Stop {
 #[test]
 fn registers_last_through_a_stub() {
     let mut engine = Native::new().unwrap();
-    let ints = [0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 13, 14, 15].map(|n| (Reg::int(n), Datum::I64(-1 - i64::from(n))));
+    let ints = [0, 1, 2, 3, 5, 6, 8, 9, 10, 12, 13, 14, 15].map(|n| (Reg::int(n), Datum::I64(-1 - i64::from(n))));
     let floats = (0..8).map(|n| (Reg::float(n), Datum::F32x4([n.into(), 1.0, 2.0, 3.0])));
     let values = Vec::from_iter(ints.into_iter().chain(floats));
     values.iter().for_each(|&(reg, datum)| engine.set_register(reg, datum));

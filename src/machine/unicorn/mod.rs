@@ -9,6 +9,7 @@ mod tests;
 use alloc::format;
 use alloc::rc::Rc;
 use core::cell::{Cell, RefCell};
+use core::ops::Range;
 use core::time::Duration;
 
 use unicorn_engine::{Context, HookType, MemType, Prot, TlbEntry, TlbType, Unicorn, uc_emu_stop, uc_engine, uc_error};
@@ -203,8 +204,11 @@ impl Engine for Emulator {
         self.uc.mem_write(address, bytes).expect("all of the code space is mapped");
         let map = &mut self.uc.get_data_mut().map;
         map.code_end = map.code_end.max((address + bytes.len() as u64).next_multiple_of(PAGE));
-        if self.has_run && !bytes.is_empty() {
-            self.uc.ctl_remove_cache(address, address + bytes.len() as u64).expect("the range is not empty");
+    }
+
+    fn flush_code(&mut self, range: Range<u64>) {
+        if self.has_run && !range.is_empty() {
+            self.uc.ctl_remove_cache(range.start, range.end).expect("the range is not empty");
         }
         if let Some(tally) = &self.tally {
             tally.borrow_mut().code_changed();

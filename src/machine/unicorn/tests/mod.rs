@@ -15,3 +15,10 @@ fn counts(engine: &Emulator) -> [u64; 4] {
     let Counters { instructions, loads, stores, branches } = engine.counters().unwrap();
     [instructions, loads, stores, branches]
 }
+
+impl super::Emulator {
+    fn put_code(&mut self, address: u64, bytes: &[u8]) {
+        self.write_code(address, bytes);
+        self.flush_code(address..address + bytes.len() as u64);
+    }
+}

@@ -21,7 +21,7 @@ const STORE: u32 = 0x9064_0000;
 const LI: u32 = 0x3860_0000;
 
 fn write(engine: &mut Emulator, address: u64, words: &[u32]) {
-    engine.write_code(address, &words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<_>>());
+    engine.put_code(address, &words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<_>>());
 }
 
 fn loaded(words: &[u32]) -> Emulator {
@@ -132,7 +132,7 @@ fn a_frame_of_any_size_overflows_into_the_gap() {
 fn written_code_replaces_its_translation() {
     let mut engine = loaded(&[LI | 1, BLR]);
     assert_eq!((call(&mut engine, 0, 0), r3(&engine)), (RETURNED, 1));
-    // This is why `write_code` does more.
+    // This is why there is `flush_code`.
     engine.uc.mem_write(CODE, &(LI | 2).to_be_bytes()).unwrap();
     assert_eq!((call(&mut engine, 0, 0), r3(&engine)), (RETURNED, 1));
     write(&mut engine, CODE, &[LI | 3]);

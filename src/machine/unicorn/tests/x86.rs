@@ -23,7 +23,7 @@ const DIVIDE: &[u8] = &[0x99, 0xf7, 0xf9];
 fn loaded(target: Target, instructions: &[&[u8]]) -> (Emulator, u64, u64) {
     let mut engine = Emulator::new(target).unwrap();
     let (code, heap) = (engine.layout().code.start, engine.layout().heap.start);
-    engine.write_code(code, &instructions.concat());
+    engine.put_code(code, &instructions.concat());
     engine.grow_heap(heap + 1).unwrap();
     (engine, code, heap)
 }
@@ -211,12 +211,12 @@ fn counts_are_exact_across_patches_and_faults() {
         assert_eq!(call(&mut engine, 1000, heap), RETURNED);
         assert_eq!(counts(&engine), [3001, 1001, 1000, 1001]);
 
-        engine.write_code(code, &[0x90, 0x90]);
+        engine.put_code(code, &[0x90, 0x90]);
         call(&mut engine, 1000, heap);
         assert_eq!(counts(&engine), [7002, 1002, 1000, 2002]);
 
         for (done, last) in (1..).zip([STORE, UD2, &DIVIDE[1..]]) {
-            engine.write_code(code + 2, last);
+            engine.put_code(code + 2, last);
             assert_ne!(call(&mut engine, 1, 0), RETURNED);
             assert_eq!(counts(&engine), [7002 + 2 * done, 1002, 1000, 2002]);
             engine.recover();

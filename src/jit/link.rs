@@ -1,0 +1,69 @@
+//! Linking exits. Both ends of a link record it, so that either can be freed without a search.
+
+use super::fragment::Fragment;
+use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError};
+use crate::lir::Signature;
+
+impl<Space: CodeSpace> CodeCache<Space> {
+    /// Makes `exit` continue in `to`, by the shortest branch that reaches, wherever it led before. `to` must take the
+    /// exit's values, and have the result and convention of the function that is left.
+    pub fn link(&mut self, exit: Exit, to: FragmentId) -> Result<(), InstallError> {
+        let (source, target) = (self.source(exit)?, self.fragment(to)?);
+        let (own, found) = (&source.code.signature, &target.code.signature);
+        let ends_alike = (own.result(), own.convention()) == (found.result(), found.convention());
+        let passed = |index: usize| &source.code.exits[index].types;
+        if let Some(types) = source.sites(exit).map(passed).find(|&types| !ends_alike || types != found.params()) {
+            let expected = Signature::new(types, own.result()).with_convention(own.convention()).into();
+            let (function, found) = (source.code.name.clone(), found.clone().into());
+            return Err(InstallError::WrongLink { function, exit, expected, found });
+        }
+        tracing::debug!(from = source.code.name(), %exit, to = target.code.name(), "link");
+        let (address, direct) = (target.address, source.code.short_branches);
+        let source = &mut self.fragments[exit.fragment];
+        source.route_exit(&mut self.space, exit, address, direct);
+        if let Some(before) = source.links.insert(exit, to) {
+            self.fragments[before].incoming.remove(&exit);
+        }
+        self.fragments[to].incoming.insert(exit);
+        Ok(())
+    }
+
+    /// Makes `exit` lead to the handler again.
+    pub fn unlink(&mut self, exit: Exit) -> Result<(), InstallError> {
+        self.source(exit)?;
+        self.cut(exit);
+        Ok(())
+    }
+
+    /// The function that `exit` is linked to.
+    pub fn link_target(&self, exit: Exit) -> Option<FragmentId> {
+        self.fragment(exit.fragment).ok()?.links.get(&exit).copied()
+    }
+
+    fn source(&self, exit: Exit) -> Result<&Fragment, InstallError> {
+        let fragment = self.fragment(exit.fragment)?;
+        let found = fragment.sites(exit).next().map(|_| fragment);
+        found.ok_or_else(|| InstallError::UnknownExit { function: fragment.code.name.clone(), exit })
+    }
+
+    fn cut(&mut self, exit: Exit) {
+        let source = &mut self.fragments[exit.fragment];
+        let Some(target) = source.links.remove(&exit) else { return };
+        tracing::debug!(from = source.code.name(), %exit, "unlink");
+        // The handler knows an exit only by its cell.
+        source.route_exit(&mut self.space, exit, self.handler, false);
+        self.fragments[target].incoming.remove(&exit);
+    }
+
+    /// Unlinks every exit that leads to `id`.
+    pub(super) fn cut_incoming(&mut self, id: FragmentId) {
+        core::mem::take(&mut self.fragments[id].incoming).into_iter().for_each(|exit| self.cut(exit));
+    }
+
+    /// Drops the records of the links from `fragment`, now that it is gone.
+    pub(super) fn forget_links(&mut self, fragment: &Fragment) {
+        for (exit, &target) in &fragment.links {
+            self.fragments[target].incoming.remove(exit);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What each name means, and binding calls to it.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+
+use super::fragment::{Binding, Caller, Fragment};
+use super::{CodeCache, CodeSpace, FragmentId, InstallError};
+use crate::codegen::code::Code;
+use crate::lir::{Callee, Convention, Signature};
+
+#[derive(Default)]
+pub(super) struct Names {
+    defined: HashMap<String, Definition>,
+    /// The calls of each name that lead to the handler.
+    waiting: HashMap<String, BTreeSet<Caller>>,
+}
+
+enum Definition {
+    Fragment(FragmentId),
+    Outside(u64, Signature),
+}
+
+/// What a name means.
+struct Meaning<'a> {
+    address: u64,
+    signature: &'a Signature,
+    fragment: Option<FragmentId>,
+}
+
+impl<Space: CodeSpace> CodeCache<Space> {
+    /// Makes `name` mean a function outside the cache, which follows the target's C convention.
+    pub fn define(&mut self, name: &str, signature: Signature, address: u64) -> Result<(), InstallError> {
+        if signature.convention() != Convention::C {
+            return Err(InstallError::WrongConvention(name.into()));
+        }
+        self.check_waiting(name, &signature)?;
+        self.publish(name.into(), Definition::Outside(address, signature));
+        Ok(())
+    }
+
+    /// The installed function that `name` now means.
+    pub fn find(&self, name: &str) -> Option<FragmentId> {
+        self.meaning(name)?.fragment
+    }
+
+    fn meaning(&self, name: &str) -> Option<Meaning<'_>> {
+        Some(match *self.names.defined.get(name)? {
+            Definition::Outside(address, ref signature) => Meaning { address, signature, fragment: None },
+            Definition::Fragment(id) => {
+                let Fragment { code, address, .. } = &self.fragments[id];
+                Meaning { address: *address, signature: &code.signature, fragment: Some(id) }
+            }
+        })
+    }
+
+    /// The bytes of each of `group`, once every call to and from it has been checked.
+    pub(super) fn relocate(&self, group: &[Fragment]) -> Result<Vec<Vec<u8>>, InstallError> {
+        let own: BTreeMap<_, _> = group.iter().map(|new| (new.code.name(), new)).collect();
+        let resolve = |caller: &Fragment, callee: &Callee| {
+            let Some(name) = callee.name() else { return Ok(None) };
+            let (address, signature, is_final) = match (own.get(name), self.meaning(name)) {
+                (Some(new), _) => (new.address, &new.code.signature, new.address == caller.address),
+                (None, Some(old)) => (old.address, old.signature, old.fragment.is_none()),
+                (None, None) => return Ok(None),
+            };
+            check_call(&caller.code, callee, signature).map(|()| Some(Binding { address, is_final }))
+        };
+        let image = |fragment: &Fragment| {
+            let code = &fragment.code;
+            self.check_waiting(&code.name, &code.signature)?;
+            let callees = code.callees.iter().map(|callee| resolve(fragment, callee)).collect::<Result<Vec<_>, _>>()?;
+            fragment.image(&callees, self.handler, self.space.is_shared())
+        };
+        group.iter().map(image).collect()
+    }
+
+    fn check_waiting(&self, name: &str, signature: &Signature) -> Result<(), InstallError> {
+        self.names.waiting.get(name).into_iter().flatten().try_for_each(|&(caller, index)| {
+            let Fragment { code, freed, .. } = &self.fragments[caller];
+            if *freed { Ok(()) } else { check_call(code, &code.callees[index], signature) }
+        })
+    }
+
+    /// Gives functions their names, and records the calls that [`relocate`](Self::relocate) bound.
+    pub(super) fn publish_group(&mut self, ids: &[FragmentId]) {
+        for &id in ids {
+            self.publish(self.fragments[id].code.name.clone(), Definition::Fragment(id));
+        }
+        for &id in ids {
+            (0..self.fragments[id].callees.len()).for_each(|index| _ = self.record_call((id, index)));
+        }
+    }
+
+    fn publish(&mut self, name: String, definition: Definition) {
+        let waiting = self.names.waiting.remove(&name);
+        self.names.defined.insert(name, definition);
+        waiting.into_iter().flatten().for_each(|caller| self.bind(caller));
+    }
+
+    /// Notes that a call goes to what its name now means and gives that address, or else notes that it waits.
+    fn record_call(&mut self, (id, index): Caller) -> Option<u64> {
+        let callee = &self.fragments[id].code.callees[index];
+        let name = callee.name()?;
+        let meaning = self.meaning(name).filter(|meaning| meaning.signature == callee.signature());
+        let Some(Meaning { address, fragment, .. }) = meaning else {
+            self.names.waiting.entry_ref(name).or_default().insert((id, index));
+            return None;
+        };
+        // A function's calls to itself last as long as it does.
+        if let Some(callee) = fragment.filter(|&callee| callee != id) {
+            self.fragments[id].callees[index] = Some(callee);
+            self.fragments[callee].callers.insert((id, index));
+        }
+        Some(address)
+    }
+
+    /// Sends a call that has no record to what its name now means, or else to the handler.
+    fn bind(&mut self, (id, index): Caller) {
+        let (address, caller) = (self.record_call((id, index)), &self.fragments[id]);
+        tracing::debug!(caller = caller.code.name(), callee = caller.code.callees[index].name(), address, "bind");
+        caller.route_calls(&mut self.space, index, address.unwrap_or(self.handler), address.is_some());
+    }
+
+    /// Makes `id`'s name mean nothing, unless a later function has taken it.
+    pub(super) fn withdraw_name(&mut self, id: FragmentId) {
+        let name = self.fragments[id].code.name();
+        if self.find(name) == Some(id) {
+            self.names.defined.remove(name);
+        }
+    }
+
+    /// Binds the calls to `id` afresh, once its name is withdrawn.
+    pub(super) fn rebind_callers(&mut self, id: FragmentId) {
+        for (caller, index) in core::mem::take(&mut self.fragments[id].callers) {
+            self.fragments[caller].callees[index] = None;
+            self.bind((caller, index));
+        }
+    }
+
+    /// Drops the records of the calls that `fragment` makes, now that it is gone.
+    pub(super) fn forget_calls(&mut self, id: FragmentId, fragment: &Fragment) {
+        for (index, (bound, callee)) in fragment.callees.iter().zip(&fragment.code.callees).enumerate() {
+            if let Some(bound) = *bound {
+                self.fragments[bound].callers.remove(&(id, index));
+            } else if let Some(name) = callee.name()
+                && let Some(waiting) = self.names.waiting.get_mut(name)
+                && waiting.remove(&(id, index))
+                && waiting.is_empty()
+            {
+                self.names.waiting.remove(name);
+            }
+        }
+    }
+}
+
+fn check_call(caller: &Code, callee: &Callee, defined: &Signature) -> Result<(), InstallError> {
+    let called = callee.signature();
+    if called == defined {
+        return Ok(());
+    }
+    let (caller, callee) = (caller.name.clone(), callee.name().unwrap_or_default().into());
+    Err(InstallError::WrongCall { caller, callee, called: called.clone().into(), defined: defined.clone().into() })
+}

@@ -1,0 +1,71 @@
+//! What a `Jit`'s stack says: who called a host function, and which freed code is still running.
+
+use alloc::vec;
+use core::slice;
+
+use super::marshal::stack_pointer;
+use super::{FragmentId, InstallError, Jit, Site};
+use crate::codegen::code::Code;
+use crate::runtime::Memory;
+use crate::target::Endian;
+
+/// Each free pays for a search of this much stack, so that freeing in a deep recursion is not quadratic.
+const STACK_BYTES_PER_FREE: u64 = 4096;
+
+impl Jit<'_> {
+    /// Inside a host function, the call that it returns to, with the tag that the client gave it.
+    pub fn caller(&self) -> Option<Site> {
+        self.cache.locate_return(self.return_addresses().next()?)
+    }
+
+    /// Where each host function that has not ended will return to, innermost first.
+    pub fn return_addresses(&self) -> impl Iterator<Item = u64> {
+        self.resumes.iter().rev().copied()
+    }
+
+    /// Frees a function, as [`free_all`](Self::free_all) does.
+    pub fn free(&mut self, id: FragmentId) -> Result<(), InstallError> {
+        self.free_all(slice::from_ref(&id))
+    }
+
+    /// As [`CodeCache::free_all`](super::CodeCache::free_all). A host function may free the code that called it, whose
+    /// space is reused once it is off the stack.
+    pub fn free_all(&mut self, ids: &[FragmentId]) -> Result<(), InstallError> {
+        self.cache.free_all(ids)?;
+        self.search_credit += STACK_BYTES_PER_FREE;
+        if self.search_credit >= self.stack_bytes() {
+            self.reclaim();
+        }
+        Ok(())
+    }
+
+    /// Reclaims what it can, if `codes` might not fit otherwise.
+    pub(super) fn make_room(&mut self, codes: &[Code]) {
+        if !self.cache.retirement.is_empty() && !self.cache.has_room(codes) {
+            self.reclaim();
+        }
+    }
+
+    fn stack_bytes(&self) -> u64 {
+        if self.depth == 0 { 0 } else { self.engine().layout().stack.end.saturating_sub(stack_pointer(self.engine())) }
+    }
+
+    /// Reuses the freed code that nothing on the stack returns to. Any word that looks like such an address counts.
+    pub(super) fn reclaim(&mut self) {
+        if self.cache.retirement.is_empty() {
+            return;
+        }
+        self.search_credit = 0;
+        let (target, stack) = (self.target(), &self.engine().layout().stack);
+        let mut bytes = vec![0; self.stack_bytes().min(stack.end - stack.start) as usize];
+        if self.read(stack.end - bytes.len() as u64, &mut bytes).is_err() {
+            return;
+        }
+        let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
+        let words = bytes.rchunks_exact(target.word_bytes() as usize).map(|word| match target.endian() {
+            Endian::Big => word.iter().fold(0, append),
+            Endian::Little => word.iter().rfold(0, append),
+        });
+        self.cache.reclaim_except(words.chain(self.resumes.iter().copied()));
+    }
+}
