@@ -14,6 +14,8 @@ mod generate;
 mod judge;
 mod program;
 mod shrink;
+#[cfg(test)]
+mod tests;
 
 use alloc::format;
 use alloc::string::String;

@@ -7,6 +7,8 @@ mod support;
 mod cli;
 #[cfg(feature = "unicorn")]
 mod conformance;
+#[cfg(feature = "cli")]
+mod fuzz;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod jit;
 #[cfg(feature = "unicorn")]

@@ -28,9 +28,21 @@ impl Generator<'_> {
         let ty = self.any_type();
         let op = self.choose(ty, |_| true);
         self.produce(op.shape().result(ty).expect("it computes a value"), |g| {
-            let x = if g.one_in(8) { g.constant(ty) } else { g.value(ty) };
+            let x = match g.rng.u8(..8) {
+                0 => g.constant(ty),
+                1 | 2 => g.hidden_constant(ty),
+                _ => g.value(ty),
+            };
             g.apply(op, ty, x)
         });
+    }
+
+    /// One of two constants, chosen at run time. Computed values are seldom at an edge.
+    fn hidden_constant(&mut self, ty: Type) -> Name {
+        self.compute(ty, |g| {
+            let (condition, a, b) = (g.condition(), g.constant(ty), g.constant(ty));
+            def!(g, "cmov{ty} {condition} {a} {b}")
+        })
     }
 
     /// Applies `op` to `x` and whatever else it takes, after ruling out the cases that LIR leaves open.
@@ -74,6 +86,8 @@ impl Generator<'_> {
                 self.integer(ty, mask)
             }
             _ if self.one_in(16) => first,
+            // Equal magnitudes bring out the signs of zeros, and the sum of opposite infinities.
+            _ if self.one_in(if ty.is_int() { 24 } else { 6 }) => self.unary(Op::Neg, ty, first),
             _ if self.one_in(4) => self.constant(ty),
             _ => self.operand(ty),
         }

@@ -10,8 +10,6 @@ use crate::lir::Type;
 const LIMITS: &[i64] = &[0x7f, 0x80, 0xff, 0x7fff, 0x8000, 0xffff, 0x1_0000, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff];
 const HALVES: &[i64] = &[0, 0, 1, 0x7fff, 0x8000, 0x8000, 0xffff, 0x00ff, 0xff00];
 const DOUBLES: &[f64] = &[
-    0.0,
-    0.0,
     0.5,
     0.499_999_999_999_999_94,
     1.0,
@@ -28,8 +26,6 @@ const DOUBLES: &[f64] = &[
     f32::MAX as f64,
     f64::MIN_POSITIVE,
     f64::MAX,
-    f64::INFINITY,
-    f64::NAN,
 ];
 
 /// The low bits of `x` that `ty` holds, sign-extended.
@@ -69,9 +65,9 @@ impl Generator<'_> {
     }
 
     fn any_float(&mut self, ty: Type) -> f64 {
-        let x = match self.rng.u8(..8) {
-            0..=2 => self.pick(DOUBLES),
-            3 => self.any_integer(self.pointer) as f64,
+        let x = match self.rng.u8(..9) {
+            0 | 1 => self.pick(&[0.0, 0.0, 0.0, f64::INFINITY, f64::NAN]),
+            2 | 3 => self.pick(DOUBLES),
             4 => {
                 // Where conversions and rounding change their ways, and the numbers on either side.
                 let power = (1_u128 << self.pick(&[22, 23, 24, 31, 31, 32, 51, 52, 53, 63, 64])) as f64;
@@ -79,6 +75,7 @@ impl Generator<'_> {
                 f64::from_bits(power.to_bits().wrapping_add_signed(step))
             }
             5 => f64::from(self.rng.i32(..).rem_euclid(40)) / 4.0,
+            6 => self.any_integer(self.pointer) as f64,
             _ => self.rng.f64() * self.pick(&[1.0, 100.0, 1e10]),
         };
         if self.one_in(3) { -x } else { x }

@@ -1,0 +1,33 @@
+use fastrand::Rng;
+
+use super::config::Config;
+use super::generate::{self, Vocabulary};
+use super::judge::{Judge, Stage};
+use super::program::text;
+use super::shrink::shrink;
+use crate::Target;
+use crate::target::Arch;
+
+#[test]
+fn a_seed_decides_a_program() {
+    let vocabulary = Vocabulary::new(Target::PPC32);
+    let program = |seed| generate::program(&vocabulary, Rng::with_seed(seed)).lines;
+    assert_eq!(program(1), program(1));
+    assert_ne!(program(1), program(2));
+}
+
+/// A multiplication stands in for a fault. A step that let a program see what LIR leaves open would make it differ.
+#[test]
+fn shrinking_makes_programs_small_and_keeps_them_defined() {
+    let (vocabulary, mut judge) = (Vocabulary::new(Target::PPC32), Judge::default());
+    let programs = (0..).map(|seed| generate::program(&vocabulary, Rng::with_seed(seed)));
+    for program in programs.filter(|program| text(&program.lines).contains(" muld ")).take(5) {
+        let config = Config::random(Arch::Ppc32, true, &mut Rng::with_seed(program.lines.len() as u64));
+        let small = shrink(&program, |source| match judge.check(source, &config) {
+            Ok(_) => source.contains(" muld "),
+            Err(mismatch) if mismatch.stage == Stage::Reference => false,
+            Err(mismatch) => panic!("{mismatch:?} with {config} in\n{source}"),
+        });
+        assert!(small.contains(" muld ") && small.lines().count() <= 40, "{small}");
+    }
+}
