@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use self::memory::AddressSpace;
-use crate::lir::{Builtin, Datum, Function, Module, Op, Signature, Value};
+use crate::lir::{Builtin, Case, Datum, Function, Module, Op, Signature, Value};
 use crate::runtime::{Fault, Heap, Memory, Outcome, RunError, check_arguments};
 use crate::target::Target;
 
@@ -46,8 +46,8 @@ struct Program<'a> {
     /// Everything that can be called, in order of address. The fragments come first.
     routines: Vec<Routine>,
     names: BTreeMap<String, usize>,
-    /// From a fragment and the number of its exit, to a fragment.
-    links: BTreeMap<(usize, u32), usize>,
+    /// From a fragment, the number of its exit and any case, to a fragment.
+    links: BTreeMap<(usize, u32, Option<Case>), usize>,
 }
 
 /// What a call can change.
@@ -91,7 +91,7 @@ impl<'a> Interpreter<'a> {
         let mut interpreter = Interpreter::with_functions(&module.functions, target);
         let count = module.functions.len();
         let links = module.links.iter().filter(|link| link.to < count);
-        interpreter.program.links.extend(links.map(|link| ((link.from, link.exit), link.to)));
+        interpreter.program.links.extend(links.map(|link| ((link.from, link.exit, link.case), link.to)));
         interpreter
     }
 
@@ -125,9 +125,12 @@ impl<'a> Interpreter<'a> {
 
     /// Makes exit number `exit` of the function `from` continue in `to`, with the exit's values as arguments.
     pub fn link(&mut self, from: &str, exit: u32, to: &str) -> Result<(), RunError> {
-        let (from, to) = (self.program.fragment(from)?, self.program.fragment(to)?);
-        self.program.links.insert((from, exit), to);
-        Ok(())
+        self.program.link(from, exit, None, to)
+    }
+
+    /// The same for one case of an exit table.
+    pub fn link_case(&mut self, from: &str, exit: u32, case: Case, to: &str) -> Result<(), RunError> {
+        self.program.link(from, exit, Some(case), to)
     }
 
     /// Asks `should_stop` every few thousand blocks, and ends the call with [`Fault::Timeout`] when it says so.
@@ -166,6 +169,11 @@ impl Program<'_> {
     fn add(&mut self, name: &str, routine: Routine) {
         self.names.insert(name.into(), self.routines.len());
         self.routines.push(routine);
+    }
+
+    fn link(&mut self, from: &str, exit: u32, case: Option<Case>, to: &str) -> Result<(), RunError> {
+        self.links.insert((self.fragment(from)?, exit, case), self.fragment(to)?);
+        Ok(())
     }
 
     fn routine(&self, name: &str) -> Result<&Routine, Fault> {

@@ -7,7 +7,9 @@ use core::fmt;
 use super::passing::adapt;
 use super::{Outside, Program, ROUTINE_BYTES, Routine, World};
 use crate::entity::Id;
-use crate::lir::{Block, Callee, Datum, Function, Inst, Op, Shape, Signature, Trap, Type, Value, eval, overflows};
+use crate::lir::{
+    Block, Callee, Case, Datum, Function, Inst, Op, Shape, Signature, Trap, Type, Value, eval, overflows,
+};
 use crate::runtime::{Fault, FragmentId, Memory, MemoryFault, Outcome, RunError, call_builtin};
 
 /// The most values that the waiting frames may hold together.
@@ -74,13 +76,14 @@ impl<'r, 'a> Run<'r, 'a> {
                     }
                     Routine::Outside(outside, ref signature) => self.call_outside(outside, signature)?,
                 },
-                Op::Exit => match self.program.links.get(&(frame.fragment, inst.imm as u32)) {
-                    Some(&linked) => {
+                Op::Exit | Op::ExitTable => {
+                    let (number, case) = (inst.imm as u32, inst.cases().map(|count| self.choose_case(count)));
+                    if let Some(&linked) = self.program.links.get(&(frame.fragment, number, case)) {
                         self.enter(linked, frame.first_value, frame.base)?;
                         continue;
                     }
-                    None => exit = Some(inst.imm as u32),
-                },
+                    exit = Some((number, case));
+                }
                 Op::Return => {}
                 _ => return Err(Trap::Explicit.into()),
             }
@@ -89,7 +92,7 @@ impl<'r, 'a> Run<'r, 'a> {
                 self.values.truncate(frame.first_value);
                 self.frame = caller;
             }
-            self.resume_after_call(exit)?;
+            self.resume_after_call(exit.map(|(number, _)| number))?;
         }
     }
 
@@ -137,6 +140,12 @@ impl<'r, 'a> Run<'r, 'a> {
                 (!overflows(op, x, y)).into()
             }
         })
+    }
+
+    /// The way out of an exit table, whose index is taken out of `passed`.
+    fn choose_case(&mut self, count: u32) -> Case {
+        let index = self.passed.remove(0).bits() as u32;
+        if index < count { Case::Index(index) } else { Case::Default }
     }
 
     fn take_edge(&mut self, index: usize) -> Result<(), Fault> {
@@ -232,10 +241,10 @@ impl<'r, 'a> Run<'r, 'a> {
         Ok(())
     }
 
-    fn outcome(&mut self, exit: Option<u32>) -> Outcome {
+    fn outcome(&mut self, exit: Option<(u32, Option<Case>)>) -> Outcome {
         let mut values = core::mem::take(&mut self.passed);
-        if let Some(number) = exit {
-            return Outcome::Exit { exit: FragmentId::first(self.frame.fragment).exit(number), values };
+        if let Some((number, case)) = exit {
+            return Outcome::Exit { exit: FragmentId::first(self.frame.fragment).exit(number).with_case(case), values };
         }
         if values.len() > 1 {
             adapt(&mut values, &[Type::F32x4]);

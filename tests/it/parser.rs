@@ -271,3 +271,38 @@ fn the_manual_lists_every_mnemonic_and_its_example_runs() {
     }
     assert_eq!(run(manual.split("```").nth(1).unwrap()), "42");
 }
+
+#[test]
+fn an_exit_table_reports_its_case() {
+    assert_eq!(run("as = immi 3|xtbl as 4"), "exit 2, case 3");
+    assert_eq!(run("n = immi 4|xtbl n 4 as 70"), "exit 70, case default");
+    assert_eq!(run("n = immi 0|xtbl n 0"), "exit 2, case default");
+    assert_eq!(run(".begin f|n = immi 1|xtbl n 4|.end|.begin main|line = calli f cdecl|reti line|.end"), "3");
+}
+
+#[test]
+fn tables_with_one_number_are_linked_together() {
+    let tables = ".begin f(i) i|n = arg 0|jt n L|g = xtbl n 2 as 9|L: xtbl n 2 as 9|.end";
+    let rest = ".begin same(i) i|n = arg 0|reti n|.end|.begin main|n = immi 1|r = calli f cdecl n|reti r|.end";
+    assert_eq!(run(&format!("{tables}|{rest}|.patch f.g[1] -> same")), "1");
+}
+
+#[test]
+fn mistakes_with_tables_and_conventions_are_explained() {
+    let patch = |link: &str| format!(".begin f|n = immi 0|e = xt n|g = xtbl n 4|.end|.patch {link} -> f");
+    assert_errors(&[
+        ("n = immi 0|xtbl n", "2:7", "expected a number of cases"),
+        ("n = immi 0|xtbl n n", "2:8", "expected a number of cases, but found `n`"),
+        ("n = immd 0|xtbl n 2", "2:6", "needs type i"),
+        ("n = immi 0|xtbl n 2000000", "2:1", "cases in an exit table"),
+        (&patch("f.g"), "6:10", "`g[0]` or `g[default]`"),
+        (&patch("f.e[0]"), "6:10", "`e` has no cases"),
+        (&patch("f.g[4]"), "6:12", "`g` has no case 4"),
+        (&patch("f.g[other]"), "6:12", "a case number or `default`"),
+        (&patch("f.g[1"), "6:14", "expected `]`"),
+        (".begin f() trace|ret|.end|.begin main|callv f cdecl|.end", "5:9", "call it with `trace`"),
+        (".extern f()|callv f trace", "2:9", "call it with `cdecl`"),
+        (".begin f() trace|ret|.end|.begin g()|tailcall f trace|.end", "5:1", "convention"),
+        (".begin f() trace|g = x|.end|.begin h()|ret|.end|.patch f.g -> h", "7:15", "`() trace` and `()`"),
+    ]);
+}

@@ -1,15 +1,25 @@
 //! Reads calls: `FUNCTION ABI value...`, where an indirect call has an address for its function.
 
+use alloc::format;
 use alloc::vec::Vec;
 
 use super::error::{Parsed, problem};
 use super::fragment::Reader;
 use super::outline::Called;
 use super::signatures::describe;
-use crate::lir::{Callee, CalleeId, Datum, Op, Signature, Type, Value};
+use crate::lir::{Callee, CalleeId, Convention, Datum, Op, Signature, Type, Value};
 
-/// These name conventions of 32-bit x86. They are all taken to mean the target's own.
-const ABIS: [&str; 4] = ["cdecl", "fastcall", "stdcall", "thiscall"];
+/// All but the last name conventions of 32-bit x86, and are taken to mean the target's own.
+const ABIS: [&str; 5] = ["cdecl", "fastcall", "stdcall", "thiscall", "trace"];
+
+/// The word for `convention` in a call.
+pub(super) fn abi_word(convention: Convention) -> &'static str {
+    if convention == Convention::C { ABIS[0] } else { convention.name() }
+}
+
+fn convention_of(abi: &str) -> Convention {
+    if abi == Convention::Trace.name() { Convention::Trace } else { Convention::C }
+}
 
 impl<'o, 'a> Reader<'o, 'a> {
     /// A call whose opcode asks for a result of type `wanted`.
@@ -63,6 +73,10 @@ impl<'o, 'a> Reader<'o, 'a> {
                 (&*fragment.symbol, self.interfaces[index].signature.clone(), fragment.declared.is_none())
             }
         };
+        if convention_of(abi) != signature.convention() {
+            return Err(problem!(abi, "`{name}{signature}` is not `{abi}`")
+                .help(format!("call it with `{}`", abi_word(signature.convention()))));
+        }
         let (mut args, given) = (Vec::new(), self.operands.count());
         while !self.operands.is_empty() {
             let (arg, value, found) = self.any_value()?;
@@ -90,13 +104,13 @@ impl<'o, 'a> Reader<'o, 'a> {
     /// The call site alone says what the signature is.
     fn indirect(&mut self, result: Option<Type>) -> Parsed<'a, (CalleeId, Vec<Value>)> {
         let (mut args, mut params) = (Vec::from([self.value(self.pointer())?]), Vec::new());
-        self.abi()?;
+        let convention = convention_of(self.abi()?);
         while !self.operands.is_empty() {
             let (_, value, ty) = self.any_value()?;
             args.push(value);
             params.push(ty);
         }
-        Ok((self.builder.declare(Callee::indirect(Signature::new(&params, result))), args))
+        Ok((self.builder.declare(Callee::indirect(Signature::new(&params, result).with_convention(convention))), args))
     }
 
     fn abi(&mut self) -> Parsed<'a, &'a str> {

@@ -8,7 +8,7 @@ use super::NewBuilder;
 use super::error::{Parsed, problem};
 use super::lexer::Tokens;
 use super::opcode::Opcode;
-use super::outline::{Fragment, Outline, Statement};
+use super::outline::{Exit, Fragment, Outline, Statement};
 use super::scope::{Definition, Scope};
 use super::signatures::{Interface, param_index};
 use crate::lir::{Access, Block, Builder, CalleeId, Function, Likelihood, Op, Shape, Signature, Type, Value};
@@ -48,6 +48,12 @@ pub(super) fn build<'a>(
         let statement = fragment.statements.iter().find(|statement| u64::from(statement.line) == error.tag);
         problem!(statement.map_or(fragment.at, |statement| statement.mnemonic), "{}", error.cause)
     })
+}
+
+/// A linked exit hands on the fragment's own arguments.
+fn passed_on(builder: &mut Builder, exit: Exit) -> Vec<Value> {
+    let count = if exit.linked { builder.function().signature().params().len() } else { 0 };
+    (0..count).map(|index| builder.arg(index)).collect()
 }
 
 pub(super) struct Reader<'o, 'a> {
@@ -167,6 +173,12 @@ impl<'o, 'a> Reader<'o, 'a> {
             Op::Barrier => self.builder.barrier(),
             Op::Trap => self.builder.trap(),
             Op::Exit => self.exit()(&mut self.builder),
+            Op::ExitTable => {
+                let (index, exit) = (self.value(Type::I32)?, self.fragment().exits[&self.line]);
+                let count = self.operands.integer("a number of cases", 0..=u32::MAX)?;
+                let values = passed_on(&mut self.builder, exit);
+                self.builder.exit_table(exit.number, index, count, &values);
+            }
             Op::Jump => {
                 let to = self.label()?;
                 self.builder.jump(to);
@@ -196,12 +208,11 @@ impl<'o, 'a> Reader<'o, 'a> {
         next
     }
 
-    /// Builds this line's exit. A linked one hands on the fragment's own arguments.
+    /// Builds this line's exit.
     fn exit(&self) -> impl FnOnce(&mut Builder) + use<> {
         let exit = self.fragment().exits[&self.line];
-        let passed = if exit.linked { self.signature().params().len() } else { 0 };
         move |builder| {
-            let values: Vec<Value> = (0..passed).map(|index| builder.arg(index)).collect();
+            let values = passed_on(builder, exit);
             builder.exit(exit.number, &values);
         }
     }

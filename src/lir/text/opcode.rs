@@ -45,7 +45,7 @@ pub(super) enum Opcode {
 impl Opcode {
     /// Whether it leaves through an exit, which `.patch` may link.
     pub fn is_guard(self) -> bool {
-        matches!(self, Opcode::Plain(Op::Exit, _) | Opcode::ExitIf(_) | Opcode::ExitOnOverflow(..))
+        matches!(self, Opcode::Plain(Op::Exit | Op::ExitTable, _) | Opcode::ExitIf(_) | Opcode::ExitOnOverflow(..))
     }
 
     fn involves(self, wanted: Type) -> bool {

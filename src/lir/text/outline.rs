@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::error::{Parsed, problem};
 use super::lexer::{Source, Tokens};
 use super::opcode::{Mnemonics, Opcode};
-use crate::lir::{Builtin, Callee, Link, Signature, Type};
+use crate::lir::{Builtin, Callee, Case, Convention, Link, Op, Signature, Type};
 use crate::target::Target;
 
 /// `[LABEL :] [NAME =] OPCODE OPERAND...`
@@ -41,6 +41,8 @@ pub(super) struct Fragment<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Exit {
     pub number: u32,
+    /// The number of cases before the default, if it is an `xtbl`.
+    pub cases: Option<u32>,
     pub linked: bool,
 }
 
@@ -49,6 +51,7 @@ pub(super) struct Patch<'a> {
     pub from: usize,
     pub to: usize,
     guard_line: u32,
+    case: Option<Case>,
 }
 
 /// What a call names.
@@ -147,7 +150,7 @@ impl<'a> Outline<'a> {
         Link {
             from: patch.from,
             exit: self.fragments[patch.from].exits[&patch.guard_line].number,
-            case: None,
+            case: patch.case,
             to: patch.to,
         }
     }
@@ -179,7 +182,7 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    /// `FRAGMENT.GUARD -> DESTINATION`
+    /// `FRAGMENT.GUARD -> DESTINATION`, with `[CASE]` after a guard that is an `xtbl`
     fn patch(&mut self, tokens: &mut Tokens<'a>) -> Parsed<'a, ()> {
         let path = tokens.word("`FRAGMENT.GUARD`")?;
         // Either name may hold dots of its own.
@@ -192,9 +195,10 @@ impl<'a> Outline<'a> {
         let &guard_line = guards
             .get(guard)
             .ok_or_else(|| problem!(guard, "`{name}` has no guard named `{guard}`").suggest(guards.keys().copied()))?;
+        let case = case(tokens, guard, self.fragments[from].exits[&guard_line].cases)?;
         tokens.expect("->")?;
         let at = tokens.word("a fragment name")?;
-        self.patches.push(Patch { at, from, to: self.latest(at)?, guard_line });
+        self.patches.push(Patch { at, from, to: self.latest(at)?, guard_line, case });
         self.fragments[from].exits.entry(guard_line).and_modify(|exit| exit.linked = true);
         Ok(())
     }
@@ -248,11 +252,12 @@ impl<'a> Fragment<'a> {
             }
         };
         if opcode.is_guard() {
-            let number = match tokens.split_off_clause("as") {
-                Some(mut clause) => clause.integer("an exit number", 0..=u32::MAX)?,
-                None => line,
-            };
-            self.exits.insert(line, Exit { number, linked: false });
+            let is_table = matches!(opcode, Opcode::Plain(Op::ExitTable, _));
+            // In `xtbl as 4`, the index is called `as`.
+            let clause = if is_table && tokens.count() == 2 { None } else { tokens.split_off_clause("as") };
+            let number = clause.map_or(Ok(line), |mut clause| clause.integer("an exit number", 0..=u32::MAX))?;
+            let cases = is_table.then(|| case_count(tokens)).transpose()?;
+            self.exits.insert(line, Exit { number, cases, linked: false });
             self.guard_lines.extend(name.map(|name| (name, line)));
         }
         self.last_line = line;
@@ -261,16 +266,22 @@ impl<'a> Fragment<'a> {
     }
 
     /// A link takes every exit of its number, so a linked guard that shares one, say with the fragment's closing exit,
-    /// is given another. It never reports its number.
+    /// is given another. It never reports its number. A table's unlinked cases do, so it keeps that.
     fn separate_linked_exits(&mut self) {
         if !self.exits.values().any(|exit| exit.linked) {
             return;
         }
-        let unlinked = self.exits.values().filter(|exit| !exit.linked).map(|exit| exit.number);
-        let mut taken: HashSet<u32> = unlinked.chain([self.last_line]).collect();
+        let tables = self.exits.values().filter(|exit| exit.linked && exit.cases.is_some());
+        let linked_tables: HashSet<u32> = tables.map(|exit| exit.number).collect();
+        for table in self.exits.values_mut().filter(|exit| exit.cases.is_some()) {
+            table.linked = linked_tables.contains(&table.number);
+        }
+        let may_move = |exit: &Exit| exit.linked && exit.cases.is_none();
+        let reported = self.exits.values().filter(|exit| !may_move(exit)).map(|exit| exit.number);
+        let mut taken: HashSet<u32> = reported.chain([self.last_line]).collect();
         let mut spare = self.last_line;
         for statement in &self.statements {
-            if let Some(exit) = self.exits.get_mut(&statement.line).filter(|exit| exit.linked) {
+            if let Some(exit) = self.exits.get_mut(&statement.line).filter(|exit| may_move(exit)) {
                 while !taken.insert(exit.number) {
                     spare = spare.wrapping_add(1);
                     exit.number = spare;
@@ -289,15 +300,47 @@ pub(super) fn is_number(word: &str) -> bool {
     word.strip_prefix('.').unwrap_or(word).starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// `(TYPE...) [TYPE]`
+/// The last of an `xtbl`'s operands.
+fn case_count(mut operands: Tokens<'_>) -> Parsed<'_, u32> {
+    operands.word("a value")?;
+    operands.integer("a number of cases", 0..=u32::MAX)
+}
+
+/// `[INDEX]` or `[default]` after a guard with `cases`, and nothing after any other.
+fn case<'a>(tokens: &mut Tokens<'a>, guard: &'a str, cases: Option<u32>) -> Parsed<'a, Option<Case>> {
+    let count = match (cases, tokens.eat("[")) {
+        (None, false) => return Ok(None),
+        (None, true) => return Err(problem!(guard, "`{guard}` has no cases, since it is not an `xtbl`")),
+        (Some(_), false) => {
+            return Err(problem!(guard, "the cases of `{guard}` are linked one at a time")
+                .help(format!("name one, as in `{guard}[0]` or `{guard}[default]`")));
+        }
+        (Some(count), true) => count,
+    };
+    let at = tokens.peek().unwrap_or(guard);
+    let case = match tokens.eat("default") {
+        true => Case::Default,
+        false => Case::Index(tokens.integer("a case number or `default`", 0..=u32::MAX)?),
+    };
+    if matches!(case, Case::Index(index) if index >= count) {
+        return Err(problem!(at, "`{guard}` has no case {case}, since its table's length is {count}")
+            .help("cases count from 0, and `default` takes every index past the end"));
+    }
+    tokens.expect("]")?;
+    Ok(Some(case))
+}
+
+/// `(TYPE...) [TYPE] [trace]`
 fn signature<'a>(tokens: &mut Tokens<'a>, target: Target) -> Parsed<'a, Signature> {
     tokens.expect("(")?;
     let mut params = Vec::new();
     while !tokens.eat(")") {
         params.push(type_named(tokens.word("a type or `)`")?, target)?);
     }
-    let result = (!tokens.is_empty()).then(|| type_named(tokens.word("a result type")?, target)).transpose()?;
-    Ok(Signature::new(&params, result))
+    let has_result = tokens.peek().is_some_and(|word| word != Convention::Trace.name());
+    let result = has_result.then(|| type_named(tokens.word("a result type")?, target)).transpose()?;
+    let convention = if tokens.eat(Convention::Trace.name()) { Convention::Trace } else { Convention::C };
+    Ok(Signature::new(&params, result).with_convention(convention))
 }
 
 fn type_named(word: &str, target: Target) -> Parsed<'_, Type> {

@@ -3,15 +3,19 @@
 //! The text has no block parameters, so each is passed through a slot. It also wants a definition above its uses, so
 //! constants come first and blocks in reverse postorder. Unreachable blocks are left out.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::fmt::{self, Display, Formatter, Write};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
+use super::call::abi_word;
 use super::lexer::is_word_char;
 use crate::entity::Id;
 use crate::lir::cfg::Cfg;
-use crate::lir::{Block, Builtin, Datum, Edge, Flags, Function, Inst, Likelihood, Module, Op, Region, Shape, Value};
+use crate::lir::{
+    Block, Builtin, Case, Datum, Edge, Flags, Function, Inst, Likelihood, Module, Op, Region, Shape, Value,
+};
 
 /// One fragment, after an `.extern` for each function that it needs.
 impl Display for Function {
@@ -33,7 +37,7 @@ fn write_program(out: &mut Formatter<'_>, functions: &[Function], module: &Modul
             writeln!(out, ".extern {}{}", Word(name), callee.signature)?;
         }
     }
-    let links: HashMap<_, _> = module.links.iter().map(|link| ((link.from, link.exit), link.to)).collect();
+    let links: BTreeMap<_, _> = module.links.iter().map(|link| ((link.from, link.exit, link.case), link.to)).collect();
     let mut patches = Vec::new();
     for (index, function) in functions.iter().enumerate() {
         let mut cfg = Cfg::default();
@@ -41,11 +45,20 @@ fn write_program(out: &mut Formatter<'_>, functions: &[Function], module: &Modul
         Printer { out, function }.fragment(cfg.rpo())?;
         for exit in cfg.rpo().iter().map(|&block| function.terminator(block)) {
             let Inst { op, imm, .. } = function.insts[exit];
-            let to = links.get(&(index, imm as u32)).and_then(|&to| functions.get(to));
-            patches.extend(to.filter(|_| op == Op::Exit).map(|to| (function.name(), exit, to.name())));
+            let (first, last) = match op {
+                Op::Exit => (None, None),
+                Op::ExitTable => (Some(Case::Index(0)), Some(Case::Default)),
+                _ => continue,
+            };
+            for (&(.., case), &to) in links.range((index, imm as u32, first)..=(index, imm as u32, last)) {
+                patches.extend(functions.get(to).map(|to| (function.name(), exit, case, to.name())));
+            }
         }
     }
-    patches.iter().try_for_each(|(from, exit, to)| writeln!(out, ".patch {}.{exit} -> {}", Word(from), Word(to)))
+    patches.iter().try_for_each(|(from, exit, case, to)| match case {
+        None => writeln!(out, ".patch {}.{exit} -> {}", Word(from), Word(to)),
+        Some(case) => writeln!(out, ".patch {}.{exit}[{case}] -> {}", Word(from), Word(to)),
+    })
 }
 
 /// A client's name for something, with whatever a word cannot hold spelled as `$` and its code.
@@ -119,7 +132,7 @@ impl Printer<'_, '_> {
             return Ok(());
         }
         self.out.write_str("    ")?;
-        if inst.result.is_some() || inst.op == Op::Exit {
+        if inst.result.is_some() || matches!(inst.op, Op::Exit | Op::ExitTable) {
             write!(self.out, "{value} = ")?;
         }
         match (inst.op, operands, mnemonic) {
@@ -128,6 +141,12 @@ impl Printer<'_, '_> {
             (Op::Return, [result, ..], _) => write!(self.out, "ret{}", function.type_of(*result))?,
             (Op::Exit, [], _) => write!(self.out, "x as {}", inst.imm)?,
             (Op::Exit, ..) => write!(self.out, "x as {} ; passes", inst.imm)?,
+            (Op::ExitTable, [index, values @ ..], _) => {
+                write!(self.out, "xtbl {index} {} as {}", inst.cases().unwrap_or(0), inst.imm as u32)?;
+                self.out.write_str(if values.is_empty() { "" } else { " ; passes" })?;
+                self.values(values)?;
+                return writeln!(self.out);
+            }
             (_, _, Some(mnemonic)) => self.out.write_str(mnemonic)?,
             // Only the compiler makes these, and only its log shows them.
             (op, _, None) => write!(self.out, "{op:?}")?,
@@ -153,7 +172,7 @@ impl Printer<'_, '_> {
         }
         let (address, args) = operands.split_at(usize::from(callee.name.is_none()));
         self.values(address)?;
-        self.out.write_str(" cdecl")?;
+        write!(self.out, " {}", abi_word(callee.signature.convention()))?;
         self.values(args)?;
         self.out.write_str(if callee.returns { "\n" } else { "\n    trap\n" })
     }
