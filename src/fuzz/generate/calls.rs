@@ -26,6 +26,7 @@ pub(super) enum Param {
 pub(super) struct Interface {
     pub params: Vec<Param>,
     pub result: Option<Type>,
+    pub is_trace: bool,
 }
 
 pub(super) struct Fragment {
@@ -47,29 +48,30 @@ impl Generator<'_> {
 
     fn interface(&mut self) -> Interface {
         let earlier = self.rng.choice(&self.fragments).map(|fragment| fragment.interface.clone());
-        // A link needs the same signature, and a tail call the same result.
-        let result = match (earlier, self.rng.u8(..6)) {
+        // A link needs the same signature, and a tail call the same result and convention.
+        let (result, is_trace) = match (earlier, self.rng.u8(..6)) {
             (Some(earlier), 0 | 1) => return earlier,
             (Some(mut earlier), 2) => {
                 earlier.params.push(Param::Data(self.any_type()));
                 return earlier;
             }
-            (Some(earlier), 3) => earlier.result,
-            _ => (!self.one_in(8)).then(|| self.any_type()),
+            (Some(earlier), 3) => (earlier.result, earlier.is_trace),
+            _ => ((!self.one_in(8)).then(|| self.any_type()), self.one_in(3)),
         };
         let count = if self.one_in(6) { self.rng.u8(6..24) } else { self.rng.u8(1..5) };
         let mut params: Vec<Param> = (0..count).map(|_| Param::Data(self.any_type())).collect();
         params.push(Param::Arena);
         params.extend(self.rng.bool().then_some(Param::Scratch));
         self.rng.shuffle(&mut params);
-        Interface { params, result }
+        Interface { params, result, is_trace }
     }
 
     fn fragment(&mut self, room: u32) {
         let (number, interface) = (self.fragments.len(), self.interface());
         let letter = |param: &Param| if let Param::Data(ty) = param { ty.name() } else { "p" };
         let params = interface.params.iter().map(letter).collect::<Vec<_>>().join(" ");
-        line!(self, ".begin f{number}({params}){}", interface.result.map_or(String::new(), |ty| format!(" {ty}")));
+        let result = interface.result.map_or(String::new(), |ty| format!(" {ty}"));
+        line!(self, ".begin f{number}({params}){result}{}", if interface.is_trace { " trace" } else { "" });
         self.body = Body { interface: interface.clone(), room, trips: 1, ..Body::default() };
         self.receive_arguments();
         for _ in 0..if self.one_in(16) { self.rng.u32(8..30) } else { self.rng.u32(0..=room.min(4)) } {
@@ -110,7 +112,7 @@ impl Generator<'_> {
         for guard in self.body.guards.clone() {
             if let Some(&to) = self.rng.choice(&twins).filter(|_| !self.one_in(4)) {
                 self.body.cost += self.fragments[to].cost;
-                self.part(|g| line!(g, ".patch f{number}.g{guard} -> f{to}"));
+                self.part(|g| line!(g, ".patch f{number}.{guard} -> f{to}"));
             }
         }
     }
@@ -127,7 +129,8 @@ impl Generator<'_> {
     /// Writes a call, direct or not, that starts with `assignment`.
     fn write_call(&mut self, assignment: &str, opcode: &str, number: usize) {
         let keeps_frame = opcode != "tailcall";
-        let mut args = String::from(self.pick(&["cdecl", "cdecl", "fastcall", "stdcall", "thiscall"]));
+        let abi = self.pick(&["cdecl", "cdecl", "fastcall", "stdcall", "thiscall"]);
+        let mut args = String::from(if self.fragments[number].interface.is_trace { "trace" } else { abi });
         let address = self.one_in(4).then(|| {
             let number = self.integer(Type::I32, number as i64);
             def!(self, "callp {ADDRESS_OF} cdecl {number}")
@@ -169,9 +172,11 @@ impl Generator<'_> {
         let (own, has_registers) = (self.body.interface.clone(), self.vocabulary.target.arch() != Arch::X86);
         let in_registers = |params: &[Param]| params.len() <= 6 && !params.contains(&Param::Data(Type::F32x4));
         let fits = |params: &[Param]| own.params.starts_with(params) || (has_registers && in_registers(params));
-        self.callee(|callee| callee.result == own.result && fits(&callee.params))
-            .map(|number| self.write_call("", "tailcall", number))
-            .is_some()
+        self.callee(|callee| {
+            callee.result == own.result && callee.is_trace == own.is_trace && (own.is_trace || fits(&callee.params))
+        })
+        .map(|number| self.write_call("", "tailcall", number))
+        .is_some()
     }
 
     pub(super) fn call_builtin(&mut self) {

@@ -72,7 +72,7 @@ impl Generator<'_> {
     /// `volatile`, so that no compiler can know them.
     fn rounds(&mut self, arena: Name) {
         let number = self.fragments.len() - 1;
-        let Interface { params, result } = self.fragments[number].interface.clone();
+        let Interface { params, result, is_trace } = self.fragments[number].interface.clone();
         let mut rows = BTreeMap::new();
         for &ty in Type::ALL {
             let count = params.iter().filter(|&&param| param == Param::Data(ty)).count();
@@ -82,7 +82,7 @@ impl Generator<'_> {
         }
         let (zero, scratch) = (self.integer(self.pointer, 0), self.rng.i32(0..=SHARED_BYTES - WIDEST));
         let round = |g: &mut Self, along: Name| {
-            let mut call = format!("f{number} cdecl");
+            let mut call = format!("f{number} {}", if is_trace { "trace" } else { "cdecl" });
             for param in params {
                 let arg = match param {
                     Param::Arena => arena,

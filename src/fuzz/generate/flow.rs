@@ -42,7 +42,19 @@ impl Generator<'_> {
     pub(super) fn exit(&mut self, guard: &str) {
         let number = self.number();
         line!(self, "g{number} = {guard} as {number}");
-        self.body.guards.push(number);
+        self.body.guards.push(format!("g{number}"));
+    }
+
+    fn exit_table(&mut self) {
+        let (index, count, number) = (self.table_index(), self.pick(&[0, 1, 2, 3, 5, 8, 300]), self.number());
+        line!(self, "g{number} = xtbl {index} {count} as {number}");
+        let cases = (0..count.min(8)).map(|case| format!("g{number}[{case}]"));
+        self.body.guards.extend(cases.chain([format!("g{number}[default]")]));
+    }
+
+    fn table_index(&mut self) -> Name {
+        let (any, mask) = (self.operand(Type::I32), self.pick(&[3, 7, 7, 15, -1, i32::MIN + 3]));
+        if mask == -1 { any } else { self.with(Op::And, Type::I32, any, mask.into()) }
     }
 
     pub(super) fn guard(&mut self) {
@@ -116,8 +128,7 @@ impl Generator<'_> {
 
     /// Ends the block with a jump to one of `labels`.
     pub(super) fn jump_table(&mut self, labels: &[Label]) {
-        let (any, mask) = (self.operand(Type::I32), self.pick(&[3, 7, 7, 15, -1, i32::MIN + 3]));
-        let index = if mask == -1 { any } else { self.with(Op::And, Type::I32, any, mask.into()) };
+        let index = self.table_index();
         let cases: Vec<_> = (0..self.rng.u8(1..12)).map(|_| format!("{}", self.pick(labels))).collect();
         line!(self, "jtbl {index} {}", cases.join(" "));
     }
@@ -157,6 +168,7 @@ impl Generator<'_> {
     pub(super) fn leave(&mut self) {
         match (self.rng.u8(..8), self.body.interface.result) {
             (0, _) => self.exit("x"),
+            (3, _) => self.exit_table(),
             (1 | 2, _) if self.tail_call() => {}
             (_, Some(ty)) => line!(self, "ret{} {}", self.suffix(ty), self.operand(ty)),
             (_, None) => line!(self, "ret"),

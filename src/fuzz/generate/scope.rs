@@ -1,5 +1,6 @@
 //! What is in scope, how operands are chosen from it, and how its values come to be seen.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::calls::Interface;
@@ -22,8 +23,8 @@ pub(super) struct Body {
     pub counters: Vec<(Name, Type)>,
     /// Labels further on, to which any statement may jump.
     pub escapes: Vec<Label>,
-    /// The numbers of its guards.
-    pub guards: Vec<u32>,
+    /// Its guards, and the cases of its exit tables, as `.patch` names them.
+    pub guards: Vec<String>,
     /// How many more statements it should have.
     pub room: u32,
     pub depth: u32,
