@@ -35,7 +35,12 @@ pub(super) fn disassemble(bits: u32, bytes: &[u8], address: u64) -> Option<Disas
     let target = target.then(|| inst.near_branch_target());
     let (mut formatter, mut text) = (formatter(None), String::new());
     formatter.options_mut().set_small_hex_numbers_in_decimal(target.is_none());
-    formatter.format(&inst, &mut text);
+    // Else a `nop` with a prefix is shown as `xchg ax,ax`.
+    if inst.mnemonic() == Mnemonic::Nop {
+        text.push_str("nop")
+    } else {
+        formatter.format(&inst, &mut text)
+    }
     let is_padding = matches!(inst.mnemonic(), Mnemonic::Nop | Mnemonic::Int3);
     Some(Disassembly { len: inst.len() as u32, text, target, is_padding })
 }

@@ -13,7 +13,8 @@ const fn near(len: u32) -> Form {
     Form { name: "near", len, origin: len, reach: i32::MIN..=i32::MAX }
 }
 
-const NOP: u8 = 0x90;
+/// Any tail of this is one `nop`, since operand-size prefixes may repeat.
+pub(super) const NOP: [u8; 3] = [0x66, 0x66, 0x90];
 const INT3: u8 = 0xcc;
 /// A jump and the three bytes that it may take to align its displacement.
 const PATCHABLE_JUMP_LEN: usize = 8;
@@ -58,7 +59,7 @@ impl Encoder for X86 {
         let inst = match item {
             Item::Inst(inst) => inst,
             Item::PatchableJump => {
-                code.bytes.resize(start | 3, NOP);
+                code.bytes.extend_from_slice(&NOP[start % 4..]);
                 Inst::new(Opcode::Jmp, Operands::NONE)
             }
         };

@@ -2,13 +2,13 @@
 
 use alloc::vec::Vec;
 
+use super::encoder::NOP;
 use super::table::Opcode;
 use crate::codegen::code::RelocationKind;
 use crate::codegen::isa::{Class, Disassembly, Isa, OutOfReach, Patch};
 use crate::lir::Likelihood;
 use crate::target::{Reg, Target};
 
-const NOP: u8 = 0x90;
 const INT3: u8 = 0xcc;
 
 struct X86 {
@@ -64,8 +64,8 @@ impl Isa for X86 {
     }
 
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {
-        // The field follows the opcode, and the `nop`s that align it.
-        let address = address + bytes.iter().take_while(|&&byte| byte == NOP).count() as u64 + 1;
+        // The field follows the opcode, and the `nop` that aligns it.
+        let address = address + bytes.iter().take_while(|byte| NOP.contains(byte)).count() as u64 + 1;
         debug_assert!(address.is_multiple_of(4), "an exit's jump is not aligned");
         Some(Patch { address, bytes: self.rel32(address, target)? })
     }
