@@ -133,6 +133,16 @@ named! {
     }
 }
 
+impl Convention {
+    /// How many integer arguments it passes in registers on `target`. The rest go on the stack.
+    pub fn integer_registers(self, target: Target) -> usize {
+        match self {
+            Convention::C => target.abi().int_args.len(),
+            Convention::Trace => target.abi().trace_int_args.len(),
+        }
+    }
+}
+
 /// What a function takes and gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
