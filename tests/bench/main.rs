@@ -3,10 +3,18 @@
 mod calls;
 mod compile_time;
 mod kernels;
+mod links;
+mod recompiler;
 mod table;
+mod toy;
 
-const SECTIONS: &[(&str, fn())] =
-    &[("kernels", kernels::report), ("compile-time", compile_time::report), ("calls", calls::report)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("kernels", kernels::report),
+    ("compile-time", compile_time::report),
+    ("calls", calls::report),
+    ("links", links::report),
+    ("recompiler", recompiler::report),
+];
 
 fn main() {
     // Cargo adds `--bench`.

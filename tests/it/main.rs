@@ -7,6 +7,8 @@ mod support;
 mod cli;
 #[cfg(feature = "unicorn")]
 mod conformance;
+#[cfg(feature = "unicorn")]
+mod dispatch;
 #[cfg(feature = "cli")]
 mod fuzz;
 #[cfg(any(feature = "unicorn", feature = "native"))]
@@ -18,6 +20,8 @@ mod listings;
 mod machines;
 mod parser;
 mod printer;
+#[cfg(feature = "unicorn")]
+mod recompiler;
 #[cfg(feature = "unicorn")]
 mod report;
 #[cfg(any(feature = "unicorn", feature = "native"))]
