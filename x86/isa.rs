@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::encoder::NOP;
 use super::table::Opcode;
 use crate::codegen::code::RelocationKind;
-use crate::codegen::isa::{Class, Disassembly, Isa, OutOfReach, Patch};
+use crate::codegen::isa::{Class, Disassembly, Gate, Isa, OutOfReach, Patch};
 use crate::lir::Likelihood;
 use crate::target::{Reg, Target};
 
@@ -61,6 +61,10 @@ impl Isa for X86 {
 
     fn veneer_register(&self) -> Reg {
         Reg::int(if self.bits == 64 { 11 } else { 1 })
+    }
+
+    fn gate(&self, gate: &Gate) -> Vec<u8> {
+        super::gate::gate(gate, self.bits == 64)
     }
 
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {

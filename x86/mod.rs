@@ -5,6 +5,7 @@ mod backend;
 mod decode;
 mod emit;
 mod encoder;
+mod gate;
 mod inst;
 mod isa;
 mod lower;

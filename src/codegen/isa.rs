@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::code::RelocationKind;
 use crate::lir::Likelihood;
-use crate::target::Reg;
+use crate::target::{Reg, RegSet};
 
 /// Places, patches and reads one instruction set's code.
 ///
@@ -25,6 +25,9 @@ pub(crate) trait Isa: Sync {
     /// The scratch register in which a veneer leaves its cell's address, which tells the host where it came from.
     #[cfg_attr(not(feature = "jit"), allow(dead_code, reason = "only an engine needs it"))]
     fn veneer_register(&self) -> Reg;
+
+    /// The code of `gate`, which may go anywhere.
+    fn gate(&self, gate: &Gate) -> Vec<u8>;
 
     /// The patch that sends an `ExitSite`'s jump to `target`, if it reaches.
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch>;
@@ -49,6 +52,26 @@ pub(crate) trait Isa: Sync {
     /// What the first instruction of `bytes` does. They must not be empty, and the length is never zero.
     #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "only an engine needs it"))]
     fn classify(&self, bytes: &[u8]) -> Class;
+}
+
+/// A handler that saves `registers` and the stack pointer in slots on the stack, and calls the C function `callback`
+/// with `context`, the veneer register and the slots' address. Then it restores them and jumps to the result.
+pub(crate) struct Gate {
+    pub registers: RegSet,
+    pub callback: u64,
+    pub context: u64,
+}
+
+impl Gate {
+    /// The room below the slots, for what the ABI wants there.
+    pub const HEADER: i32 = 16;
+    /// The size of all the slots.
+    pub const SLOTS: i32 = Gate::slot(Reg::float(31)) + 16;
+
+    /// Where `reg`'s slot is among them.
+    pub const fn slot(reg: Reg) -> i32 {
+        16 * reg.index() as i32
+    }
 }
 
 /// A field is too narrow for its symbol. For a branch, a veneer is the cure.

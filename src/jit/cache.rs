@@ -37,7 +37,7 @@ pub struct CodeCache<Space> {
     pub(super) names: Names,
     pub(super) retirement: Retirement,
     by_address: BTreeMap<u64, FragmentId>,
-    room: Heap,
+    pub(super) room: Heap,
     used: u64,
     limit: u64,
 }
@@ -45,6 +45,7 @@ pub struct CodeCache<Space> {
 impl<Space: CodeSpace> CodeCache<Space> {
     /// An empty cache. Exits that are not linked, and calls to names that are not defined, jump to `handler` with the
     /// key for [`unlinked`](Self::unlinked) in a scratch register: r12 on PowerPC, ecx on x86 and r11 on x86-64.
+    /// [`with_callback`](Self::with_callback) writes such a handler.
     pub fn new(space: Space, target: Target, handler: u64) -> Self {
         let room = Heap::new(space.range());
         let (fragments, names, retirement, by_address) = Default::default();

@@ -174,6 +174,7 @@ impl Fragment {
             isa.write_veneer(&mut image[(veneer - self.address) as usize..], veneer, self.cell(index));
             encode_pointer(target, binding.map_or(handler, |binding| binding.address), |cell| image.extend(cell));
         }
+        image.resize(self.size() as usize, 0);
         for table in self.code.exits.iter().filter_map(|site| site.table.as_ref()) {
             let cells = image[table.offset as usize..].chunks_exact_mut(self.word_bytes() as usize);
             encode_pointer(target, handler, |bytes| {

@@ -28,7 +28,7 @@ impl Executor {
     /// Call this before looking up the address of the code to run, and keep the result until that code has returned.
     /// It covers the calls that host functions make meanwhile.
     pub fn enter(&mut self) -> Running<'_> {
-        self.crossings.store((self.crossings.load(Ordering::Relaxed) + 1) | 1, Ordering::Relaxed);
+        self.crossings.store(self.crossings.load(Ordering::Relaxed) | 1, Ordering::Release);
         // With the fence in `retire`: either the cache sees this thread inside, or this thread sees the unlinking.
         fence(Ordering::SeqCst);
         Running(&self.crossings)

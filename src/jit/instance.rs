@@ -6,6 +6,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use core::time::Duration;
 use core::{fmt, slice};
+use std::io;
+use std::path::Path;
 
 use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError, Site};
 use crate::codegen::code::Code;
@@ -81,13 +83,17 @@ impl CodeSpace for Box<dyn Engine> {
     fn is_shared(&self) -> bool {
         false
     }
+
+    fn announce(&mut self, name: &str, range: Range<u64>) {
+        self.as_mut().announce(name, range);
+    }
 }
 
 struct Stdout;
 
 impl fmt::Write for Stdout {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()).map_err(|_| fmt::Error)
+        io::Write::write_all(&mut io::stdout(), text.as_bytes()).map_err(|_| fmt::Error)
     }
 }
 
@@ -245,6 +251,22 @@ impl<'a> Jit<'a> {
     /// As [`CodeCache::fragments`].
     pub fn fragments(&self) -> impl Iterator<Item = FragmentId> {
         self.cache.fragments()
+    }
+
+    /// As [`CodeCache::listing`].
+    pub fn listing(&self, id: FragmentId) -> Option<impl fmt::Display> {
+        self.cache.listing(id)
+    }
+
+    /// Adds the name of each function, from now on and so far, to a map for Linux's `perf`. Without a `path` that is
+    /// `/tmp/perf-PID.map`, where `perf` looks. Only a native machine can.
+    pub fn start_perf_map(&mut self, path: Option<&Path>) -> io::Result<()> {
+        self.engine_mut().start_perf_map(path)?;
+        for id in Vec::from_iter(self.fragments()) {
+            let fragment = &self.cache.fragments[id];
+            self.cache.space.announce(fragment.code.name(), fragment.address..fragment.address + fragment.size());
+        }
+        Ok(())
     }
 
     /// As [`CodeCache::find`].

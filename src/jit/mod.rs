@@ -5,15 +5,19 @@
 mod cache;
 #[cfg(feature = "jit")]
 mod call;
+mod callback;
 mod error;
 mod fragment;
 mod free;
 #[cfg(feature = "jit")]
 mod instance;
 mod link;
+mod listing;
 #[cfg(feature = "jit")]
 mod marshal;
 mod names;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+mod native;
 mod slots;
 mod space;
 #[cfg(feature = "jit")]
@@ -27,6 +31,8 @@ pub use fragment::Unlinked;
 pub use free::{Executor, Running};
 #[cfg(feature = "jit")]
 pub use instance::Jit;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+pub use native::NativeSpace;
 pub use space::CodeSpace;
 #[cfg(feature = "jit")]
 pub use typed::{Address, Params, Returned};

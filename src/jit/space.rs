@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use crate::lir::Type;
+use crate::runtime::decode_datum;
 use crate::target::{Endian, Target};
 
 /// Memory from which a CPU runs code. Its methods are only given addresses in its [`range`](Self::range).
@@ -49,8 +51,5 @@ pub(super) fn encode_pointer(target: Target, address: u64, write: impl FnOnce(&[
 pub(super) fn read_pointer(space: &dyn CodeSpace, target: Target, cell: u64) -> u64 {
     let bytes = &mut [0; 8][..target.word_bytes() as usize];
     space.read(cell, bytes);
-    if target.endian() == Endian::Little {
-        bytes.reverse();
-    }
-    bytes.iter().fold(0, |address, &byte| address << 8 | u64::from(byte))
+    decode_datum(target, Type::pointer(target), bytes).bits() as u64
 }

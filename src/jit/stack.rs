@@ -6,8 +6,8 @@ use core::slice;
 use super::marshal::stack_pointer;
 use super::{FragmentId, InstallError, Jit, Site};
 use crate::codegen::code::Code;
-use crate::runtime::Memory;
-use crate::target::Endian;
+use crate::lir::Type;
+use crate::runtime::{Memory, decode_datum};
 
 /// Each free pays for a search of this much stack, so that freeing in a deep recursion is not quadratic.
 const STACK_BYTES_PER_FREE: u64 = 4096;
@@ -61,11 +61,8 @@ impl Jit<'_> {
         if self.read(stack.end - bytes.len() as u64, &mut bytes).is_err() {
             return;
         }
-        let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
-        let words = bytes.rchunks_exact(target.word_bytes() as usize).map(|word| match target.endian() {
-            Endian::Big => word.iter().fold(0, append),
-            Endian::Little => word.iter().rfold(0, append),
-        });
+        let words = bytes.rchunks_exact(target.word_bytes() as usize);
+        let words = words.map(|word| decode_datum(target, Type::pointer(target), word).bits() as u64);
         self.cache.reclaim_except(words.chain(self.resumes.iter().copied()));
     }
 }

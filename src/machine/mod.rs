@@ -2,13 +2,15 @@
 
 mod alarm;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
-mod native;
+pub(crate) mod native;
 #[cfg(feature = "unicorn")]
 mod unicorn;
 
 use alloc::boxed::Box;
 use core::ops::Range;
 use core::time::Duration;
+use std::io;
+use std::path::Path;
 
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory};
@@ -68,6 +70,14 @@ pub(crate) trait Engine: Memory {
 
     /// Makes what was written to `range` the code that runs next.
     fn flush_code(&mut self, range: Range<u64>);
+
+    /// Writes each later announcement to a perf map.
+    fn start_perf_map(&mut self, _: Option<&Path>) -> io::Result<()> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "only the native engine's code can be profiled"))
+    }
+
+    /// Says that `range` now holds the function called `name`.
+    fn announce(&mut self, _name: &str, _range: Range<u64>) {}
 
     /// The address at which code stops with [`Stop::Stub`], unless there cannot be so many.
     fn stub(&mut self, number: u32) -> Option<u64>;

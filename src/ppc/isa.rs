@@ -10,7 +10,7 @@ use super::operand::SI;
 use super::row::Action;
 use super::{Inst, Opcode};
 use crate::codegen::code::RelocationKind;
-use crate::codegen::isa::{Class, Disassembly, Isa, OutOfReach, Patch};
+use crate::codegen::isa::{Class, Disassembly, Gate, Isa, OutOfReach, Patch};
 use crate::lir::Likelihood;
 use crate::target::{HintEncoding, Reg, Target};
 
@@ -91,6 +91,10 @@ impl Isa for Ppc {
 
     fn veneer_register(&self) -> Reg {
         SCRATCH
+    }
+
+    fn gate(&self, gate: &Gate) -> Vec<u8> {
+        super::gate::gate(gate)
     }
 
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {

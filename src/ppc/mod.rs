@@ -6,6 +6,7 @@ mod dependence;
 mod disassemble;
 mod encoder;
 mod frame;
+mod gate;
 mod inst;
 mod isa;
 mod lower;

@@ -38,10 +38,7 @@ pub trait Memory {
     fn load(&self, address: u64, ty: Type) -> Result<Datum, MemoryFault> {
         let bytes = &mut [0; 16][..ty.bytes() as usize];
         self.read(address, bytes)?;
-        Ok(match self.target().endian() {
-            Endian::Big => decode::<BigEndian>(ty, bytes),
-            Endian::Little => decode::<LittleEndian>(ty, bytes),
-        })
+        Ok(decode_datum(self.target(), ty, bytes))
     }
 
     /// Writes `datum` in the target's byte order.
@@ -72,6 +69,15 @@ pub trait Memory {
             Endian::Little => LittleEndian::write_u16(&mut bytes, value),
         }
         self.write(address, &bytes)
+    }
+}
+
+/// The `ty` that `bytes` hold, in `target`'s byte order.
+#[inline]
+pub(crate) fn decode_datum(target: Target, ty: Type, bytes: &[u8]) -> Datum {
+    match target.endian() {
+        Endian::Big => decode::<BigEndian>(ty, bytes),
+        Endian::Little => decode::<LittleEndian>(ty, bytes),
     }
 }
 

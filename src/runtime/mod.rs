@@ -16,5 +16,6 @@ pub(crate) use error::check_arguments;
 pub use error::{CustomError, Fault, RunError};
 pub use handle::{Exit, FragmentId};
 pub use heap::Heap;
+pub(crate) use memory::decode_datum;
 pub use memory::{Memory, MemoryFault};
 pub use outcome::Outcome;

@@ -4,6 +4,7 @@ mod calls;
 mod compile_time;
 mod kernels;
 mod links;
+mod live;
 mod recompiler;
 mod table;
 mod toy;
@@ -12,6 +13,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernels", kernels::report),
     ("compile-time", compile_time::report),
     ("calls", calls::report),
+    ("live", live::report),
     ("links", links::report),
     ("recompiler", recompiler::report),
 ];

@@ -3,6 +3,8 @@
 mod corpus;
 mod support;
 
+#[cfg(feature = "unicorn")]
+mod board;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "unicorn")]
@@ -16,6 +18,10 @@ mod jit;
 #[cfg(feature = "unicorn")]
 mod linking;
 mod listings;
+#[cfg(feature = "unicorn")]
+mod live;
+#[cfg(feature = "fuzz")]
+mod live_model;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod machines;
 mod parser;
@@ -24,5 +30,7 @@ mod printer;
 mod recompiler;
 #[cfg(feature = "unicorn")]
 mod report;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+mod threads;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod tutorial;

@@ -3,6 +3,7 @@
 //! Generated code is a coroutine with a stack of its own, so a trap or an overflow has no Rust frames to unwind.
 //! Guest addresses are the host's, so the client answers for what its code and its pointers touch.
 
+mod perf;
 mod signals;
 mod space;
 mod switch;
@@ -16,10 +17,12 @@ use core::ops::Range;
 use core::ptr;
 use core::time::Duration;
 use std::io;
+use std::path::Path;
 use std::rc::Rc;
 
 use self::signals::{Catcher, Caught, try_copy};
-use self::space::{PAGE, Space};
+use self::space::PAGE;
+pub(crate) use self::space::Space;
 use self::switch::{Context, GATE_BYTES, STUB_BYTES};
 use super::alarm::Alarm;
 use super::{Engine, Layout, Stop};
@@ -143,6 +146,14 @@ impl Engine for Native {
 
     /// x86 keeps its instruction cache coherent, also between two views of a page.
     fn flush_code(&mut self, _: Range<u64>) {}
+
+    fn start_perf_map(&mut self, path: Option<&Path>) -> io::Result<()> {
+        self.space.perf_map.start(path)
+    }
+
+    fn announce(&mut self, name: &str, range: Range<u64>) {
+        self.space.perf_map.add(name, range);
+    }
 
     fn stub(&mut self, number: u32) -> Option<u64> {
         let address = Some(self.stub_address(number)).filter(|&address| address < self.space.stubs.end)?;

@@ -14,6 +14,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
+use super::perf::PerfMap;
 use crate::machine::Layout;
 
 pub(super) const PAGE: u64 = 0x1000;
@@ -64,9 +65,10 @@ unsafe fn protect(range: &Range<u64>, protection: c_int) -> io::Result<()> {
     check(unsafe { libc::mprotect(range.start as _, (range.end - range.start) as usize, protection) } == 0)
 }
 
-pub(super) struct Space {
+pub(crate) struct Space {
     pub layout: Layout,
     pub stubs: Range<u64>,
+    pub perf_map: PerfMap,
     /// The writable view of the stubs and code.
     mirror: Mapping,
     /// Only this much of the code can be executed.
@@ -103,7 +105,15 @@ impl Space {
             protect(&stack, PROT_READ | PROT_WRITE)?;
         }
         let (code_end, heap_end) = (code.start, heap.start);
-        Ok(Space { layout: Layout { code, heap, stack }, stubs, mirror, code_end, heap_end, _whole: whole })
+        Ok(Space {
+            layout: Layout { code, heap, stack },
+            stubs,
+            perf_map: PerfMap::default(),
+            mirror,
+            code_end,
+            heap_end,
+            _whole: whole,
+        })
     }
 
     /// The stubs and the code.
@@ -129,7 +139,7 @@ impl Space {
 
     /// Writes stubs or code. An aligned word is one store, so a CPU that runs it sees all or none of it.
     pub fn write_text(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
-        let end = address + bytes.len() as u64;
+        let end = address.saturating_add(bytes.len() as u64);
         assert!(self.text().start <= address && end <= self.text().end, "the write is outside the code");
         if end > self.code_end {
             self.open_code(address..end)?;
@@ -148,6 +158,13 @@ impl Space {
             }
         }
         Ok(())
+    }
+
+    pub fn read_text(&self, address: u64, bytes: &mut [u8]) {
+        let inside = self.text().contains(&address) && bytes.len() as u64 <= self.text().end - address;
+        assert!(inside || bytes.is_empty(), "the read is outside the code");
+        // SAFETY: the mirror has these bytes, and only `write_text` changes them.
+        bytes.iter_mut().zip(address..).for_each(|(byte, address)| *byte = unsafe { *self.writable(address) });
     }
 
     fn writable(&self, address: u64) -> *mut u8 {

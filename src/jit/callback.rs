@@ -1,0 +1,65 @@
+//! A handler for a client with no engine, which turns an unlinked exit or call into a call of a C function.
+
+use alloc::vec::Vec;
+
+use super::{CodeCache, CodeSpace, InstallError, Unlinked};
+use crate::codegen::convention::{Location, Placer, parts};
+use crate::codegen::isa::Gate;
+use crate::compile::isa;
+use crate::lir::{Datum, Type};
+use crate::runtime::decode_datum;
+use crate::target::{Arch, Reg, RegSet, Target};
+
+impl<Space: CodeSpace> CodeCache<Space> {
+    /// An empty cache that writes its own handler, so that the client needs no assembly. That calls `callback`, which
+    /// is the address of an `extern "C" fn(context: usize, key: usize, saved: usize) -> usize`.
+    ///
+    /// [`unlinked`](Self::unlinked) says what the key means, and [`passed`](Self::passed) reads the values. The
+    /// callback may use the cache. Code goes on at the address that it returns, as if it had been linked there. So that
+    /// function must have the same result and convention, and take all the values or only the first few.
+    pub fn with_callback(space: Space, target: Target, callback: u64, context: u64) -> Result<Self, InstallError> {
+        let (abi, mut registers) = (target.abi(), RegSet::default());
+        let lists = [abi.int_args, abi.float_args, abi.trace_int_args, abi.trace_float_args];
+        lists.into_iter().flatten().for_each(|&reg| registers.insert(reg));
+        let bytes = isa(target).gate(&Gate { registers, callback, context });
+
+        let mut cache = CodeCache::new(space, target, 0);
+        cache.handler = cache.room.allocate(bytes.len() as u64).ok_or_else(|| InstallError::Full("handler".into()))?;
+        let range = cache.handler..cache.handler + bytes.len() as u64;
+        cache.space.write(range.start, &bytes);
+        cache.space.flush(range.clone());
+        cache.space.announce("handler", range);
+        Ok(cache)
+    }
+
+    /// The exit's values or the call's arguments, given a [callback](Self::with_callback)'s `key` and `saved`.
+    /// `read` fills its buffer from an address on the stack.
+    pub fn passed(&self, key: u64, saved: u64, mut read: impl FnMut(u64, &mut [u8])) -> Option<Vec<Datum>> {
+        let (types, convention) = match self.unlinked(key)? {
+            Unlinked::Exit { types, signature, .. } => (types, signature.convention()),
+            Unlinked::Call { signature, .. } => (signature.params(), signature.convention()),
+        };
+        let target = self.target;
+        let mut load = |address: u64, ty: Type| {
+            let bytes = &mut [0; 16][..ty.bytes() as usize];
+            read(address, bytes);
+            decode_datum(target, ty, bytes)
+        };
+        let slot = |reg: Reg| saved + Gate::slot(reg) as u64;
+        let stack = load(slot(target.abi().stack_pointer), Type::pointer(target)).bits() as u64;
+        let mut placer = Placer::args(target, convention);
+        let mut take = |part: Type| match placer.place(part) {
+            // PowerPC's registers hold a single in the format of a double.
+            Location::Reg(reg) if part == Type::F32 && target.arch() == Arch::Ppc32 => {
+                Datum::F32(f64::from_bits(load(slot(reg), Type::F64).bits() as u64) as f32)
+            }
+            Location::Reg(reg) => load(slot(reg), part),
+            Location::Stack(offset) => load(stack + u64::from(offset), part),
+        };
+        let whole = |&ty: &Type| {
+            let bits = (0..).zip(parts(target, ty)).map(|(index, part)| take(part).bits() << (index * part.bits()));
+            Datum::from_bits(ty, bits.sum())
+        };
+        Some(types.iter().map(whole).collect())
+    }
+}
