@@ -49,3 +49,7 @@ pub use target::Target;
 #[cfg(all(doctest, feature = "unicorn"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "unicorn"))]
+#[doc = include_str!("../docs/live-code.md")]
+struct LiveCode;

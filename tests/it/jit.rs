@@ -124,7 +124,7 @@ fn an_exit_in_a_callee_gives_its_number_or_zero(machine: Machine) {
          sum = addd d zero\n retd sum\n.end",
     );
     assert_eq!(jit.call_named("main", &[]), returns(5.0));
-    let exit = jit.find("int").unwrap().exit(5);
+    let exit = jit.find("last").unwrap().exit(5);
     assert_eq!(jit.call_named("int", &[]), Ok(Outcome::Exit { exit, values: Vec::new() }));
 }
 

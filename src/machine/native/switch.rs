@@ -9,9 +9,9 @@ use core::mem::offset_of;
 
 use super::space::INVALID;
 
-/// The size of a stub. The gate takes the room of two.
-pub(super) const STUB_BYTES: u64 = 16;
-pub(super) const GATE_BYTES: u64 = 2 * STUB_BYTES;
+/// The size of a stub, with padding that stops a call which just misses the next.
+pub(super) const STUB_BYTES: u64 = 32;
+pub(super) const GATE_BYTES: u64 = STUB_BYTES;
 
 /// The registers of generated code while it is stopped.
 #[derive(Default)]
@@ -40,8 +40,10 @@ pub(super) fn gate(context: *mut Context) -> Vec<u8> {
 /// The code of the stub at `address`: `movq xmm15, r10`, `mov r10d, number` and `jmp gate`.
 pub(super) fn stub(number: u32, address: u64, gate: u64) -> [u8; STUB_BYTES as usize] {
     let [a, b, c, d] = number.to_le_bytes();
-    let [e, f, g, h] = (gate.wrapping_sub(address + STUB_BYTES) as u32).to_le_bytes();
-    [0x66, 0x4d, 0x0f, 0x6e, 0xfa, 0x41, 0xba, a, b, c, d, 0xe9, e, f, g, h]
+    let [e, f, g, h] = (gate.wrapping_sub(address + 16) as u32).to_le_bytes();
+    let mut code = [INVALID; STUB_BYTES as usize];
+    code[..16].copy_from_slice(&[0x66, 0x4d, 0x0f, 0x6e, 0xfa, 0x41, 0xba, a, b, c, d, 0xe9, e, f, g, h]);
+    code
 }
 
 /// Runs from `pc` with the registers in `context`, until the code reaches that context's gate. Gives r10.
