@@ -16,7 +16,9 @@ const fn near(len: u32) -> Form {
 /// Any tail of this is one `nop`, since operand-size prefixes may repeat.
 pub(super) const NOP: [u8; 3] = [0x66, 0x66, 0x90];
 const INT3: u8 = 0xcc;
-/// A jump and the three bytes that it may take to align its displacement.
+/// It means nothing to a direct call, and unlike a `nop` it is no instruction. GNU ld pads calls with it too.
+const ADDRESS_SIZE_PREFIX: u8 = 0x67;
+/// A jump or call and the three bytes that it may take to align its displacement.
 const PATCHABLE_JUMP_LEN: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +27,8 @@ pub(crate) enum Item {
     Inst(Inst),
     /// A jump whose displacement is aligned, so that one store can change it.
     PatchableJump,
+    /// A call likewise. It returns to its own end, so it takes only the padding that it needs.
+    PatchableCall,
 }
 
 impl Encoder for X86 {
@@ -38,6 +42,10 @@ impl Encoder for X86 {
         Item::Inst(Inst::new(Opcode::Call, Operands::NONE))
     }
 
+    fn patchable_call() -> Item {
+        Item::PatchableCall
+    }
+
     fn leave() -> Item {
         Item::PatchableJump
     }
@@ -49,8 +57,13 @@ impl Encoder for X86 {
     fn len(item: Item) -> u32 {
         match item {
             Item::Inst(inst) => inst.bytes().len() as u32,
-            Item::PatchableJump => PATCHABLE_JUMP_LEN as u32,
+            Item::PatchableJump | Item::PatchableCall => PATCHABLE_JUMP_LEN as u32,
         }
+    }
+
+    #[inline]
+    fn len_at(item: Item, offset: u32) -> u32 {
+        X86::len(item) - if matches!(item, Item::PatchableCall) { offset % 4 } else { 0 }
     }
 
     #[inline]
@@ -62,11 +75,15 @@ impl Encoder for X86 {
                 code.bytes.extend_from_slice(&NOP[start % 4..]);
                 Inst::new(Opcode::Jmp, Operands::NONE)
             }
+            Item::PatchableCall => {
+                code.bytes.resize(start | 3, ADDRESS_SIZE_PREFIX);
+                Inst::new(Opcode::Call, Operands::NONE)
+            }
         };
         code.bytes.extend_from_slice(inst.bytes());
         if let Some((kind, symbol)) = relocation {
             code.relocations.push(Relocation { offset: code.bytes.len() as u32 - 4, kind, symbol });
-            code.bytes.resize(start + X86::len(item) as usize, INT3);
+            code.bytes.resize(start + X86::len_at(item, start as u32) as usize, INT3);
         }
         Ok(())
     }

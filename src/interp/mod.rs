@@ -1,5 +1,6 @@
 //! The reference interpreter, which says what LIR means. It has the target's word size and byte order.
 
+mod globals;
 mod memory;
 mod passing;
 mod run;
@@ -12,8 +13,9 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
+use self::globals::Globals;
 use self::memory::AddressSpace;
-use crate::lir::{Builtin, Case, Datum, Function, Module, Op, Signature, Value};
+use crate::lir::{Builtin, Case, Datum, Function, Global, Module, Op, Signature, Value};
 use crate::runtime::{Fault, Heap, Memory, Outcome, RunError, check_arguments};
 use crate::target::Target;
 
@@ -37,6 +39,8 @@ use crate::target::Target;
 pub struct Interpreter<'a> {
     program: Program<'a>,
     world: World<'a>,
+    /// Those that name an extern get their value when it is defined.
+    initial_globals: &'a [Global],
 }
 
 /// What stays the same during a call.
@@ -54,6 +58,7 @@ struct Program<'a> {
 struct World<'a> {
     memory: AddressSpace,
     heap: Heap,
+    globals: Globals,
     hosts: Vec<Box<HostFunction<'a>>>,
     should_stop: Box<dyn FnMut() -> bool + 'a>,
 }
@@ -92,6 +97,8 @@ impl<'a> Interpreter<'a> {
         let count = module.functions.len();
         let links = module.links.iter().filter(|link| link.to < count);
         interpreter.program.links.extend(links.map(|link| ((link.from, link.exit, link.case), link.to)));
+        interpreter.initial_globals = &module.globals;
+        module.globals.iter().for_each(|global| interpreter.initialise(global));
         interpreter
     }
 
@@ -109,7 +116,12 @@ impl<'a> Interpreter<'a> {
         }
         let memory = AddressSpace::new(target);
         let heap = Heap::new(memory.heap.range.clone());
-        Interpreter { program, world: World { memory, heap, hosts: Vec::new(), should_stop: Box::new(|| false) } }
+        let (globals, hosts) = Default::default();
+        Interpreter {
+            program,
+            world: World { memory, heap, globals, hosts, should_stop: Box::new(|| false) },
+            initial_globals: &[],
+        }
     }
 
     /// Makes calls of `name` run `function`, in place of whatever had that name.
@@ -121,6 +133,11 @@ impl<'a> Interpreter<'a> {
     ) {
         self.program.add(name, Routine::Outside(Outside::Host(self.world.hosts.len()), signature));
         self.world.hosts.push(Box::new(function));
+        self.initial_globals.iter().filter(|global| global.function == name).for_each(|global| self.initialise(global));
+    }
+
+    fn initialise(&mut self, global: &Global) {
+        self.put_global(&global.name, self.address_of(&global.function).unwrap_or(0));
     }
 
     /// Makes exit number `exit` of the function `from` continue in `to`, with the exit's values as arguments.
@@ -178,6 +195,12 @@ impl Program<'_> {
 
     fn routine(&self, name: &str) -> Result<&Routine, Fault> {
         self.names.get(name).map(|&index| &self.routines[index]).ok_or_else(|| Fault::UnknownFunction(name.into()))
+    }
+
+    /// What is at `address`, if the first routine is at `first`.
+    fn routine_at(&self, address: u64, first: u64) -> Option<&Routine> {
+        let offset = address.checked_sub(first).filter(|offset| offset % ROUTINE_BYTES == 0)?;
+        self.routines.get(usize::try_from(offset / ROUTINE_BYTES).ok()?)
     }
 
     fn fragment(&self, name: &str) -> Result<usize, Fault> {

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::passing::adapt;
-use super::{Outside, Program, ROUTINE_BYTES, Routine, World};
+use super::{Outside, Program, Routine, World};
 use crate::entity::Id;
 use crate::lir::{
     Block, Callee, Case, Datum, Function, Inst, Op, Shape, Signature, Trap, Type, Value, eval, overflows,
@@ -63,18 +63,19 @@ impl<'r, 'a> Run<'r, 'a> {
             self.gather(function.operands(frame.at));
             let mut exit = None;
             match inst.op {
-                Op::Call | Op::TailCall => match *self.resolve(&function.callees[inst.callee()])? {
-                    Routine::Fragment(callee) if inst.op == Op::Call => {
+                Op::Call | Op::TailCall => match self.resolve(&function.callees[inst.callee()])? {
+                    Some(&Routine::Fragment(callee)) if inst.op == Op::Call => {
                         let end = frame.base + self.program.fragments[frame.fragment].frame_bytes;
                         self.enter(callee, self.values.len(), end)?;
                         self.callers.push(frame);
                         continue;
                     }
-                    Routine::Fragment(callee) => {
+                    Some(&Routine::Fragment(callee)) => {
                         self.enter(callee, frame.first_value, frame.base)?;
                         continue;
                     }
-                    Routine::Outside(outside, ref signature) => self.call_outside(outside, signature)?,
+                    Some(Routine::Outside(outside, signature)) => self.call_outside(*outside, signature)?,
+                    None => {}
                 },
                 Op::Exit | Op::ExitTable => {
                     let (number, case) = (inst.imm as u32, inst.cases().map(|count| self.choose_case(count)));
@@ -194,15 +195,16 @@ impl<'r, 'a> Run<'r, 'a> {
         Err(Fault::WrongArguments { expected: signature.params().into(), found })
     }
 
-    /// What a call reaches. An indirect call's address is taken out of `passed`.
-    fn resolve(&mut self, callee: &Callee) -> Result<&'r Routine, Fault> {
+    /// What a call reaches, unless it only gets or puts a global. An indirect call's address is taken out of `passed`.
+    fn resolve(&mut self, callee: &Callee) -> Result<Option<&'r Routine>, Fault> {
+        if let Some(global) = callee.global_use() {
+            return self.world.use_global(self.program, global, callee.signature(), &mut self.passed);
+        }
         if let Some(name) = callee.name() {
-            return self.program.routine(name);
+            return self.program.routine(name).map(Some);
         }
         let address = self.passed.remove(0).bits() as u64;
-        let offset = address.checked_sub(self.world.memory.code).filter(|offset| offset % ROUTINE_BYTES == 0);
-        let index = offset.and_then(|offset| usize::try_from(offset / ROUTINE_BYTES).ok());
-        Ok(index.and_then(|index| self.program.routines.get(index)).ok_or(MemoryFault::Execute(address))?)
+        Ok(Some(self.program.routine_at(address, self.world.memory.code).ok_or(MemoryFault::Execute(address))?))
     }
 
     /// Runs a builtin or a host function, which turns `passed` from its arguments into its result.

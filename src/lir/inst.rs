@@ -126,10 +126,19 @@ impl Likelihood {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Callee {
     pub(crate) name: Option<String>,
+    /// What it does with the global of that name, if the name is a global's.
+    pub(crate) usage: Option<GlobalUse>,
     pub(crate) signature: Signature,
     pub(crate) reads: Vec<Region>,
     pub(crate) writes: Vec<Region>,
     pub(crate) returns: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GlobalUse {
+    Get,
+    Put,
+    Call,
 }
 
 impl Callee {
@@ -138,9 +147,16 @@ impl Callee {
         Callee { name: Some(name.into()), ..Callee::indirect(signature) }
     }
 
+    /// Whichever function the global `name` holds at the time of each call. Extra arguments are ignored and missing
+    /// ones get a default, but the other types must be the function's. It may read and write anything.
+    pub fn global(name: &str, signature: Signature) -> Callee {
+        Callee { usage: Some(GlobalUse::Call), ..Callee::named(name, signature) }
+    }
+
     /// A function whose address each call gives before the arguments. It may read and write anything.
     pub fn indirect(signature: Signature) -> Callee {
-        Callee { name: None, signature, reads: [Region::ANY].into(), writes: [Region::ANY].into(), returns: true }
+        let (reads, writes) = ([Region::ANY].into(), [Region::ANY].into());
+        Callee { name: None, usage: None, signature, reads, writes, returns: true }
     }
 
     /// Promises that it reads no memory outside `regions`.
@@ -161,9 +177,13 @@ impl Callee {
         Callee { returns: false, ..self }
     }
 
-    /// Its name, unless it is called by address.
+    /// Its name, unless it is called by address or through a global.
     pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
+        self.name.as_deref().filter(|_| self.usage.is_none())
+    }
+
+    pub(crate) fn global_use(&self) -> Option<(&str, GlobalUse)> {
+        self.name.as_deref().zip(self.usage)
     }
 
     /// What it takes and gives.

@@ -1,5 +1,6 @@
 //! A whole program, as one `.lir` file holds it.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::{Callee, Function};
@@ -14,6 +15,18 @@ pub struct Module {
     pub externs: Vec<Callee>,
     /// The `.patch` lines. A later link of an exit replaces an earlier one.
     pub links: Vec<Link>,
+    /// The `.global` lines, in order.
+    pub globals: Vec<Global>,
+}
+
+/// A global that holds a function from the start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Global {
+    /// The global's name.
+    pub name: String,
+    /// The name of a fragment, an extern or a builtin.
+    pub function: String,
 }
 
 /// An exit that continues in another fragment. Both are indices into [`Module::functions`].

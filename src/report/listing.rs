@@ -10,6 +10,7 @@ use super::source::{self, Interleaver};
 use crate::codegen::code::{Code, Note, Relocation, RelocationKind, Symbol};
 use crate::codegen::isa::Disassembly;
 use crate::compile::{CompileError, Compiler, isa};
+use crate::lir::GlobalUse;
 use crate::lir::{Module, Signature};
 use crate::options::Options;
 use crate::target::{Endian, Target};
@@ -128,7 +129,12 @@ impl<'a> Sheet<'a> {
     fn name(&self, symbol: Symbol) -> String {
         match symbol {
             Symbol::Own(offset) => self.labels[&offset][0].clone(),
-            Symbol::Callee(id) => self.code.callees[id.0 as usize].name().unwrap_or_default().into(),
+            Symbol::Callee(id) => match self.code.callees[id.0 as usize].global_use() {
+                Some((name, GlobalUse::Get)) => format!("get.{name}"),
+                Some((name, GlobalUse::Put)) => format!("put.{name}"),
+                Some((name, GlobalUse::Call)) => format!("global.{name}"),
+                None => self.code.callees[id.0 as usize].name().unwrap_or_default().into(),
+            },
             Symbol::Exit(index) => format!("exit.{}", self.code.exits[index as usize].number),
         }
     }

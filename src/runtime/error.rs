@@ -32,6 +32,9 @@ pub enum Fault {
     /// Nothing has this name.
     #[error("unknown function `{0}`")]
     UnknownFunction(String),
+    /// It called the global of this name, which holds no function.
+    #[error("global `{0}` is not a function")]
+    NotAFunction(String),
     /// A function was called with arguments that it does not take.
     #[error("arguments {} were given where {} are needed", Signature::new(found, None), Signature::new(expected, None))]
     WrongArguments {

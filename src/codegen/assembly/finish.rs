@@ -5,7 +5,7 @@ use core::mem;
 
 use super::{Assembly, Body, Branch, Encoder, Label, MissingInstruction, Role};
 use crate::codegen::code::{Code, ExitSite, Guard, Relocation, RelocationKind, Symbol};
-use crate::codegen::relax::{Form, Position};
+use crate::codegen::relax::{Form, Position, Relaxation};
 use crate::lir::{Callee, Signature};
 use crate::options::Pass;
 
@@ -42,14 +42,7 @@ impl<E: Encoder> Assembly<E> {
     /// Places every label and branch, and gives the size of the instructions.
     fn lay_out(&mut self) -> u32 {
         self.positions.reset(self.labels.len(), Position::default());
-        let mut end = Position::default();
-        for item in &self.items {
-            match item.body {
-                Body::Inst(inst, _) => end.bytes += E::len(inst),
-                Body::Label(label) => self.positions[label] = end,
-                Body::Branch(_) => end.branches += 1,
-            }
-        }
+        let mut end = self.place_labels(|inst, _, _| E::len(inst));
         self.relaxation.clear();
         let mut bytes = 0;
         for item in &self.items {
@@ -60,7 +53,24 @@ impl<E: Encoder> Assembly<E> {
             }
         }
         self.relaxation.run();
+        if self.padded {
+            // Nothing grows, so every branch still reaches.
+            end = self.place_labels(|inst, relaxation, at| E::len_at(inst, relaxation.offset(at)));
+        }
         self.relaxation.offset(end)
+    }
+
+    /// Gives the position of the end.
+    fn place_labels(&mut self, len: impl Fn(E::Inst, &Relaxation, Position) -> u32) -> Position {
+        let mut at = Position::default();
+        for item in &self.items {
+            match item.body {
+                Body::Inst(inst, _) => at.bytes += len(inst, &self.relaxation, at),
+                Body::Label(label) => self.positions[label] = at,
+                Body::Branch(_) => at.branches += 1,
+            }
+        }
+        at
     }
 
     /// The forms that `branch` may take.

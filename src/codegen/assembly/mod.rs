@@ -32,13 +32,24 @@ pub(crate) trait Encoder: Sized {
     /// A direct call, to be relocated.
     fn call() -> Self::Inst;
 
+    /// A direct call that one aligned store can redirect.
+    fn patchable_call() -> Self::Inst {
+        Self::call()
+    }
+
     /// A direct jump out of the function, to be relocated.
     fn leave() -> Self::Inst;
 
     /// Runs the peepholes that the options ask for.
     fn improve(assembly: &mut Assembly<Self>);
 
+    /// The most bytes that `inst` can take.
     fn len(inst: Self::Inst) -> u32;
+
+    /// The bytes that it takes at `offset`, which only for a patchable call may be fewer.
+    fn len_at(inst: Self::Inst, _offset: u32) -> u32 {
+        Self::len(inst)
+    }
 
     /// Appends `inst` and its relocation, or gives its mnemonic if the code's target lacks it.
     fn encode(
@@ -137,6 +148,8 @@ pub(crate) struct Assembly<E: Encoder> {
     target: Target,
     options: Options,
     tag: u64,
+    /// Whether some instruction's length may depend on its offset.
+    padded: bool,
     /// The id of each label's item, once it is bound.
     labels: IdVec<Label, Option<u32>>,
     exits: Vec<ExitSite>,
@@ -157,6 +170,7 @@ impl<E: Encoder> Default for Assembly<E> {
             target: Target::default(),
             options: Options::default(),
             tag: 0,
+            padded: false,
             labels: IdVec::default(),
             exits: Vec::new(),
             pool: Pool::default(),
@@ -172,6 +186,7 @@ impl<E: Encoder> Assembly<E> {
     /// Begins a function, forgetting the last.
     pub fn start(&mut self, target: Target, options: &Options) {
         (self.target, self.options, self.tag) = (target, *options, 0);
+        self.padded = false;
         self.items.clear();
         self.notes.wanted = options.annotate;
         self.notes.list.clear();
@@ -288,6 +303,11 @@ impl<E: Encoder> Assembly<E> {
 
     pub fn call(&mut self, callee: CalleeId) {
         self.add(Body::Inst(E::call(), Role::Callee(callee)));
+    }
+
+    pub fn patchable_call(&mut self, callee: CalleeId) {
+        self.padded = true;
+        self.add(Body::Inst(E::patchable_call(), Role::Callee(callee)));
     }
 
     pub fn tail_call(&mut self, callee: CalleeId) {

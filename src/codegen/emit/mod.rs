@@ -129,6 +129,7 @@ impl<'a, B: Backend> Emitter<'a, B> {
                 let is_trace = callee.signature.convention == Convention::Trace;
                 match callee.name {
                     _ if is_trace && B::call_trace(self, |out| out.jump_to(id)) => {}
+                    Some(_) if callee.usage.is_some() => self.asm.patchable_call(id),
                     Some(_) => self.asm.call(id),
                     None => B::call_indirect(self, B::call_register(self.asm.target())),
                 }

@@ -2,6 +2,7 @@
 
 mod emit;
 mod flow;
+mod globals;
 mod shorthand;
 #[cfg(test)]
 mod tests;

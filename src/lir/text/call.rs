@@ -101,16 +101,27 @@ impl<'o, 'a> Reader<'o, 'a> {
         Ok((*self.callees.entry(name).or_insert_with(declare), args))
     }
 
-    /// The call site alone says what the signature is.
     fn indirect(&mut self, result: Option<Type>) -> Parsed<'a, (CalleeId, Vec<Value>)> {
-        let (mut args, mut params) = (Vec::from([self.value(self.pointer())?]), Vec::new());
-        let convention = convention_of(self.abi()?);
+        let mut args = Vec::from([self.value(self.pointer())?]);
+        let signature = self.implied_signature(result, &mut args)?;
+        Ok((self.builder.declare(Callee::indirect(signature)), args))
+    }
+
+    pub fn through_global(&mut self, result: Option<Type>) -> Parsed<'a, (CalleeId, Vec<Value>)> {
+        let (name, mut args) = (self.operands.word("a global")?, Vec::new());
+        let signature = self.implied_signature(result, &mut args)?;
+        Ok((self.builder.declare(Callee::global(name, signature)), args))
+    }
+
+    /// Reads `ABI value...` into `args`, where the call site alone says what the signature is.
+    fn implied_signature(&mut self, result: Option<Type>, args: &mut Vec<Value>) -> Parsed<'a, Signature> {
+        let (mut params, convention) = (Vec::new(), convention_of(self.abi()?));
         while !self.operands.is_empty() {
             let (_, value, ty) = self.any_value()?;
             args.push(value);
             params.push(ty);
         }
-        Ok((self.builder.declare(Callee::indirect(Signature::new(&params, result).with_convention(convention))), args))
+        Ok(Signature::new(&params, result).with_convention(convention))
     }
 
     fn abi(&mut self) -> Parsed<'a, &'a str> {

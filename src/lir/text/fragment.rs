@@ -100,6 +100,19 @@ impl<'o, 'a> Reader<'o, 'a> {
         match opcode {
             Opcode::Plain(op, ty) => return self.plain(op, ty),
             Opcode::Call { result, indirect } => return self.call(result, indirect),
+            Opcode::GlobalCall(result) => {
+                let (callee, args) = self.through_global(result)?;
+                return Ok(self.builder.call(callee, &args));
+            }
+            Opcode::GlobalTailCall => {
+                let (callee, args) = self.through_global(self.signature().result())?;
+                self.builder.tail_call(callee, &args);
+            }
+            Opcode::GetGlobal => return Ok(Some(self.builder.get_global(self.operands.word("a global")?))),
+            Opcode::PutGlobal => {
+                let (name, word) = (self.operands.word("a global")?, self.value(self.pointer())?);
+                self.builder.put_global(name, word);
+            }
             Opcode::Modulo => return self.modulo().map(Some),
             Opcode::Identity(ty) => return self.value(ty).map(Some),
             Opcode::Param(ty) => return self.param(ty).map(Some),

@@ -18,7 +18,7 @@ use alloc::vec::Vec;
 pub use error::ParseError;
 
 use self::outline::Outline;
-use super::{Builder, Module, Signature};
+use super::{Builder, Global, Module, Signature};
 use crate::target::Target;
 
 /// Reads and verifies a `.lir` file for `target`. Each instruction is tagged with its line.
@@ -58,5 +58,9 @@ fn read(source: lexer::Source<'_>, target: Target, new_builder: NewBuilder) -> e
         module.functions.push(fragment::build(&outline, &interfaces, index, target, new_builder)?);
     }
     module.links.extend(outline.patches.iter().map(|patch| outline.link(patch)));
+    for &(name, function) in &outline.globals {
+        outline.resolve(function, outline.fragments.len())?;
+        module.globals.push(Global { name: name.into(), function: function.into() });
+    }
     Ok(module)
 }

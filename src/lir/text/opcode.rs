@@ -27,6 +27,11 @@ pub(super) enum Opcode {
     TailCall {
         indirect: bool,
     },
+    /// `gcalli` and its like.
+    GlobalCall(Option<Type>),
+    GlobalTailCall,
+    GetGlobal,
+    PutGlobal,
     /// `modi`, whose operand names a division.
     Modulo,
     /// `ldf2d`.
@@ -52,7 +57,7 @@ impl Opcode {
         match self {
             Opcode::Plain(op, ty) => ty == wanted || op.shape().result(ty) == Some(wanted),
             Opcode::ExitOnOverflow(_, ty) | Opcode::Param(ty) | Opcode::Live(ty) => ty == wanted,
-            Opcode::Return(result) | Opcode::Call { result, .. } => result == Some(wanted),
+            Opcode::Return(result) | Opcode::GlobalCall(result) | Opcode::Call { result, .. } => result == Some(wanted),
             _ => false,
         }
     }
@@ -92,6 +97,10 @@ impl Mnemonics {
             ("ret", Opcode::Return(None)),
             ("callv", Opcode::Call { result: None, indirect: false }),
             ("icallv", Opcode::Call { result: None, indirect: true }),
+            ("gcallv", Opcode::GlobalCall(None)),
+            ("gtailcall", Opcode::GlobalTailCall),
+            ("getg", Opcode::GetGlobal),
+            ("putg", Opcode::PutGlobal),
             ("modi", Opcode::Modulo),
             ("ldf2d", Opcode::LoadWidened),
             ("std2f", Opcode::StoreNarrowed),
@@ -140,6 +149,7 @@ impl Mnemonics {
             Op::Branch => Opcode::JumpIf(true),
             Op::Return => Opcode::Return(Some(ty)),
             Op::Call => {
+                self.add(format!("g{mnemonic}"), Opcode::GlobalCall(Some(ty)));
                 self.add(format!("i{mnemonic}"), Opcode::Call { result: Some(ty), indirect: true });
                 Opcode::Call { result: Some(ty), indirect: false }
             }

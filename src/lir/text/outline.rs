@@ -67,6 +67,8 @@ pub(super) struct Outline<'a> {
     pub fragments: Vec<Fragment<'a>>,
     pub externs: Vec<Callee>,
     pub patches: Vec<Patch<'a>>,
+    /// Each `.global`, and the function that it names.
+    pub globals: Vec<(&'a str, &'a str)>,
     /// The fragments of each name, in order.
     definitions: HashMap<&'a str, Vec<usize>>,
     extern_indices: HashMap<&'a str, usize>,
@@ -96,6 +98,12 @@ impl<'a> Outline<'a> {
                     open = fragment;
                     outline.declare_extern(&mut tokens, target)?;
                 }
+                (".global", fragment) => {
+                    open = fragment;
+                    let name = tokens.word("a global")?;
+                    tokens.expect("=")?;
+                    outline.globals.push((name, tokens.word("a function")?));
+                }
                 (".begin" | ".end" | ".patch", _) if bare => {
                     return Err(problem!(first, "`{first}` cannot follow instructions that are outside any fragment")
                         .help("put them between `.begin main` and `.end`"));
@@ -113,7 +121,7 @@ impl<'a> Outline<'a> {
                 (".end", None) => return Err(problem!(first, "`.end` has no `.begin`")),
                 (".patch", None) => outline.patch(&mut tokens)?,
                 _ => {
-                    let directives = [".begin", ".end", ".extern", ".patch"];
+                    let directives = [".begin", ".end", ".extern", ".global", ".patch"];
                     return Err(problem!(first, "unknown directive `{first}`").suggest(directives));
                 }
             }

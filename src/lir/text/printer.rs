@@ -14,7 +14,7 @@ use super::lexer::is_word_char;
 use crate::entity::Id;
 use crate::lir::cfg::Cfg;
 use crate::lir::{
-    Block, Builtin, Case, Datum, Edge, Flags, Function, Inst, Likelihood, Module, Op, Region, Shape, Value,
+    Block, Builtin, Case, Datum, Edge, Flags, Function, GlobalUse, Inst, Likelihood, Module, Op, Region, Shape, Value,
 };
 
 /// One fragment, after an `.extern` for each function that it needs.
@@ -36,6 +36,9 @@ fn write_program(out: &mut Formatter<'_>, functions: &[Function], module: &Modul
         if let Some(name) = callee.name().filter(|name| Builtin::from_name(name).is_none() && known.insert(name)) {
             writeln!(out, ".extern {}{}", Word(name), callee.signature)?;
         }
+    }
+    for global in &module.globals {
+        writeln!(out, ".global {} = {}", Word(&global.name), Word(&global.function))?;
     }
     let links: BTreeMap<_, _> = module.links.iter().map(|link| ((link.from, link.exit, link.case), link.to)).collect();
     let mut patches = Vec::new();
@@ -162,12 +165,21 @@ impl Printer<'_, '_> {
 
     fn call(&mut self, inst: &Inst, operands: &[Value]) -> fmt::Result {
         let callee = &self.function.callees[inst.callee()];
-        let prefix = if callee.name.is_none() { "i" } else { "" };
+        let prefix = match callee.global_use() {
+            Some((name, usage @ (GlobalUse::Get | GlobalUse::Put))) => {
+                write!(self.out, "{} {}", if usage == GlobalUse::Get { "getg" } else { "putg" }, Word(name))?;
+                self.values(operands)?;
+                return writeln!(self.out);
+            }
+            Some((_, GlobalUse::Call)) => "g",
+            None if callee.name.is_none() => "i",
+            None => "",
+        };
         match inst.op {
             Op::TailCall => write!(self.out, "{prefix}tailcall")?,
             _ => write!(self.out, "{prefix}call{}", inst.result.map_or("v", |ty| ty.name()))?,
         }
-        if let Some(name) = callee.name() {
+        if let Some(name) = &callee.name {
             write!(self.out, " {}", Word(name))?;
         }
         let (address, args) = operands.split_at(usize::from(callee.name.is_none()));
