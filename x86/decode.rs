@@ -8,6 +8,7 @@ use iced_x86::{
     IntelFormatter, Mnemonic, OpAccess, OpKind, SymbolResolver, SymbolResult,
 };
 
+use super::encoder::ADDRESS_SIZE_PREFIX;
 use super::table::{Form, Immediate, Opcode, Prefix};
 use crate::codegen::isa::{Class, Disassembly};
 
@@ -91,6 +92,7 @@ pub(super) fn opcodes(bits: u32, text: &[u8]) -> impl Iterator<Item = Opcode> {
 fn identify(mut bytes: &[u8]) -> Option<Opcode> {
     let mut take =
         |wanted: fn(u8) -> bool| bytes.first().copied().filter(|&b| wanted(b)).inspect(|_| bytes = &bytes[1..]);
+    while take(|byte| byte == ADDRESS_SIZE_PREFIX).is_some() {}
     let prefix = take(|byte| matches!(byte, 0x66 | 0xf2 | 0xf3));
     let is_wide = take(|byte| byte & 0xf0 == 0x40).is_some_and(|rex| rex & 8 != 0);
     let code = u16::from_be_bytes([take(|byte| byte == 0x0f).unwrap_or(0), take(|_| true)?]);

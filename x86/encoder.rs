@@ -17,7 +17,7 @@ const fn near(len: u32) -> Form {
 pub(super) const NOP: [u8; 3] = [0x66, 0x66, 0x90];
 const INT3: u8 = 0xcc;
 /// It means nothing to a direct call, and unlike a `nop` it is no instruction. GNU ld pads calls with it too.
-const ADDRESS_SIZE_PREFIX: u8 = 0x67;
+pub(super) const ADDRESS_SIZE_PREFIX: u8 = 0x67;
 /// A jump or call and the three bytes that it may take to align its displacement.
 const PATCHABLE_JUMP_LEN: usize = 8;
 

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use super::fragment::{Fragment, footprint};
 use super::free::Retirement;
+use super::lazy::Globals;
 use super::names::Names;
 use super::slots::Slots;
 use super::{CodeSpace, FragmentId, InstallError, Unlinked};
@@ -35,6 +36,7 @@ pub struct CodeCache<Space> {
     pub(super) handler: u64,
     pub(super) fragments: Slots,
     pub(super) names: Names,
+    pub(super) globals: Globals,
     pub(super) retirement: Retirement,
     by_address: BTreeMap<u64, FragmentId>,
     pub(super) room: Heap,
@@ -48,8 +50,20 @@ impl<Space: CodeSpace> CodeCache<Space> {
     /// [`with_callback`](Self::with_callback) writes such a handler.
     pub fn new(space: Space, target: Target, handler: u64) -> Self {
         let room = Heap::new(space.range());
-        let (fragments, names, retirement, by_address) = Default::default();
-        CodeCache { space, target, handler, fragments, names, retirement, by_address, room, used: 0, limit: u64::MAX }
+        let (fragments, names, globals, retirement, by_address) = Default::default();
+        CodeCache {
+            space,
+            target,
+            handler,
+            fragments,
+            names,
+            globals,
+            retirement,
+            by_address,
+            room,
+            used: 0,
+            limit: u64::MAX,
+        }
     }
 
     /// The memory that holds the code.
@@ -89,6 +103,17 @@ impl<Space: CodeSpace> CodeCache<Space> {
     }
 
     fn place(&mut self, codes: Vec<Code>, offset: Option<u64>) -> Result<Vec<FragmentId>, InstallError> {
+        let ids = self.place_unnamed(codes, offset)?;
+        // Only now that all are written may older code be sent to them.
+        self.publish_group(&ids);
+        Ok(ids)
+    }
+
+    pub(super) fn place_unnamed(
+        &mut self,
+        codes: Vec<Code>,
+        offset: Option<u64>,
+    ) -> Result<Vec<FragmentId>, InstallError> {
         self.reclaim();
         let mut group = Vec::with_capacity(codes.len());
         let reserved = codes.into_iter().try_for_each(|code| self.reserve(code, offset).map(|new| group.push(new)));
@@ -105,8 +130,6 @@ impl<Space: CodeSpace> CodeCache<Space> {
             self.by_address.insert(address, id);
             ids.push(id);
         }
-        // Only now that all are written may older code be sent to them.
-        self.publish_group(&ids);
         Ok(ids)
     }
 
@@ -144,12 +167,15 @@ impl<Space: CodeSpace> CodeCache<Space> {
 
     /// The function that a client's handle means.
     pub(super) fn fragment(&self, id: FragmentId) -> Result<&Fragment, InstallError> {
-        self.fragments.get(id).filter(|fragment| !fragment.freed).ok_or(InstallError::UnknownFragment(id))
+        self.fragments
+            .get(id)
+            .filter(|fragment| !fragment.freed && !fragment.is_helper)
+            .ok_or(InstallError::UnknownFragment(id))
     }
 
     /// The functions that are installed, in order of address.
     pub fn fragments(&self) -> impl Iterator<Item = FragmentId> {
-        self.by_address.values().copied().filter(|&id| !self.fragments[id].freed)
+        self.by_address.values().copied().filter(|&id| self.fragment(id).is_ok())
     }
 
     /// Where a function is entered, until it is freed.

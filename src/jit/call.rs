@@ -11,7 +11,7 @@ use super::marshal::{
 };
 use super::{FragmentId, Jit, Unlinked};
 use crate::compile::isa;
-use crate::lir::{Convention, Datum, Type};
+use crate::lir::{Convention, Datum, Signature, Type};
 use crate::machine::Stop;
 use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, check_arguments};
 use crate::target::{Reg, RegClass, RegSet};
@@ -139,15 +139,25 @@ impl Jit<'_> {
         let mut args = Args::new();
         take_args(self.engine(), Convention::C, host.signature.params(), &mut args)?;
         let resume = self.engine_mut().pop_return()?;
+        self.run_host(&host.signature, resume, |jit| (host.body)(jit, &args))
+    }
+
+    /// Runs `body` for a call that returns to `resume`, and gives that address back.
+    pub(super) fn run_host(
+        &mut self,
+        signature: &Signature,
+        resume: u64,
+        body: impl FnOnce(&mut Self) -> Result<Option<Datum>, RunError>,
+    ) -> Result<u64, RunError> {
         self.resumes.push(resume);
-        let result = (host.body)(self, &args);
+        let result = body(self);
         self.resumes.pop();
         let result = result.map_err(|error| match error.function {
             Some(_) => error,
             None => self.blame_call(resume, error.cause),
         })?;
-        if result.map(Datum::ty) != host.signature.result() {
-            let message = format!("a host function with the signature {} gave {result:?}", host.signature);
+        if result.map(Datum::ty) != signature.result() {
+            let message = format!("a host function with the signature {signature} gave {result:?}");
             return Err(self.blame_call(resume, Fault::Host(message)));
         }
         put_result(self.engine_mut(), result)?;
@@ -162,6 +172,10 @@ impl Jit<'_> {
             Some(Unlinked::Exit { exit, types, signature }) => {
                 take_args(self.engine(), signature.convention(), types, &mut values)?;
                 (exit, signature.convention(), signature.result())
+            }
+            Some(Unlinked::Global { name, usage, signature }) => {
+                let (global, called) = ((name.into(), usage), signature.clone());
+                return self.serve_global(key, global, &called).map(Next::Resume);
             }
             Some(Unlinked::Call { name, signature }) => {
                 let (cause, convention) = (Fault::UnknownFunction(name.into()), signature.convention());
@@ -202,7 +216,7 @@ impl Jit<'_> {
     }
 
     /// Blames the call that would return to `resume`.
-    fn blame_call(&self, resume: u64, cause: Fault) -> RunError {
+    pub(super) fn blame_call(&self, resume: u64, cause: Fault) -> RunError {
         self.blame(resume.wrapping_sub(1), cause)
     }
 

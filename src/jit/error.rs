@@ -35,6 +35,8 @@ pub enum InstallError {
     UnknownExit { function: String, exit: Exit },
     #[error("exit {exit} of `{function}` needs a target with the signature {expected}, but is linked to {found}")]
     WrongLink { function: String, exit: Exit, expected: Box<Signature>, found: Box<Signature> },
+    #[error("a global is to hold `{0}`, which is not defined")]
+    UnknownName(String),
     #[error("a link names function {0}, which the module does not have")]
     UnknownIndex(usize),
 }

@@ -16,7 +16,7 @@ use crate::codegen::code::{Code, RelocationKind, Symbol};
 use crate::codegen::isa::{Isa, OutOfReach};
 use crate::compile::isa;
 use crate::entity::Id;
-use crate::lir::{Case, Signature, Type};
+use crate::lir::{Callee, Case, GlobalUse, Signature, Type};
 use crate::runtime::Heap;
 
 /// Why code jumped to a code cache's handler.
@@ -41,6 +41,16 @@ pub enum Unlinked<'a> {
         /// What the caller takes it for.
         signature: &'a Signature,
     },
+    /// It called a global, or a function that gets or puts one. [`link_global`](super::CodeCache::link_global) serves it.
+    #[non_exhaustive]
+    Global {
+        /// The global's name.
+        name: &'a str,
+        /// What the code does with it.
+        usage: GlobalUse,
+        /// What the caller passes and expects.
+        signature: &'a Signature,
+    },
 }
 
 /// A function, and an index among its callees.
@@ -62,6 +72,8 @@ pub(super) struct Fragment {
     pub address: u64,
     /// Its handle is stale, but it may still be running.
     pub freed: bool,
+    /// The cache made it for a global, and no client's handle means it.
+    pub is_helper: bool,
     /// Where each linked exit leads.
     pub links: HashMap<Exit, FragmentId>,
     /// The exits that lead here.
@@ -102,8 +114,22 @@ impl Fragment {
         let (mut tables, mut calls) = (Vec::from_iter(tables), Vec::from_iter(calls));
         tables.sort_unstable();
         calls.sort_unstable();
-        let (callees, (freed, links, incoming, callers)) = (vec![None; code.callees.len()], Default::default());
-        Fragment { code, address, freed, links, incoming, callees, callers, last_site, earlier_site, tables, calls }
+        let (callees, (freed, is_helper, links, incoming, callers)) =
+            (vec![None; code.callees.len()], Default::default());
+        Fragment {
+            code,
+            address,
+            freed,
+            is_helper,
+            links,
+            incoming,
+            callees,
+            callers,
+            last_site,
+            earlier_site,
+            tables,
+            calls,
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -140,13 +166,23 @@ impl Fragment {
         self.at(offset) + u64::from(case) * self.word_bytes()
     }
 
+    /// The callee whose cell is at `cell`, with its index.
+    pub fn callee_at(&self, cell: u64) -> Option<(usize, &Callee)> {
+        let index = (cell.checked_sub(self.cell(self.code.exits.len()))? / self.word_bytes()) as usize;
+        Some((index, self.code.callees.get(index)?))
+    }
+
     /// What the cell at `cell` stands for. `id` is this function's handle.
     pub fn unlinked(&self, id: FragmentId, cell: u64) -> Option<Unlinked<'_>> {
         let (site, case) = if let Some(distance) = cell.checked_sub(self.cell(0)) {
             let index = (distance / self.word_bytes()) as usize;
             let Some(site) = self.code.exits.get(index) else {
-                let callee = self.code.callees.get(index - self.code.exits.len())?;
-                return Some(Unlinked::Call { name: callee.name()?, signature: callee.signature() });
+                let (_, callee) = self.callee_at(cell)?;
+                let signature = callee.signature();
+                return Some(match callee.global_use() {
+                    Some((name, usage)) => Unlinked::Global { name, usage, signature },
+                    None => Unlinked::Call { name: callee.name()?, signature },
+                });
             };
             (site, site.table.as_ref().map(|_| Case::Default))
         } else {

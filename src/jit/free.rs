@@ -80,7 +80,8 @@ impl<Space: CodeSpace> CodeCache<Space> {
     }
 
     /// Frees functions. Their handles go stale, their names are forgotten, and exits that led to them are unlinked.
-    /// A call to one goes to its name's latest definition if that suits, or else waits for the next.
+    /// A call to one goes to its name's latest definition if that suits, or else waits for the next. A global that
+    /// holds one becomes zero.
     ///
     /// Their space is reused once every [`Executor`] that is now inside has left.
     pub fn free_all(&mut self, ids: &[FragmentId]) -> Result<(), InstallError> {
@@ -90,7 +91,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         Ok(())
     }
 
-    fn retire(&mut self, ids: &[FragmentId]) {
+    pub(super) fn retire(&mut self, ids: &[FragmentId]) {
         let mut fragments = ids.to_vec();
         fragments.retain(|&id| !core::mem::replace(&mut self.fragments[id].freed, true));
         // Names go first, so that no call is bound to another of the group.
@@ -99,6 +100,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             tracing::debug!(function = self.fragments[id].code.name(), %id, "free");
             self.cut_incoming(id);
             self.rebind_callers(id);
+            self.release_globals(id);
         }
         fence(Ordering::SeqCst);
         let inside = self.retirement.executors.iter().filter_map(|executor| {
@@ -140,6 +142,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         tracing::trace!(function = fragment.code.name(), %id, "reclaim");
         self.forget_links(&fragment);
         self.forget_calls(id, &fragment);
+        self.globals.forget_sites(id, &fragment);
         self.release(&fragment);
     }
 }

@@ -9,6 +9,7 @@ use core::{fmt, slice};
 use std::io;
 use std::path::Path;
 
+use super::lazy::NotAFunction;
 use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError, Site};
 use crate::codegen::code::Code;
 use crate::compile::Compiler;
@@ -57,6 +58,7 @@ pub struct Jit<'a> {
     pub(super) resumes: Vec<u64>,
     /// How much stack may be searched for freed code.
     pub(super) search_credit: u64,
+    pub(super) not_a_function: Option<Rc<NotAFunction<'a>>>,
     compiler: Box<Compiler>,
     heap: Heap,
     output: Box<dyn fmt::Write + 'a>,
@@ -122,7 +124,18 @@ impl<'a> Jit<'a> {
         cache.retirement.is_manual = true;
         let (compiler, output) = (Box::default(), Box::new(Stdout));
         let (hosts, resumes, search_credit) = Default::default();
-        let mut jit = Jit { cache, hosts, timeout: None, depth: 0, resumes, search_credit, compiler, heap, output };
+        let mut jit = Jit {
+            cache,
+            hosts,
+            timeout: None,
+            depth: 0,
+            resumes,
+            search_credit,
+            not_a_function: None,
+            compiler,
+            heap,
+            output,
+        };
         for &builtin in Builtin::ALL {
             let body = move |jit: &mut Jit<'a>, args: &[Datum]| Ok(jit.builtin(builtin, args)?);
             jit.define(builtin.name(), builtin.signature(target), body).expect("nothing is installed yet");
@@ -200,12 +213,14 @@ impl<'a> Jit<'a> {
         self.install(code)
     }
 
-    /// Compiles, installs and links the functions of `module`, and gives them in its order.
+    /// Compiles, installs and links the functions of `module`, sets its globals, and gives them in its order.
     pub fn install_module(&mut self, module: &Module, options: &Options) -> Result<Vec<FragmentId>, InstallError> {
         let target = self.target();
         let codes = module.functions.iter().map(|function| self.compiler.compile(function, target, options));
         let codes = codes.collect::<Result<_, _>>()?;
-        self.install_linked(codes, &module.links)
+        let ids = self.install_linked(codes, &module.links)?;
+        self.put_globals(&module.globals).inspect_err(|_| _ = self.free_all(&ids))?;
+        Ok(ids)
     }
 
     /// Installs a module's functions, once compiled, and makes its links.

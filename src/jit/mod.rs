@@ -11,6 +11,7 @@ mod fragment;
 mod free;
 #[cfg(feature = "jit")]
 mod instance;
+mod lazy;
 mod link;
 mod listing;
 #[cfg(feature = "jit")]

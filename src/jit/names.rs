@@ -37,6 +37,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             return Err(InstallError::WrongConvention(name.into()));
         }
         self.check_waiting(name, &signature)?;
+        self.globals.outside.insert(address, signature.clone());
         self.publish(name.into(), Definition::Outside(address, signature));
         Ok(())
     }
@@ -44,6 +45,11 @@ impl<Space: CodeSpace> CodeCache<Space> {
     /// The installed function that `name` now means.
     pub fn find(&self, name: &str) -> Option<FragmentId> {
         self.meaning(name)?.fragment
+    }
+
+    /// The address of the function that `name` now means, in the cache or outside it.
+    pub fn address_of(&self, name: &str) -> Option<u64> {
+        Some(self.meaning(name)?.address)
     }
 
     fn meaning(&self, name: &str) -> Option<Meaning<'_>> {

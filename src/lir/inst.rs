@@ -134,10 +134,15 @@ pub struct Callee {
     pub(crate) returns: bool,
 }
 
+/// What code does with a named global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum GlobalUse {
+#[non_exhaustive]
+pub enum GlobalUse {
+    /// Reads its word.
     Get,
+    /// Changes its word.
     Put,
+    /// Calls the function that it holds.
     Call,
 }
 

@@ -202,6 +202,7 @@ impl Runner {
         jit.set_output(output);
         jit.set_timeout(self.timeout);
         jit.install_linked(codes, &module.links)?;
+        jit.put_globals(&module.globals)?;
         if self.counts && !is_native {
             jit.start_counting()?;
         }

@@ -35,6 +35,9 @@ pub enum Fault {
     /// It called the global of this name, which holds no function.
     #[error("global `{0}` is not a function")]
     NotAFunction(String),
+    /// A call through a global needed this small piece of code, for which there was no room.
+    #[error("the code cache is too full for `{0}`")]
+    CacheFull(String),
     /// A function was called with arguments that it does not take.
     #[error("arguments {} were given where {} are needed", Signature::new(found, None), Signature::new(expected, None))]
     WrongArguments {

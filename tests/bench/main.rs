@@ -3,6 +3,7 @@
 mod calls;
 mod compile_time;
 mod kernels;
+mod lazy_calls;
 mod links;
 mod live;
 mod recompiler;
@@ -15,6 +16,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("calls", calls::report),
     ("live", live::report),
     ("links", links::report),
+    ("lazy-calls", lazy_calls::report),
     ("recompiler", recompiler::report),
 ];
 

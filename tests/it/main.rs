@@ -14,6 +14,8 @@ mod dispatch;
 #[cfg(feature = "cli")]
 mod fuzz;
 #[cfg(any(feature = "unicorn", feature = "native"))]
+mod globals;
+#[cfg(any(feature = "unicorn", feature = "native"))]
 mod jit;
 #[cfg(feature = "unicorn")]
 mod linking;

@@ -131,7 +131,7 @@ impl Generator<'_> {
         let keeps_frame = opcode != "tailcall";
         let abi = self.pick(&["cdecl", "cdecl", "fastcall", "stdcall", "thiscall"]);
         let mut args = String::from(if self.fragments[number].interface.is_trace { "trace" } else { abi });
-        let address = self.one_in(4).then(|| {
+        let address = self.one_in(3).then(|| {
             let number = self.integer(Type::I32, number as i64);
             def!(self, "callp {ADDRESS_OF} cdecl {number}")
         });
@@ -148,6 +148,18 @@ impl Generator<'_> {
         }
         let direct = format!("{assignment}{opcode} f{number} {args}");
         match address {
+            Some(address) if self.rng.bool() => {
+                let global = self.rng.u16(..1000);
+                line!(self, "putg copied {address}");
+                let copy = def!(self, "getg copied");
+                line!(self, "putg global{global} {copy}");
+                if keeps_frame && self.one_in(3) {
+                    let ty = self.any_type();
+                    args += &format!(" {}", self.operand(ty));
+                }
+                self.program.direct_calls.push((self.program.lines.len(), direct));
+                line!(self, "{assignment}g{opcode} global{global} {args}");
+            }
             Some(address) => {
                 self.program.direct_calls.push((self.program.lines.len(), direct));
                 line!(self, "{assignment}i{opcode} {address} {args}");
