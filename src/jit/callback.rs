@@ -37,7 +37,9 @@ impl<Space: CodeSpace> CodeCache<Space> {
     pub fn passed(&self, key: u64, saved: u64, mut read: impl FnMut(u64, &mut [u8])) -> Option<Vec<Datum>> {
         let (types, convention) = match self.unlinked(key)? {
             Unlinked::Exit { types, signature, .. } => (types, signature.convention()),
-            Unlinked::Call { signature, .. } => (signature.params(), signature.convention()),
+            Unlinked::Call { signature, .. } | Unlinked::Global { signature, .. } => {
+                (signature.params(), signature.convention())
+            }
         };
         let target = self.target;
         let mut load = |address: u64, ty: Type| {

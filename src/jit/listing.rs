@@ -9,6 +9,7 @@ use core::ops::Range;
 use super::fragment::Fragment;
 use super::space::read_pointer;
 use super::{CodeCache, CodeSpace, FragmentId, Unlinked};
+use crate::lir::GlobalUse;
 
 impl<Space: CodeSpace> CodeCache<Space> {
     /// Lists a function as it now stands: its instructions with their patches, its veneers, and where each exit and
@@ -30,6 +31,9 @@ impl<Space: CodeSpace> Live<'_, Space> {
         Some(match self.fragment.unlinked(self.id, cell)? {
             Unlinked::Exit { exit, .. } => format!("exit {exit}"),
             Unlinked::Call { name, .. } => format!("call {name}"),
+            Unlinked::Global { name, usage: GlobalUse::Get, .. } => format!("get global {name}"),
+            Unlinked::Global { name, usage: GlobalUse::Put, .. } => format!("put global {name}"),
+            Unlinked::Global { name, usage: GlobalUse::Call, .. } => format!("call global {name}"),
         })
     }
 

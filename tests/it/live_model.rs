@@ -1,13 +1,14 @@
 //! Random changes to a code cache, also while its code is on the stack, against a model that has no addresses.
 //!
-//! Every function is `(sum, fuel) -> sum`. It mixes its salt into the sum, may call a name, and leaves by a way that
-//! the sum chooses. A new kind of change is an arm of [`World::change`].
+//! Every function is `(sum, fuel) -> sum`. It mixes its salt into the sum, may call a name or a global, and leaves by
+//! a way that the sum chooses. A new kind of change is an arm of [`World::change`].
 
 use std::collections::HashMap;
 
 use fastrand::Rng;
 use ppcjit::jit::{CodeCache, Executor, Exit, FragmentId, InstallError, Unlinked};
 use ppcjit::lir::{Builder, Callee, Case, Convention, Datum, Op, Signature, Type};
+use ppcjit::runtime::Fault;
 use ppcjit::target::Arch;
 use ppcjit::{Code, Options, Pass, Target, compile};
 
@@ -16,6 +17,7 @@ use crate::board::{Board, Stop, passed};
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 /// Each exit is taken if these bits of the sum are clear. Two sites share a number.
 const GUARDS: [(i32, u32); 3] = [(0x3, 1), (0xc, 2), (0x180, 1)];
+const LIMIT: u64 = 4 << 10;
 const TABLE: u32 = 3;
 const CASES: u32 = 5;
 /// Within a conditional branch's reach of the first, past that, and past any branch's on PowerPC.
@@ -26,6 +28,8 @@ struct Node {
     name: &'static str,
     salt: i32,
     calls: Option<&'static str>,
+    /// Whether that name is a global's.
+    is_lazy: bool,
     callee: Option<FragmentId>,
 }
 
@@ -35,6 +39,7 @@ struct Model {
     live: Vec<FragmentId>,
     freed: Vec<FragmentId>,
     names: HashMap<&'static str, FragmentId>,
+    globals: HashMap<&'static str, FragmentId>,
     links: HashMap<Exit, FragmentId>,
     /// The functions that are in a call, with their fuel.
     stack: Vec<(FragmentId, i32)>,
@@ -71,6 +76,7 @@ impl Model {
     fn free(&mut self, ids: &[FragmentId]) {
         self.freed.extend(self.live.extract_if(.., |id| ids.contains(id)));
         self.names.retain(|_, id| !ids.contains(id));
+        self.globals.retain(|_, id| !ids.contains(id));
         self.links.retain(|_, id| !ids.contains(id));
         for (id, node) in &mut self.nodes {
             node.callee.take_if(|callee| callee != id && ids.contains(callee));
@@ -89,7 +95,8 @@ impl Model {
                         None => State::Leaving(id, fuel),
                         Some(name) => {
                             self.stack.push((id, fuel));
-                            let Some(callee) = node.callee else { return Event::Call(name.into(), [sum, fuel >> 1]) };
+                            let callee = if node.is_lazy { self.globals.get(name).copied() } else { node.callee };
+                            let Some(callee) = callee else { return Event::Call(name.into(), [sum, fuel >> 1]) };
                             State::Entering(callee, fuel >> 1)
                         }
                     }
@@ -146,7 +153,7 @@ impl World {
         let sum = b.arg(0);
         b.ret(sum);
         let give_up = install(b);
-        cache.set_limit(4 << 10);
+        cache.set_limit(LIMIT);
         let (rng, model, seen) = (Rng::with_seed(seed), Model::default(), HashMap::new());
         World { rng, target, signature, cache, model, enter, give_up, seen }
     }
@@ -163,9 +170,15 @@ impl World {
         let has_fuel = b.binary_imm(Op::Ge, fuel, 0);
         b.guard(has_fuel, |b| b.ret(sum));
         if let Some(name) = node.calls {
-            let (callee, two) = (b.declare(Callee::named(name, self.signature.clone())), b.constant(2));
+            let two = b.constant(2);
             let half = b.binary(Op::Div, fuel, two);
-            sum = b.call(callee, &[sum, half]).unwrap();
+            // A call through a global may pass an argument too many.
+            let args = &[sum, half, two][..if node.is_lazy { self.rng.usize(2..4) } else { 2 }];
+            let called = Signature::new(&[Type::I32; 3][..args.len()], Some(Type::I32))
+                .with_convention(self.signature.convention());
+            let callee =
+                b.declare(if node.is_lazy { Callee::global(name, called) } else { Callee::named(name, called) });
+            sum = b.call(callee, args).unwrap();
         }
         for (bits, number) in GUARDS {
             let set = b.binary_imm(Op::And, sum, bits);
@@ -180,7 +193,13 @@ impl World {
 
     fn install(&mut self) {
         let (name, calls) = (NAMES[self.rng.usize(..NAMES.len())], NAMES.get(self.rng.usize(..2 * NAMES.len())));
-        let node = Node { name, salt: self.rng.i32(..) >> self.rng.u32(..32), calls: calls.copied(), callee: None };
+        let node = Node {
+            name,
+            salt: self.rng.i32(..) >> self.rng.u32(..32),
+            calls: calls.copied(),
+            is_lazy: self.rng.bool(),
+            callee: None,
+        };
         let code = self.compile(&node);
         let installed = match REGIONS.get(self.rng.usize(..=REGIONS.len())) {
             Some(region) => self.cache.install_at(code, region + 16 * self.rng.u64(..128)),
@@ -229,8 +248,43 @@ impl World {
         Some(())
     }
 
+    fn put(&mut self) -> Option<()> {
+        let (name, id) = (NAMES[self.rng.usize(..NAMES.len())], self.pick()?);
+        let address = self.cache.address(id);
+        self.cache.put_global(name, address.unwrap_or(1));
+        match address {
+            Some(_) => self.model.globals.insert(name, id),
+            None => self.model.globals.remove(name),
+        };
+        if self.rng.u8(..32) == 0 {
+            self.cache.set_patching(self.rng.u8(..4) != 0);
+        }
+        Some(())
+    }
+
+    /// Goes on through each call of a global that holds a function.
+    fn link_globals(&mut self, mut stop: Stop) -> Stop {
+        while let Stop::Callback { key, .. } = stop
+            && let Some(Unlinked::Global { .. }) = self.cache.unlinked(key)
+        {
+            let entry = match self.cache.link_global(key) {
+                Err(Fault::NotAFunction(_)) => break,
+                Err(Fault::CacheFull(_)) => {
+                    self.cache.set_limit(u64::MAX);
+                    let entry = self.cache.link_global(key);
+                    self.cache.set_limit(LIMIT);
+                    entry
+                }
+                entry => entry,
+            };
+            self.saw("a lazy call");
+            stop = self.cache.space_mut().go_on(entry.unwrap());
+        }
+        stop
+    }
+
     fn change(&mut self) -> Option<()> {
-        match self.rng.u8(..20) {
+        match self.rng.u8(..24) {
             ..4 => self.install(),
             4..17 => self.pick_exit().and_then(|exit| self.link(exit))?,
             17..19 => {
@@ -240,6 +294,7 @@ impl World {
                     self.model.links.remove(&exit);
                 }
             }
+            19..23 => self.put()?,
             _ => {
                 let ids = (0..self.rng.u8(1..4)).map(|_| self.pick()).collect::<Option<Vec<_>>>()?;
                 let result = self.cache.free_all(&ids);
@@ -259,10 +314,12 @@ impl World {
             Stop::Returned(sum) => return Event::Returned(sum),
             Stop::Callback { key, saved } => (key, saved),
         };
-        let [Datum::I32(sum), Datum::I32(fuel)] = passed(&self.cache, key, saved)[..] else { panic!("wrong types") };
+        let [Datum::I32(sum), Datum::I32(fuel), ..] = passed(&self.cache, key, saved)[..] else {
+            panic!("wrong types")
+        };
         match self.cache.unlinked(key) {
             Some(Unlinked::Exit { exit, .. }) => Event::Exit(exit, [sum, fuel]),
-            Some(Unlinked::Call { name, .. }) => Event::Call(name.into(), [sum, fuel]),
+            Some(Unlinked::Call { name, .. } | Unlinked::Global { name, .. }) => Event::Call(name.into(), [sum, fuel]),
             other => panic!("{other:?}"),
         }
     }
@@ -275,6 +332,7 @@ impl World {
         let mut stop = self.cache.space_mut().call(self.enter, args);
         let mut expected = self.model.run(State::Entering(id, fuel), sum);
         loop {
+            stop = self.link_globals(stop);
             assert_eq!(self.event(stop), expected);
             let (Event::Exit(_, [sum, _]) | Event::Call(_, [sum, _])) = expected else { return Some(()) };
             match expected {
@@ -311,7 +369,7 @@ fn agrees_with_the_model(arch: Arch) {
         world.play();
         world.seen.into_iter().for_each(|(what, count)| *seen.entry(what).or_insert(0) += count);
     }
-    assert!(seen.len() >= 7 && seen.values().all(|&count| count >= 10), "{seen:?}");
+    assert!(seen.len() >= 8 && seen.values().all(|&count| count >= 10), "{seen:?}");
 }
 
 #[test]
