@@ -33,6 +33,34 @@ named! {
         Promote = "promote",
         /// Repeats a loop's test at its bottom, which saves a jump each time round.
         LoopTest = "loop-test",
+        /// Removes the branches, checks, masks and extensions that bounds and known bits show cannot matter.
+        Ranges = "ranges",
+        /// Skips a branch on the ways into it that settle it.
+        Thread = "thread",
+        /// Finds loads and parameters that equal an earlier value, across joins and loops.
+        Gvn = "gvn",
+        /// Removes stores that nothing can read.
+        DeadStores = "dead-stores",
+        /// Turns short branches into selects.
+        IfConvert = "if-convert",
+        /// Moves into exits what only they need.
+        Sink = "sink",
+        /// Keeps what a loop stores in registers, and stores it at the exits.
+        Cells = "cells",
+        /// Moves a loop's test to its bottom.
+        Rotate = "rotate",
+        /// Moves what does not change out of loops.
+        Hoist = "hoist",
+        /// Runs a loop's first iteration apart, so that the rest need not repeat its guards and loads.
+        Peel = "peel",
+        /// Steps addresses and multiples rather than computing them, and counts loops down.
+        Induction = "induction",
+        /// Repeats the bodies of small counted loops.
+        Unroll = "unroll",
+        /// Counts loops in PowerPC's count register.
+        Ctr = "ctr",
+        /// Steps a pointer in the load or store that uses it.
+        Update = "update",
     }
 }
 
@@ -44,7 +72,10 @@ impl Pass {
     pub const fn level(self) -> OptLevel {
         match self {
             Pass::ShortBranch => OptLevel::O0,
-            _ => OptLevel::O1,
+            Pass::Swap | Pass::Hint | Pass::Strength | Pass::Fold | Pass::Cse | Pass::Promote | Pass::LoopTest => {
+                OptLevel::O1
+            }
+            _ => OptLevel::O2,
         }
     }
 }

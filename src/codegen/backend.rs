@@ -4,7 +4,8 @@ use super::assembly::{DataLabel, Encoder, Label};
 use super::emit::Emitter;
 use super::lower::Lowering;
 use super::vcode::{Recipe, Registers};
-use crate::lir::{Inst, Trap, Type};
+use crate::lir::{Function, Inst, Trap, Type, Value};
+use crate::options::Options;
 use crate::target::{Reg, Target};
 
 /// A comparison of an unsigned index with a constant.
@@ -30,6 +31,13 @@ pub(crate) trait Backend: Encoder {
 
     /// Lowers a `Branch` or an overflow operation, and gives the condition for taking its first edge.
     fn lower_test(cx: &mut Lowering<'_, Self>, inst: &Inst) -> Self::Cond;
+
+    /// The condition that takes 1 from the count register and holds if some is left, if `function` can use one.
+    fn count_down(_function: &Function, _options: &Options) -> Option<Self::Cond> {
+        None
+    }
+
+    fn set_count(_cx: &mut Lowering<'_, Self>, _count: Value) {}
 
     fn invert(cond: Self::Cond) -> Self::Cond;
 

@@ -56,7 +56,7 @@ impl<B: Backend> Generator<B> {
         loops.compute(cfg);
         uses.compute(function, cfg);
         layout.compute(function, cfg, loops);
-        Lowering::new(function, target, options, uses, layout, lowered).run(loops)?;
+        Lowering::new(function, target, options, uses, layout, lowered).run(cfg, loops)?;
         tracing::debug!(blocks = layout.order.len(), instructions = lowered.actions.len(), "lowered");
 
         let registers = B::registers(target);

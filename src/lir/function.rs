@@ -3,6 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::cfg::Uses;
 use super::{Block, BuildError, Callee, CalleeId, Datum, Inst, Mistake, Op, Signature, Type, Value};
 use crate::entity::{IdVec, Span};
 
@@ -106,6 +107,23 @@ impl Function {
             Some(arity) => &inst.args[..arity],
             None => &self.lists[inst.list().range()],
         }
+    }
+
+    /// Whether a load or store is inside a slot, and so cannot fault.
+    pub(crate) fn stays_within_slot(&self, access: &Inst) -> bool {
+        access.footprint().zip(u32::try_from(access.access().offset).ok()).is_some_and(|((base, bytes), offset)| {
+            self.insts[base].op == Op::Slot && u64::from(offset) + u64::from(bytes) <= self.insts[base].imm
+        })
+    }
+
+    /// The parameter of `header` that does nothing but count down, if `latch` goes back there until it is zero.
+    pub(crate) fn counts_down(&self, header: Block, latch: Block, uses: &Uses) -> Option<Value> {
+        let (branch, &back) = (&self.insts[self.terminator(latch)], self.edges(latch).first()?);
+        let less = Some(branch.args[0]).filter(|_| branch.op == Op::Branch && back.to == header)?;
+        let Inst { op: Op::Add, args: [counter, step, _], .. } = self.insts[less] else { return None };
+        let is_passed = self.params(header).zip(self.args(back)).any(|binding| binding == (counter, &less));
+        (is_passed && self.int(step) == Some(-1) && uses.count(counter) == 1 && uses.count(less) == 2)
+            .then_some(counter)
     }
 
     /// What an exit or an exit table passes.

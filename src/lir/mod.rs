@@ -1,5 +1,6 @@
 //! The intermediate representation: its types and opcodes, and how functions are built, read, printed and verified.
 
+pub(crate) mod alias;
 mod builder;
 mod builtin;
 pub(crate) mod cfg;
@@ -20,6 +21,7 @@ pub use builder::{Builder, Destination, Variable};
 pub use builtin::Builtin;
 pub use error::{BuildError, Mistake};
 pub(crate) use eval::{eval, overflows};
+pub(crate) use fold::wrap;
 pub use function::Function;
 pub(crate) use function::{BlockData, Edge};
 pub use inst::{Access, Block, Callee, CalleeId, GlobalUse, Likelihood, Region, Trap, Value};

@@ -332,6 +332,16 @@ impl Op {
         matches!(self, Op::Const | Op::Slot | Op::Param)
     }
 
+    /// An overflow operation without its check.
+    pub(crate) const fn unchecked(self) -> Op {
+        match self {
+            Op::AddOverflow => Op::Add,
+            Op::SubOverflow => Op::Sub,
+            Op::MulOverflow => Op::Mul,
+            op => op,
+        }
+    }
+
     /// The comparison that gives the same answer with its operands exchanged.
     pub(crate) const fn mirrored(self) -> Op {
         match self {

@@ -1,28 +1,53 @@
 //! Passes from LIR to LIR. Each re-emits a function through the builder, which folds and shares what the pass makes.
 
+mod branches;
+mod clone;
+mod flow;
 mod legalise;
+mod loops;
+mod memory;
 mod promote;
+mod ranges;
 mod rewrite;
+mod stage;
 mod strength;
 #[cfg(test)]
 mod tests;
 
+use branches::{IfConverter, Sinker, Threader};
 use legalise::Legaliser;
 pub(crate) use legalise::find_wide_integer;
-use promote::Promoter;
-use rewrite::{Rewriter, Unchanged};
+use loops::{Hoister, Peeler, Reducer, Rotator, Unroller};
+use memory::{CellKeeper, DeadStores, Forwarder};
+use ranges::{Narrower, Ranges};
+use rewrite::Unchanged;
+use stage::{Stage, Workspace};
 
-use crate::lir::{BuildError, Function, Op, Simplify, Verifier};
-use crate::options::{Options, Pass};
+use crate::lir::{BuildError, Function};
+use crate::options::{OptLevel, Options, Pass};
 use crate::target::Target;
 
 /// Runs the passes that the options ask for, keeping its working memory from one function to the next.
 #[derive(Default)]
 pub(crate) struct Optimiser {
-    simplifier: Rewriter,
-    promoter: Promoter,
-    legaliser: Rewriter,
-    verifier: Verifier,
+    workspace: Workspace,
+    passes: Passes,
+}
+
+#[derive(Default)]
+struct Passes {
+    ranges: Ranges,
+    threader: Threader,
+    forwarder: Forwarder,
+    dead_stores: DeadStores,
+    converter: IfConverter,
+    sinker: Sinker,
+    cells: CellKeeper,
+    rotator: Rotator,
+    peeler: Peeler,
+    hoister: Hoister,
+    reducer: Reducer,
+    unroller: Unroller,
 }
 
 impl Optimiser {
@@ -30,43 +55,66 @@ impl Optimiser {
     /// is looked for only if the options say so.
     pub fn run<'a>(
         &'a mut self,
-        mut function: &'a Function,
+        function: &'a Function,
         target: Target,
         options: &Options,
     ) -> Result<&'a Function, BuildError> {
-        let simplify = simplify(options);
-        let promotes = options.runs(Pass::Promote) && function.insts.iter().any(|inst| inst.op == Op::Slot);
-        if promotes || (simplify != Simplify::NONE && !function.simplified) {
-            let before = function;
-            function = if promotes {
-                self.simplifier.run(function, simplify, &mut self.promoter)
-            } else {
-                self.simplifier.run(function, simplify, &mut Unchanged)
-            };
-            finish_pass("simplify", before, function, options, &mut self.verifier)?;
+        let mut stage = Stage::new(function, target, *options, &mut self.workspace);
+        if !stage.promote()? && !function.simplified && (options.runs(Pass::Fold) || options.runs(Pass::Cse)) {
+            stage.rewrite("simplify", &mut Unchanged)?;
+        }
+        if options.level() >= OptLevel::O2 {
+            self.passes.run(&mut stage)?;
         }
         let mut legaliser = Legaliser { target, options };
-        if legaliser.is_needed(function) {
-            let before = function;
-            function = self.legaliser.run(function, simplify, &mut legaliser);
-            finish_pass("legalise", before, function, options, &mut self.verifier)?;
+        if legaliser.is_needed(stage.function()) {
+            stage.rewrite("legalise", &mut legaliser)?;
         }
-        Ok(function)
+        Ok(stage.finish())
     }
 }
 
-fn simplify(options: &Options) -> Simplify {
-    Simplify { fold: options.runs(Pass::Fold), share: options.runs(Pass::Cse) }
-}
+impl Passes {
+    /// The order of `-O2`.
+    fn run(&mut self, stage: &mut Stage<'_>) -> Result<(), BuildError> {
+        stage.duplicate(Pass::Thread, &mut self.threader)?;
+        stage.run(Pass::Gvn, &mut self.forwarder)?;
+        // A loop's test says the most about its body while it is still at the top.
+        stage.run(Pass::Ranges, &mut Narrower(&mut self.ranges))?;
+        let has_loops = stage.has_loops();
+        if has_loops {
+            self.empty_loops(stage)?;
+        }
+        stage.run(Pass::DeadStores, &mut self.dead_stores)?;
+        // An inner branch that has gone may leave the one around it short enough.
+        if stage.edit(Pass::IfConvert, &mut self.converter)? {
+            stage.edit(Pass::IfConvert, &mut self.converter)?;
+        }
+        if has_loops {
+            stage.run(Pass::Induction, &mut self.reducer.with(&mut self.ranges))?;
+        }
+        stage.run(Pass::Sink, &mut self.sinker)?;
+        if has_loops {
+            stage.duplicate(Pass::Unroll, &mut self.unroller)?;
+        }
+        Ok(())
+    }
 
-/// Logs a pass, and verifies its result if the options ask.
-fn finish_pass(
-    pass: &str,
-    before: &Function,
-    after: &Function,
-    options: &Options,
-    verifier: &mut Verifier,
-) -> Result<(), BuildError> {
-    tracing::debug!(pass, function = after.name(), before = before.insts.len(), after = after.insts.len());
-    if options.check { verifier.check(after) } else { Ok(()) }
+    /// Takes out of loops what they need not repeat. Each step opens the way for those after it.
+    fn empty_loops(&mut self, stage: &mut Stage<'_>) -> Result<(), BuildError> {
+        stage.duplicate(Pass::Rotate, &mut self.rotator)?;
+        stage.run(Pass::Hoist, &mut self.hoister)?;
+        let peeled = stage.duplicate(Pass::Peel, &mut self.peeler)?;
+        if peeled && stage.run(Pass::Gvn, &mut self.forwarder)? {
+            stage.run(Pass::Hoist, &mut self.hoister)?;
+        }
+        let kept = stage.edit(Pass::Cells, &mut self.cells)?;
+        if kept {
+            stage.run(Pass::Gvn, &mut self.forwarder)?;
+        }
+        if peeled || kept {
+            stage.run(Pass::Ranges, &mut Narrower(&mut self.ranges))?;
+        }
+        Ok(())
+    }
 }

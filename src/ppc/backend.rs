@@ -2,7 +2,8 @@
 
 use super::isa::SCRATCH;
 use super::lower::{self, opcodes};
-use super::op::{PpcOp, fits_signed, fits_unsigned, signed_halves, unsigned_halves};
+use super::op::{Imms, PpcOp, fits_signed, fits_unsigned, signed_halves, unsigned_halves};
+use super::operand::LI;
 use super::{Cond, CrBit, Inst, Opcode, Ppc, ZERO, frame};
 use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::{Backend, IndexTest};
@@ -11,7 +12,8 @@ use crate::codegen::emit::Emitter;
 use crate::codegen::frame::Area;
 use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Recipe, Registers};
-use crate::lir::{self, Datum, Likelihood, Op, Trap, Type};
+use crate::lir::{self, Datum, Function, Likelihood, Op, Trap, Type, Value};
+use crate::options::{Options, Pass};
 use crate::target::{Features, Reg, RegClass, RegSet, Target};
 
 pub(super) type Out<'a> = Emitter<'a, Ppc>;
@@ -51,6 +53,19 @@ impl Backend for Ppc {
         lower::lower_test(cx, inst)
     }
 
+    /// A branch that needs the CTR form would lose the count, so the function must be sure to need none.
+    fn count_down(function: &Function, options: &Options) -> Option<Cond> {
+        // Bounds on the bytes for an instruction with its spills, an edge with its moves, and an argument.
+        let most_bytes = function.insts.len() * 512 + function.edges.len() * 2560 + function.lists.len() * 32;
+        (options.runs(Pass::ShortBranch) && most_bytes < *LI.range().end() as usize).then_some(Cond::COUNT_LEFT)
+    }
+
+    fn set_count(cx: &mut Lowering<'_, Ppc>, count: Value) {
+        let count = cx.vreg(count);
+        cx.push(PpcOp::Plain(Opcode::Mtctr, Imms::new(&[])), &[count.used()]);
+        cx.note(Pass::Ctr, "the loop counts in CTR");
+    }
+
     fn invert(cond: Cond) -> Cond {
         cond.inverted()
     }
@@ -80,6 +95,10 @@ impl Backend for Ppc {
         match op {
             PpcOp::Plain(opcode, imms) => out.inst(opcode, regs, imms.as_slice()),
             PpcOp::Displaced(opcode, access) => out.asm.push_access(Inst::new(opcode, regs, &[access.offset]), access),
+            PpcOp::Updating(opcode, access) => {
+                out.copy(regs[0], regs[1]);
+                out.asm.push_access(Inst::new(opcode, &[regs[2], regs[0]], &[access.offset]), access);
+            }
             PpcOp::Indexed(opcode, access) => {
                 let regs = if let [data, address] = *regs { &[data, ZERO, address] } else { regs };
                 out.asm.push_access(Inst::new(opcode, regs, &[]), access);

@@ -1,6 +1,6 @@
 //! The fields of a branch: its condition, hint and displacement.
 
-use super::operand::{BD, BO, BO_HINT, BO_IF_CLEAR, BO_IF_SET, LI, Operand};
+use super::operand::{BD, BO, BO_COUNT_DONE, BO_COUNT_LEFT, BO_HINT, BO_IF_CLEAR, BO_IF_SET, LI, Operand};
 use super::{Inst, Opcode};
 use crate::lir::Likelihood;
 use crate::target::HintEncoding;
@@ -13,6 +13,8 @@ pub(crate) enum CrBit {
     Eq,
     /// Summary overflow, or unordered after `fcmpu`.
     So,
+    /// No bit of the CR: that CTR is not zero, once 1 has been taken from it.
+    Count,
 }
 
 /// That a bit of the CR is set, if `sense` is true, or else clear.
@@ -26,6 +28,8 @@ pub(crate) struct Cond {
 impl Cond {
     /// After `addo.` or its like: that it or an earlier one overflowed.
     pub const OVERFLOW: Cond = Cond::new(0, CrBit::So, true);
+
+    pub const COUNT_LEFT: Cond = Cond::new(0, CrBit::Count, true);
 
     pub const fn new(field: u8, bit: CrBit, sense: bool) -> Cond {
         Cond { field, bit, sense }
@@ -43,6 +47,13 @@ impl Cond {
 
     /// The `bc` that goes `displacement` bytes when this holds.
     pub(super) fn branch(self, displacement: i32, encoding: HintEncoding, hint: Likelihood) -> Inst {
+        if self.bit == CrBit::Count {
+            return Inst::new(
+                Opcode::Bc,
+                &[],
+                &[if self.sense { BO_COUNT_LEFT } else { BO_COUNT_DONE }, 0, displacement],
+            );
+        }
         let bo = if self.sense { BO_IF_SET } else { BO_IF_CLEAR } | hint_bits(encoding, hint, displacement < 0);
         Inst::new(Opcode::Bc, &[], &[bo, self.bit_number(), displacement])
     }
@@ -66,7 +77,10 @@ pub(super) fn retarget_b(word: u32, displacement: i64) -> Option<u32> {
 
 /// The `bc` in `word`, with another displacement if it fits, and with `hint` encoded for that direction.
 pub(super) fn retarget_bc(word: u32, displacement: i64, encoding: HintEncoding, hint: Likelihood) -> Option<u32> {
-    let bo = BO.extract(word) & !BO_HINT | hint_bits(encoding, hint, displacement < 0);
+    let bo = match BO.extract(word) {
+        bo @ (BO_COUNT_LEFT | BO_COUNT_DONE) => bo,
+        bo => bo & !BO_HINT | hint_bits(encoding, hint, displacement < 0),
+    };
     retarget(BD, BO.insert(word, bo), displacement)
 }
 

@@ -3,7 +3,7 @@
 use super::operand::{D, RA_OR_0};
 use super::resource::Resources;
 use super::row::{Action, Latency};
-use super::{Inst, Ppc};
+use super::{CrBit, Inst, Ppc};
 use crate::codegen::assembly::{Body, Role};
 use crate::lir::Region;
 use crate::target::{Latencies, Reg};
@@ -55,7 +55,9 @@ impl Footprint {
         match *body {
             Body::Label(_) => Footprint::BARRIER,
             Body::Branch(branch) => {
-                let reads = branch.cond.map_or(Resources::NONE, |cond| Resources::cr_field(cond.field));
+                let reads = branch.cond.map_or(Resources::NONE, |cond| {
+                    if cond.bit == CrBit::Count { Resources::CTR } else { Resources::cr_field(cond.field) }
+                });
                 Footprint { reads, ..Footprint::BARRIER }
             }
             Body::Inst(inst, role) => {

@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use super::branch::hint_bits;
-use super::operand::{BO_ALWAYS, BO_HINT, BO_IF_CLEAR, BO_IF_SET, Kind};
+use super::operand::{BO_ALWAYS, BO_COUNT_DONE, BO_COUNT_LEFT, BO_HINT, BO_IF_CLEAR, BO_IF_SET, Kind};
 use super::{Inst, Opcode};
 use crate::codegen::isa::Disassembly;
 use crate::lir::Likelihood;
@@ -89,6 +89,9 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
 fn extended_branch(opcode: Opcode, values: &[i32], hints: HintEncoding) -> Option<(String, Shown)> {
     let (bo, bi, displacement) = (values[0], values[1], values.get(2).copied());
     let through = &opcode.row().mnemonic["bc".len()..];
+    if let (BO_COUNT_LEFT | BO_COUNT_DONE, 0, Some(bytes)) = (bo, bi, displacement) {
+        return Some((if bo == BO_COUNT_LEFT { "bdnz" } else { "bdz" }.into(), [(Kind::Displacement, bytes)].into()));
+    }
     let relation = match bo & !BO_HINT {
         BO_IF_SET => BIT_SET[bi as usize % 4],
         BO_IF_CLEAR => BIT_CLEAR[bi as usize % 4],

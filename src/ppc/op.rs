@@ -10,6 +10,8 @@ pub(crate) enum PpcOp {
     Plain(Opcode, Imms),
     /// A load or store of the first operand, at the second plus the offset.
     Displaced(Opcode, Access),
+    /// The first operand becomes the second plus the offset, and the third is loaded or stored there.
+    Updating(Opcode, Access),
     /// A load or store of the first operand, at the sum of the rest.
     Indexed(Opcode, Access),
     /// A D-form load or store of the operand, in the frame.

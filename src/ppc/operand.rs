@@ -67,6 +67,8 @@ pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26);
 /// Values of BO. The first two have room for a hint in their two low bits.
 pub(super) const BO_IF_CLEAR: i32 = 0b00100;
 pub(super) const BO_IF_SET: i32 = 0b01100;
+pub(super) const BO_COUNT_LEFT: i32 = 0b10000;
+pub(super) const BO_COUNT_DONE: i32 = 0b10010;
 pub(super) const BO_ALWAYS: i32 = 0b10100;
 pub(super) const BO_HINT: i32 = 0b00011;
 

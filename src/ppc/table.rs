@@ -149,6 +149,11 @@ instructions! {
     Lfsx("lfsx", x(535), [FRT, RA_OR_0, RB]).loads(4).takes(FloatLoad);
     Lfd("lfd", op(50), [FRT, D, RA_OR_0]).loads(8).takes(FloatLoad);
     Lfdx("lfdx", x(599), [FRT, RA_OR_0, RB]).loads(8).takes(FloatLoad);
+    Lbzu("lbzu", op(35), [RT, D, RA_UPDATED]).loads(1);
+    Lhzu("lhzu", op(41), [RT, D, RA_UPDATED]).loads(2);
+    Lhau("lhau", op(43), [RT, D, RA_UPDATED]).loads(2);
+    Lfsu("lfsu", op(49), [FRT, D, RA_UPDATED]).loads(4).takes(FloatLoad);
+    Lfdu("lfdu", op(51), [FRT, D, RA_UPDATED]).loads(8).takes(FloatLoad);
     Lwzu("lwzu", op(33), [RT, D, RA_UPDATED]).loads(4);
     Lhbrx("lhbrx", x(790), [RT, RA_OR_0, RB]).loads(2);
     Lwbrx("lwbrx", x(534), [RT, RA_OR_0, RB]).loads(4);
@@ -164,6 +169,10 @@ instructions! {
     Stfsx("stfsx", x(663), [FRS, RA_OR_0, RB]).stores(4);
     Stfd("stfd", op(54), [FRS, D, RA_OR_0]).stores(8);
     Stfdx("stfdx", x(727), [FRS, RA_OR_0, RB]).stores(8);
+    Stbu("stbu", op(39), [RS, D, RA_UPDATED]).stores(1);
+    Sthu("sthu", op(45), [RS, D, RA_UPDATED]).stores(2);
+    Stfsu("stfsu", op(53), [FRS, D, RA_UPDATED]).stores(4);
+    Stfdu("stfdu", op(55), [FRS, D, RA_UPDATED]).stores(8);
     Stwu("stwu", op(37), [RS, D, RA_UPDATED]).stores(4);
     Stwux("stwux", x(183), [RS, RA_UPDATED, RB]).stores(4);
     Sthbrx("sthbrx", x(918), [RS, RA_OR_0, RB]).stores(2);

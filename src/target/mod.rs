@@ -42,6 +42,21 @@ pub struct Target {
     cpu: Cpu,
 }
 
+/// What an instruction set offers the optimiser.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Traits {
+    /// The most that an address can multiply its index by. Above 1, it can add an offset to that too.
+    pub max_scale: i64,
+    /// A load or store can step its base.
+    pub updates: bool,
+    /// One branch counts down a register of its own.
+    pub counts: bool,
+    /// An integer select needs no branch.
+    pub selects: bool,
+    /// How many registers a loop can spare for new variables.
+    pub steppers: usize,
+}
+
 /// A CPU was paired with an instruction set that it does not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("CPU {cpu} does not run {arch} code")]
@@ -118,6 +133,14 @@ impl Target {
             Arch::Ppc32 => &abi::PPC32_SYSV,
             Arch::X86 => &abi::X86_CDECL,
             Arch::X86_64 => &abi::X86_64_SYSV,
+        }
+    }
+
+    pub(crate) const fn traits(self) -> Traits {
+        match self.arch {
+            Arch::Ppc32 => Traits { max_scale: 1, updates: true, counts: true, selects: false, steppers: 12 },
+            Arch::X86 => Traits { max_scale: 8, updates: false, counts: false, selects: true, steppers: 3 },
+            Arch::X86_64 => Traits { max_scale: 8, updates: false, counts: false, selects: true, steppers: 6 },
         }
     }
 

@@ -17,7 +17,16 @@ impl<B: Backend> Lowering<'_, B> {
             Op::TailCall => self.lower_departure(Action::TailCall(inst.callee()))?,
             Op::Trap => self.push_action(Action::Trap, &[]),
             Op::Switch => self.lower_switch(edges),
-            Op::Jump => self.end_with(Action::Jump, edges),
+            Op::Jump => {
+                if let Some(count) = self.count_on(edges[0]) {
+                    B::set_count(self, count);
+                }
+                self.end_with(Action::Jump, edges);
+            }
+            Op::Branch if self.count_on(edges[0]).is_some() => {
+                let cond = B::count_down(self.function, self.options).expect("the loop was given the count register");
+                self.end_with(Action::Branch(cond, likelihood(self.function, block)), edges);
+            }
             _ => {
                 let cond = B::lower_test(self, inst);
                 self.end_with(Action::Branch(cond, likelihood(self.function, block)), edges);
@@ -61,7 +70,7 @@ impl<B: Backend> Lowering<'_, B> {
     fn add_edge(&mut self, edge: Edge) {
         let first = self.out.code.operands.len();
         for (&arg, param) in self.function.args(edge).iter().zip(self.function.params(edge.to)) {
-            if self.uses.is_live(param) {
+            if self.is_passed(edge.to, param) {
                 self.add_operand(arg, Role::Pass);
             }
         }

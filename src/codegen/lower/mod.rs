@@ -5,6 +5,7 @@
 
 mod calls;
 mod control;
+mod counter;
 
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -20,8 +21,8 @@ use super::frame::{Area, Needs};
 use super::layout::Layout;
 use super::vcode::{Clobbers, Operand, Recipe, Role, VBlock, VBlockData, VCode, VInst, VReg, VRegData};
 use crate::entity::{IdVec, Span};
-use crate::lir::cfg::{Loops, Uses};
-use crate::lir::{CalleeId, Datum, Function, Inst, Likelihood, Op, Type, Value};
+use crate::lir::cfg::{Cfg, Loops, Uses};
+use crate::lir::{Block, CalleeId, Datum, Function, Inst, Likelihood, Op, Type, Value};
 use crate::options::{Options, Pass};
 use crate::target::Target;
 
@@ -66,6 +67,8 @@ pub(crate) struct Lowered<B: Backend> {
     vregs: IdVec<Value, Option<VReg>>,
     /// The innermost loop of each instruction.
     headers: IdVec<Value, Option<VBlock>>,
+    /// For each loop header, the parameter that the count register holds.
+    counters: IdVec<Block, Option<Value>>,
     constants: HashMap<(Type, u128), VReg>,
     /// By target, the last edge that a switch made to it.
     switch_edges: IdVec<VBlock, usize>,
@@ -81,6 +84,7 @@ impl<B: Backend> Default for Lowered<B> {
             notes: Vec::new(),
             vregs: IdVec::default(),
             headers: IdVec::default(),
+            counters: IdVec::default(),
             constants: HashMap::default(),
             switch_edges: IdVec::default(),
         }
@@ -98,6 +102,8 @@ pub(crate) struct Lowering<'a, B: Backend> {
     /// The instruction being lowered.
     value: Value,
     may_sink: bool,
+    /// An instruction that was lowered together with the one after it.
+    absorbed: Option<Value>,
     strength_notes: BTreeMap<Value, &'a str>,
 }
 
@@ -130,11 +136,13 @@ impl<'a, B: Backend> Lowering<'a, B> {
             block: VBlock(0),
             value: Value(0),
             may_sink: true,
+            absorbed: None,
             strength_notes: function.notes.iter().map(|(value, text)| (*value, text.as_str())).collect(),
         }
     }
 
-    pub fn run(mut self, loops: &Loops) -> Result<(), Refusal> {
+    pub fn run(mut self, cfg: &Cfg, loops: &Loops) -> Result<(), Refusal> {
+        self.find_counters(cfg, loops);
         self.describe_blocks(loops);
         for block in self.layout.order.ids().rev() {
             self.block = block;
@@ -161,11 +169,11 @@ impl<'a, B: Backend> Lowering<'a, B> {
             let headed = inner.filter(|&inner| loops.header(inner) == block);
             let outer = self.layout.header_with(block, headed.and_then(|headed| loops.parent(headed)), loops);
             let start = self.out.code.params.len();
-            for param in
-                self.function.params(block).filter(|&param| block != Function::ENTRY && self.uses.is_live(param))
-            {
-                let vreg = self.vreg(param);
-                self.out.code.params.push(vreg);
+            for param in self.function.params(block) {
+                if self.is_passed(block, param) {
+                    let vreg = self.vreg(param);
+                    self.out.code.params.push(vreg);
+                }
             }
             let params = Span::new(start..self.out.code.params.len());
             let cold = self.layout.cold[block];
@@ -184,7 +192,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
         self.in_order(|cx| cx.lower_terminator(block))?;
         for value in function.body(block).rev().skip(1) {
             let inst = &function.insts[value];
-            if self.out.vregs[value].is_some() || inst.has_effect() {
+            if (self.out.vregs[value].is_some() || inst.has_effect()) && self.absorbed != Some(value) {
                 self.value = value;
                 match inst.op {
                     Op::Call => self.in_order(Self::lower_call),
@@ -339,6 +347,22 @@ impl<'a, B: Backend> Lowering<'a, B> {
         let is_close = (block_start.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
         let is_quiet = || (load.0..self.value.0).all(|between| !self.function.insts[Value(between)].has_effect());
         self.fusable(load, op).filter(|_| self.may_sink && is_close && is_quiet())
+    }
+
+    /// The live instruction just before the one being lowered.
+    pub fn previous(&self) -> Option<Value> {
+        let start =
+            self.function.blocks[self.layout.order[self.block]].body.start.max(self.value.0.saturating_sub(MAX_SINK));
+        (start..self.value.0)
+            .rev()
+            .map(Value)
+            .find(|&value| self.uses.is_live(value) && !self.function.insts[value].op.is_floating())
+    }
+
+    /// Takes on the lowering of the [`previous`](Self::previous) instruction, and gives the register for its result.
+    pub fn absorb(&mut self, previous: Value) -> VReg {
+        (self.absorbed, self.value) = (Some(previous), previous);
+        self.vreg(previous)
     }
 
     /// Lets `lower` compute `value` over again here. If it has other users they do the same, so no load may join it.

@@ -47,6 +47,25 @@ impl Builder {
         (self.open, self.tag, self.error, self.simplify) = (false, 0, None, simplify);
     }
 
+    /// Takes a finished function out of `place`, to add blocks to it. Nothing is folded or shared.
+    pub(crate) fn resume(&mut self, place: &mut Function) {
+        core::mem::swap(&mut self.function, place);
+        self.cse.clear(0);
+        self.function.blocks.ids().for_each(|_| self.cse.scopes.add_block());
+        (self.open, self.error, self.simplify) = (false, None, Simplify::NONE);
+    }
+
+    /// Puts a new block, which `fill` fills, on the edge at this index of the function's.
+    pub(crate) fn split_edge(&mut self, edge: usize, fill: impl FnOnce(&mut Builder)) {
+        let block = self.block();
+        let onward = core::mem::replace(&mut self.function.edges[edge], Edge { to: block, args: Span::default() });
+        self.open_block(block);
+        self.function.blocks[block].cold = self.function.blocks[onward.to].cold;
+        fill(self);
+        let edges = Span::append(&mut self.function.edges, [onward]);
+        self.close(Inst::new(Op::Jump, Type::I32, &[]), edges);
+    }
+
     /// The function so far.
     #[inline]
     pub(crate) fn function(&self) -> &Function {
@@ -179,6 +198,11 @@ impl Builder {
         self.cse.scopes.enter(block, dominator, only_pred, self.next_value());
     }
 
+    /// Starts `block`, for a pass that shares nothing, and so says nothing of dominance.
+    pub(crate) fn start_unrelated(&mut self, block: Block) {
+        self.open_block(block);
+    }
+
     /// Carries on in `block`, if the last thing made was the jump that ends it.
     pub(crate) fn take_back_jump(&mut self, block: Block) -> bool {
         let jump = self.function.terminator(block);
@@ -210,7 +234,7 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, inst: Inst) -> Value {
+    pub(crate) fn push(&mut self, inst: Inst) -> Value {
         self.function.tags.push(self.tag);
         self.function.insts.push(inst)
     }

@@ -8,6 +8,7 @@ mod scope;
 use hashbrown::HashTable;
 use scope::Scopes;
 
+use super::alias::{Overlap, overlap};
 use super::{Block, Flags, Function, Inst, Op, Shape, Type, Value};
 use crate::entity::{Id, mix};
 
@@ -33,13 +34,6 @@ pub(super) enum Known {
     Value(Value),
     /// It is a load, and this was stored to the same bytes.
     Stored(Value),
-}
-
-/// What a write does to the bytes that a load reads.
-enum Overlap {
-    None,
-    Exact(Value),
-    Possible,
 }
 
 impl Cse {
@@ -104,12 +98,12 @@ impl Cse {
         let horizon = self.scopes.horizon();
         let earlier = self.available(seen).filter(|&earlier| earlier >= horizon);
         let writes = self.scopes.writes.iter().rev().take_while(|&&write| write >= earlier.unwrap_or(horizon));
-        let obstacle = (writes.enumerate())
-            .map(|(count, &write)| if count < LOOK_BACK { overlap(function, write, load) } else { Overlap::Possible })
-            .find(|overlap| !matches!(overlap, Overlap::None));
-        let known = match obstacle {
+        let effect = |(count, &write): (usize, &Value)| {
+            (write, if count < LOOK_BACK { overlap(function, &function.insts[write], load) } else { Overlap::Possible })
+        };
+        let known = match writes.enumerate().map(effect).find(|effect| effect.1 != Overlap::None) {
             None => earlier.map(Known::Value),
-            Some(Overlap::Exact(stored)) => Some(Known::Stored(stored)),
+            Some((store, Overlap::Exact)) => Some(Known::Stored(function.insts[store].args[0])),
             Some(_) => None,
         };
         if known.is_none() {
@@ -159,28 +153,4 @@ fn spread(hash: u32) -> u64 {
 fn key(inst: &Inst) -> Inst {
     let [x, y, z] = inst.args;
     if inst.op.commutes() && x > y { Inst { args: [y, x, z], ..*inst } } else { *inst }
-}
-
-fn overlap(function: &Function, write: Value, load: &Inst) -> Overlap {
-    let (write, read) = (&function.insts[write], load.access());
-    let (Some((write_base, write_bytes)), Some((base, bytes))) = (write.footprint(), load.footprint()) else {
-        let spares = |call: &Inst| !function.callees[call.callee()].writes.iter().any(|to| to.overlaps(read.region));
-        return if write.op == Op::Call && spares(write) { Overlap::None } else { Overlap::Possible };
-    };
-    let is_slot = |base| function.insts[base].op == Op::Slot;
-    if !write.access().region.overlaps(read.region) {
-        return Overlap::None;
-    }
-    if write_base != base {
-        return if is_slot(write_base) && is_slot(base) { Overlap::None } else { Overlap::Possible };
-    }
-    // Addresses may wrap at 32 bits, so distances do.
-    let distance = read.offset.wrapping_sub(write.access().offset) as u32;
-    if distance == 0 && (write.ty, write_bytes) == (load.ty, bytes) && !write.flags.contains(Flags::VOLATILE) {
-        Overlap::Exact(write.args[0])
-    } else if distance >= write_bytes && distance.wrapping_neg() >= bytes {
-        Overlap::None
-    } else {
-        Overlap::Possible
-    }
 }

@@ -82,7 +82,7 @@ fn constant_to_the_right(inst: &mut Inst) {
 
 /// The low bits of `bits` that an integer of type `ty` has, sign-extended.
 #[inline]
-pub(super) fn wrap(ty: Type, bits: i64) -> i64 {
+pub(crate) fn wrap(ty: Type, bits: i64) -> i64 {
     if ty == Type::I32 { (bits as i32).into() } else { bits }
 }
 

@@ -43,6 +43,14 @@ pub(crate) trait Transform {
     /// Appends the new values that an edge from the current block passes for the extra parameters of `to`.
     fn extra_args(&mut self, _cx: &mut Context<'_>, _to: Block, _args: &mut Vec<Value>) {}
 
+    /// Whether the loop at `header`, which must be entered only there, gets a block that runs once before it.
+    fn has_preheader(&self, _header: Block) -> bool {
+        false
+    }
+
+    /// Fills that block. Meanwhile the header's parameters stand for their initial values.
+    fn preheader(&mut self, _cx: &mut Context<'_>, _header: Block) {}
+
     /// Runs at the top of `block`, with the new values of its extra parameters.
     fn enter(&mut self, _cx: &mut Context<'_>, _block: Block, _extra: &[Value]) {}
 

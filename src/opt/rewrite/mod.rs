@@ -13,15 +13,12 @@ use core::mem::take;
 use context::ValueMap;
 pub(crate) use context::{Context, Transform, Unchanged};
 
+use super::flow::Flow;
 use crate::entity::{Id, IdVec, Span};
-use crate::lir::cfg::{Cfg, Dominators, Uses};
 use crate::lir::{Block, Builder, Edge, Function, Op, Shape, Simplify, Type, Value};
 
 /// Holds the new function, and the working memory for the next.
 pub(crate) struct Rewriter {
-    cfg: Cfg,
-    dominators: Dominators,
-    uses: Uses,
     out: Builder,
     map: ValueMap,
     walk: Walk,
@@ -66,18 +63,21 @@ struct Link {
 
 impl Default for Rewriter {
     fn default() -> Rewriter {
-        let (cfg, dominators, uses, map, walk) = Default::default();
-        Rewriter { cfg, dominators, uses, out: Builder::idle(), map, walk }
+        let (map, walk) = Default::default();
+        Rewriter { out: Builder::idle(), map, walk }
     }
 }
 
 impl Rewriter {
     /// The new function keeps tags, notes, coldness, likelihoods, and the ids of callees and regions.
-    pub fn run(&mut self, source: &Function, simplify: Simplify, transform: &mut impl Transform) -> &Function {
-        let Rewriter { cfg, dominators, uses, out, map, walk } = self;
-        cfg.compute(source);
-        dominators.compute(cfg);
-        uses.compute(source, cfg);
+    pub fn run(
+        &mut self,
+        source: &Function,
+        flow: &Flow,
+        simplify: Simplify,
+        transform: &mut impl Transform,
+    ) -> &mut Function {
+        let (Rewriter { out, map, walk }, Flow { cfg, dominators, uses, .. }) = (self, flow);
         out.restart(source, simplify);
         map.reset(source);
         walk.blocks.reset(source.blocks.len(), BlockState::default());
@@ -95,7 +95,7 @@ impl Rewriter {
         for (value, note) in &source.notes {
             out.function_mut().notes.extend(map.get(*value).first().map(|&new| (new, note.clone())));
         }
-        out.function()
+        out.function_mut()
     }
 }
 
@@ -109,6 +109,21 @@ fn emit_body(cx: &mut Context<'_>, transform: &mut impl Transform, block: Block)
             transform.instruction(cx, value);
         }
     }
+}
+
+/// Defines the live parameters of `block` as the first of the `new` values, and gives the rest.
+fn define_params<'v>(
+    cx: &mut Context<'_>,
+    transform: &impl Transform,
+    block: Block,
+    mut new: &'v [Value],
+) -> &'v [Value] {
+    for param in cx.source.params(block).filter(|&param| cx.uses.is_live(param)) {
+        let parts;
+        (parts, new) = new.split_at(transform.parts(cx.source.type_of(param)).map_or(1, <[Type]>::len));
+        cx.define_parts(param, parts);
+    }
+    new
 }
 
 impl Walk {
@@ -140,17 +155,13 @@ impl Walk {
         let (source, arrivals) = (cx.source, self.blocks[block].arrivals);
         let Some(dominator) = cx.dominators.idom(block).and_then(|idom| self.blocks[idom].tail) else { return false };
         let mut late_preds = late_preds(cx, block);
-        let is_header = late_preds.clone().next().is_some();
+        let has_preheader = transform.has_preheader(block);
+        let is_header = !has_preheader && late_preds.clone().next().is_some();
         if arrivals.count == 0 && late_preds.all(|pred| cx.dominators.dominates(block, pred)) {
             return false;
         }
 
-        self.types.clear();
-        let params = source.params(block).filter(|&param| cx.uses.is_live(param));
-        for ty in params.clone().map(|param| source.type_of(param)) {
-            self.types.extend_from_slice(transform.parts(ty).unwrap_or(&[ty]));
-        }
-        transform.extra_params(block, &mut self.types);
+        self.list_types(cx, transform, block, !has_preheader);
         self.agreed.clear();
         self.agreed.resize(self.types.len(), None);
         if !is_header && !self.types.is_empty() {
@@ -175,14 +186,43 @@ impl Walk {
         let mut kept = cx.out.function().params(cx.out.current_block());
         self.values.clear();
         self.values.extend(self.agreed.iter().filter_map(|agreed| agreed.or_else(|| kept.next())));
-        let mut rest = &self.values[..];
-        for param in params {
-            let parts;
-            (parts, rest) = rest.split_at(transform.parts(source.type_of(param)).map_or(1, <[Type]>::len));
-            cx.define_parts(param, parts);
+        let extra = define_params(cx, transform, block, &self.values);
+        if has_preheader {
+            self.start_after_preheader(cx, transform, block);
+        } else {
+            transform.enter(cx, block, extra);
         }
-        transform.enter(cx, block, rest);
         true
+    }
+
+    /// Fills the block that the ways into a loop have come to, and goes on to a new one for the loop's `header`.
+    fn start_after_preheader(&mut self, cx: &mut Context<'_>, transform: &mut impl Transform, header: Block) {
+        if let Some((preheader, arrivals)) = self.newest.take() {
+            self.point(cx.out.function_mut(), arrivals, preheader);
+        }
+        transform.preheader(cx, header);
+        transform.extra_args(cx, header, &mut self.values);
+        self.list_types(cx, transform, header, true);
+        let (preheader, new) = (cx.out.current_block(), cx.out.block_with_params(&self.types));
+        cx.out.jump(new.with(&self.values));
+        cx.out.start_below(new, preheader, None);
+        cx.out.function_mut().blocks[new].cold = cx.source.blocks[header].cold;
+        self.blocks[header].head = Some(new);
+        self.values.clear();
+        self.values.extend(cx.out.function().params(new));
+        let extra = define_params(cx, transform, header, &self.values);
+        transform.enter(cx, header, extra);
+    }
+
+    fn list_types(&mut self, cx: &Context<'_>, transform: &impl Transform, block: Block, with_extra: bool) {
+        self.types.clear();
+        for param in cx.source.params(block).filter(|&param| cx.uses.is_live(param)) {
+            let ty = cx.source.type_of(param);
+            self.types.extend_from_slice(transform.parts(ty).unwrap_or(&[ty]));
+        }
+        if with_extra {
+            transform.extra_params(block, &mut self.types);
+        }
     }
 
     /// Finds the arguments that all the edges agree on, and takes them off the edges.
@@ -243,7 +283,10 @@ impl Walk {
                 self.values.extend_from_slice(cx.map.get(arg));
             }
         }
-        transform.extra_args(cx, edge.to, &mut self.values);
+        // The way into a loop that has a preheader ends there.
+        if self.blocks[edge.to].head.is_some() || !transform.has_preheader(edge.to) {
+            transform.extra_args(cx, edge.to, &mut self.values);
+        }
         let new = cx.out.function_mut();
         let args = Span::append(&mut new.lists, self.values.iter().copied());
         new.edges.push(Edge { to: edge.to, args });

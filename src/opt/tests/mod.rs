@@ -3,13 +3,20 @@ mod scale;
 mod shapes;
 
 use super::Promoter;
+use super::flow::Flow;
 use super::rewrite::Rewriter;
 use crate::lir::cfg::{Cfg, Uses};
 use crate::lir::{Function, Op, Simplify, Verifier};
 
 /// The first pass alone, verified.
+fn flow(function: &Function) -> Flow {
+    let mut flow = Flow::default();
+    flow.compute(function);
+    flow
+}
+
 fn simplified(function: &Function) -> Function {
-    let result = Rewriter::default().run(function, Simplify::ALL, &mut Promoter::default()).clone();
+    let result = Rewriter::default().run(function, &flow(function), Simplify::ALL, &mut Promoter::default()).clone();
     Verifier::default().check(&result).unwrap();
     result
 }

@@ -2,25 +2,25 @@
 
 use super::Cx;
 use crate::codegen::vcode::{Operand, Role, VReg};
-use crate::lir::{Access, Inst, Op, Type, Value};
+use crate::lir::{Access, Inst, Op, Shape, Type, Value};
 use crate::options::Pass;
 use crate::ppc::Opcode;
-use crate::ppc::op::{PpcOp, signed_halves};
+use crate::ppc::op::{PpcOp, fits_signed, signed_halves};
 
-/// The opcodes that move a whole value, or less: with a displacement, and indexed.
-pub(in crate::ppc) fn opcodes(op: Op, ty: Type) -> [Opcode; 2] {
+/// The opcodes that move a whole value, or less: with a displacement, indexed, and updating the base.
+pub(in crate::ppc) fn opcodes(op: Op, ty: Type) -> [Opcode; 3] {
     match (op, ty) {
-        (Op::Load, Type::I32) => [Opcode::Lwz, Opcode::Lwzx],
-        (Op::Load, Type::F32) => [Opcode::Lfs, Opcode::Lfsx],
-        (Op::Load, Type::F64) => [Opcode::Lfd, Opcode::Lfdx],
-        (Op::Load8 | Op::Load8U, _) => [Opcode::Lbz, Opcode::Lbzx],
-        (Op::Load16, _) => [Opcode::Lha, Opcode::Lhax],
-        (Op::Load16U, _) => [Opcode::Lhz, Opcode::Lhzx],
-        (Op::Store, Type::I32) => [Opcode::Stw, Opcode::Stwx],
-        (Op::Store, Type::F32) => [Opcode::Stfs, Opcode::Stfsx],
-        (Op::Store, Type::F64) => [Opcode::Stfd, Opcode::Stfdx],
-        (Op::Store8, _) => [Opcode::Stb, Opcode::Stbx],
-        (Op::Store16, _) => [Opcode::Sth, Opcode::Sthx],
+        (Op::Load, Type::I32) => [Opcode::Lwz, Opcode::Lwzx, Opcode::Lwzu],
+        (Op::Load, Type::F32) => [Opcode::Lfs, Opcode::Lfsx, Opcode::Lfsu],
+        (Op::Load, Type::F64) => [Opcode::Lfd, Opcode::Lfdx, Opcode::Lfdu],
+        (Op::Load8 | Op::Load8U, _) => [Opcode::Lbz, Opcode::Lbzx, Opcode::Lbzu],
+        (Op::Load16, _) => [Opcode::Lha, Opcode::Lhax, Opcode::Lhau],
+        (Op::Load16U, _) => [Opcode::Lhz, Opcode::Lhzx, Opcode::Lhzu],
+        (Op::Store, Type::I32) => [Opcode::Stw, Opcode::Stwx, Opcode::Stwu],
+        (Op::Store, Type::F32) => [Opcode::Stfs, Opcode::Stfsx, Opcode::Stfsu],
+        (Op::Store, Type::F64) => [Opcode::Stfd, Opcode::Stfdx, Opcode::Stfdu],
+        (Op::Store8, _) => [Opcode::Stb, Opcode::Stbx, Opcode::Stbu],
+        (Op::Store16, _) => [Opcode::Sth, Opcode::Sthx, Opcode::Sthu],
         _ => unreachable!("legalisation leaves no {op:?} of {ty}"),
     }
 }
@@ -50,6 +50,38 @@ pub(super) fn store(cx: &mut Cx<'_>, inst: &Inst) {
     }
 }
 
+/// Lowers `add` with the load or store just before it as one update form, if that goes to the very sum.
+pub(super) fn with_update(cx: &mut Cx<'_>, add: &Inst) -> bool {
+    let [base, step, _] = add.args;
+    let Some(step) = cx.word(step).filter(|&step| add.op == Op::Add && fits_signed(step) && cx.in_loop()) else {
+        return false;
+    };
+    let Some(previous) = cx.previous().filter(|_| cx.options.runs(Pass::Update)) else { return false };
+    let inst = &cx.function.insts[previous];
+    let is_store = matches!(inst.op.shape(), Shape::Store(_));
+    if inst.footprint().is_none_or(|(other, _)| other != base)
+        || inst.access().offset != step
+        || cx.function.insts[base].op != Op::Param
+    {
+        return false;
+    }
+    let (sum, base, loaded) = (cx.result(), cx.vreg(base), cx.absorb(previous));
+    let data = match inst.op {
+        _ if is_store => cx.vreg(inst.args[0]).used(),
+        Op::Load8 => cx.temp(Type::I32).defined(),
+        _ => loaded.defined(),
+    };
+    cx.push(
+        PpcOp::Updating(opcodes(inst.op, inst.ty)[2], inst.access()),
+        &[sum.in_role(Role::DefTied(1)), base.used(), data],
+    );
+    if inst.op == Op::Load8 {
+        cx.finish(Opcode::Extsb, &[data.vreg], &[]);
+    }
+    cx.note(Pass::Update, "steps the pointer too");
+    true
+}
+
 pub(super) fn byte_swap(cx: &mut Cx<'_>, inst: &Inst) {
     let result = cx.result();
     match cx.sinkable(inst.args[0], Op::Load).filter(|_| cx.options.runs(Pass::Strength)) {
@@ -77,7 +109,7 @@ fn high_half(cx: &Cx<'_>, value: Value) -> Option<Value> {
     (cx.word(shift.args[1]) == Some(16)).then_some(shift.args[0])
 }
 
-fn access(cx: &mut Cx<'_>, [displaced, indexed]: [Opcode; 2], data: Operand, base: Value, access: Access) {
+fn access(cx: &mut Cx<'_>, [displaced, indexed, _]: [Opcode; 3], data: Operand, base: Value, access: Access) {
     if let Some(area) = cx.slot_area(base) {
         return cx.push(PpcOp::InFrame(displaced, area, access), &[data]);
     }

@@ -26,7 +26,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
         Shape::Convert(_) | Shape::Join(_) => float::convert(cx, inst),
         _ if !inst.ty.is_int() => float::arithmetic(cx, inst),
         _ if inst.op == Op::ByteSwap => memory::byte_swap(cx, inst),
-        _ if memory::swapped_halfword(cx, inst) => {}
+        _ if memory::swapped_halfword(cx, inst) || memory::with_update(cx, inst) => {}
         _ => integer::arithmetic(cx, inst),
     }
 }

@@ -3,7 +3,7 @@
 use crate::codegen::assembly::Body;
 use crate::lir::Likelihood;
 use crate::options::Pass;
-use crate::ppc::Assembler;
+use crate::ppc::{Assembler, CrBit};
 use crate::target::HintEncoding;
 
 /// Chooses the branches to hint. Their bits are set later, when each has its form and so its direction.
@@ -13,6 +13,8 @@ pub(super) fn run(assembler: &mut Assembler) {
         let Body::Branch(mut branch) = assembler.items[index].body else { continue };
         let backward = assembler.goes_back(index, branch.label);
         let (hinted, text) = match (branch.likelihood, encoding) {
+            // The CPU knows the count, and has nothing to guess.
+            _ if branch.cond.is_some_and(|cond| cond.bit == CrBit::Count) => continue,
             (Likelihood::Unknown, _) | (_, HintEncoding::None) => continue,
             // An `at` hint overrides the predictor, which gets a long loop just as right and can learn where a
             // short one ends.

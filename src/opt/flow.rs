@@ -1,0 +1,113 @@
+//! The analyses that passes share, for one version of a function.
+
+use alloc::vec::Vec;
+
+use crate::entity::{IdVec, Span};
+use crate::lir::cfg::{Cfg, Dominators, Loop, Loops, Uses};
+use crate::lir::{Block, Edge, Function, Op, Value};
+
+#[derive(Default)]
+pub(crate) struct Flow {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub uses: Uses,
+    /// This and all that follows are filled in by [`add_loops`](Flow::add_loops).
+    pub loops: Loops,
+    pub facts: IdVec<Loop, LoopFacts>,
+    homes: IdVec<Value, Block>,
+    members: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LoopFacts {
+    members: Span,
+    /// Its live instructions, without those of inner loops.
+    pub size: u32,
+    pub has_inner: bool,
+    /// Also in an inner loop.
+    pub has_call: bool,
+}
+
+impl Flow {
+    pub fn compute(&mut self, function: &Function) {
+        self.cfg.compute(function);
+        self.dominators.compute(&self.cfg);
+        self.uses.compute(function, &self.cfg);
+    }
+
+    pub fn add_loops(&mut self, function: &Function) {
+        let Flow { cfg, dominators, uses, loops, facts, homes, members } = self;
+        loops.compute(cfg);
+        homes.reset(function.insts.len(), Function::ENTRY);
+        facts.reset(loops.all().len(), LoopFacts::default());
+        members.clear();
+        for &block in dominators.preorder() {
+            function.params(block).chain(function.body(block)).for_each(|value| homes[value] = block);
+            let Some(inner) = loops.innermost(block) else { continue };
+            members.push(block);
+            for value in function.body(block).filter(|&value| uses.is_live(value)) {
+                facts[inner].size += 1;
+                facts[inner].has_call |= function.insts[value].op == Op::Call;
+            }
+        }
+        members.sort_by_key(|&block| loops.innermost(block));
+        let mut start = 0;
+        for (inner, own) in loops.all().zip(members.chunk_by(|&a, &b| loops.innermost(a) == loops.innermost(b))) {
+            facts[inner].members = Span::new(start..start + own.len());
+            start += own.len();
+            if let Some(parent) = loops.parent(inner) {
+                facts[parent].has_inner = true;
+                facts[parent].has_call |= facts[inner].has_call;
+            }
+        }
+    }
+
+    /// The block that defines `value`. For a constant or a slot, that is the entry.
+    #[inline]
+    pub fn home(&self, value: Value) -> Block {
+        self.homes[value]
+    }
+
+    #[inline]
+    pub fn is_outside(&self, value: Value, of: Loop) -> bool {
+        !self.loops.contains(of, self.home(value))
+    }
+
+    /// The blocks of a loop that are in no inner one, dominators first.
+    pub fn members(&self, of: Loop) -> &[Block] {
+        &self.members[self.facts[of].members.range()]
+    }
+
+    /// The loops that are entered only through their header, inner before outer. No pass changes the others.
+    pub fn natural_loops(&self) -> impl DoubleEndedIterator<Item = Loop> {
+        self.loops.all().filter(|&of| !self.loops.is_irreducible(of))
+    }
+
+    pub fn headed_by(&self, block: Block) -> Option<Loop> {
+        self.loops.innermost(block).filter(|&of| self.loops.header(of) == block && !self.loops.is_irreducible(of))
+    }
+
+    /// Whether an edge to the header `to` comes from inside its loop.
+    pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
+        self.dominators.dominates(to, from)
+    }
+
+    /// The edges into a loop's header: from outside, and then from inside. Each is a block and an index among its edges.
+    pub fn entries_and_latches(&self, of: Loop) -> (&[(Block, usize)], &[(Block, usize)]) {
+        let preds = self.cfg.preds(self.loops.header(of));
+        preds.split_at(preds.partition_point(|&(pred, _)| !self.loops.contains(of, pred)))
+    }
+
+    /// The loop's only back edge and its source, if that is in no inner loop.
+    pub fn latch(&self, function: &Function, of: Loop) -> Option<(Block, Edge)> {
+        let &[(latch, edge)] = self.entries_and_latches(of).1 else { return None };
+        (self.loops.innermost(latch) == Some(of)).then(|| (latch, function.edges(latch)[edge]))
+    }
+
+    /// Whether `block` ends in a two-way branch, of which just one edge leaves the loop.
+    pub fn tests_for_exit(&self, function: &Function, block: Block, of: Loop) -> bool {
+        let stays = |edge: &Edge| self.loops.contains(of, edge.to);
+        function.insts[function.terminator(block)].op == Op::Branch
+            && function.edges(block).iter().filter(|edge| stays(edge)).count() == 1
+    }
+}

@@ -1,0 +1,108 @@
+//! `hoist`: moves what is the same on every iteration to before the loop, or before several.
+
+use alloc::vec::Vec;
+
+use super::invariant::Invariants;
+use crate::entity::IdVec;
+use crate::lir::cfg::Loop;
+use crate::lir::{Block, Flags, Shape, Value};
+use crate::opt::rewrite::{Context, Transform};
+use crate::opt::stage::{Plan, Subject};
+
+/// The most loops that one instruction leaves.
+const MAX_LEVELS: usize = 8;
+
+#[derive(Default)]
+pub(in crate::opt) struct Hoister {
+    invariants: Invariants,
+    /// The outermost loop that each value leaves.
+    leaves: IdVec<Value, Option<Loop>>,
+    /// By the header that they go before, operands first.
+    moved: Vec<(Block, Value)>,
+}
+
+impl Plan for Hoister {
+    fn plan(&mut self, subject: Subject<'_>) -> bool {
+        let Subject { function, flow, .. } = subject;
+        self.invariants.compute(subject);
+        self.leaves.reset(function.insts.len(), None);
+        self.moved.clear();
+        for &block in flow.dominators.preorder() {
+            // A cold block would gain nothing for the register that it took.
+            if flow.loops.innermost(block).is_none() || function.blocks[block].cold {
+                continue;
+            }
+            let mut runs_first = flow.headed_by(block).is_some();
+            for value in function.body(block).filter(|&value| flow.uses.is_live(value)) {
+                self.leaves[value] = self.destination(subject, value, runs_first);
+                self.moved.extend(self.leaves[value].map(|of| (flow.loops.header(of), value)));
+                let inst = &function.insts[value];
+                let is_plain_store =
+                    matches!(inst.op.shape(), Shape::Store(_)) && !inst.flags.contains(Flags::VOLATILE);
+                runs_first &= !inst.has_effect() || is_plain_store || self.leaves[value].is_some();
+            }
+        }
+        self.moved.sort_by_key(|moved| moved.0);
+        !self.moved.is_empty()
+    }
+}
+
+impl Hoister {
+    /// `runs_first` says that it runs whenever its loop is entered, before anything that can be seen or can stop it.
+    fn destination(&self, subject: Subject<'_>, value: Value, runs_first: bool) -> Option<Loop> {
+        let Subject { function, flow, .. } = subject;
+        let inst = &function.insts[value];
+        let is_safe_anywhere = match inst.op.shape() {
+            Shape::Load(_) => function.stays_within_slot(inst),
+            // It is computed again for each branch anyway.
+            Shape::Compare
+                if flow.uses.count(value) == 1
+                    && function.operands(function.terminator(flow.home(value))) == [value] =>
+            {
+                return None;
+            }
+            Shape::Store(_) | Shape::Call | Shape::CallPart | Shape::Barrier => return None,
+            shape if shape.ends_block() => return None,
+            _ => {
+                !inst.op.may_trap(inst.ty)
+                    || function.int(inst.args[1]).is_some_and(|divisor| !matches!(divisor, 0 | -1))
+            }
+        };
+        let levels = if is_safe_anywhere { MAX_LEVELS } else { runs_first.into() };
+        let is_outside = |operand: Value, of: Loop| match self.leaves[operand] {
+            Some(left) => left == of || !flow.loops.contains(of, flow.loops.header(left)),
+            None => flow.is_outside(operand, of),
+        };
+        let may_leave = |&of: &Loop| {
+            !flow.loops.is_irreducible(of)
+                && function.operands(value).iter().all(|&operand| is_outside(operand, of))
+                && (inst.footprint().is_none() || self.invariants.reads_the_same(subject, of, value))
+        };
+        let around = core::iter::successors(flow.loops.innermost(flow.home(value)), |&of| flow.loops.parent(of));
+        around.take(levels).take_while(may_leave).last()
+    }
+
+    fn before(&self, header: Block) -> impl Iterator<Item = Value> {
+        let first = self.moved.partition_point(|moved| moved.0 < header);
+        self.moved[first..].iter().take_while(move |moved| moved.0 == header).map(|moved| moved.1)
+    }
+}
+
+impl Transform for Hoister {
+    fn has_preheader(&self, header: Block) -> bool {
+        self.before(header).next().is_some()
+    }
+
+    fn preheader(&mut self, cx: &mut Context<'_>, header: Block) {
+        for value in self.before(header) {
+            cx.out.set_tag(cx.source.tags[value]);
+            cx.copy(value);
+        }
+    }
+
+    fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
+        if self.leaves[value].is_none() {
+            cx.copy(value);
+        }
+    }
+}

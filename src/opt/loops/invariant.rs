@@ -1,0 +1,99 @@
+//! Which values are the same on every iteration of their innermost loop, and what each loop writes.
+
+use alloc::vec::Vec;
+
+use crate::entity::{IdVec, Span};
+use crate::lir::alias::{Overlap, overlap, reads};
+use crate::lir::cfg::Loop;
+use crate::lir::{Flags, Op, Shape, Value};
+use crate::opt::stage::Subject;
+
+/// A loop with more effects on memory than this is taken to touch all of it, which bounds the work for each question.
+const MAX_EFFECTS: usize = 160;
+
+#[derive(Default)]
+pub(in crate::opt) struct Invariants {
+    invariant: IdVec<Value, bool>,
+    /// The loads, stores, calls and barriers of each loop and its inner ones, unless there are too many.
+    effects: IdVec<Loop, Option<Span>>,
+    pool: Vec<Value>,
+    inherited: IdVec<Loop, Option<Vec<Value>>>,
+}
+
+impl Invariants {
+    pub fn compute(&mut self, subject: Subject<'_>) {
+        let Subject { function, flow, .. } = subject;
+        self.list_effects(subject);
+        self.invariant.reset(function.insts.len(), false);
+        for of in flow.natural_loops() {
+            for value in flow.members(of).iter().flat_map(|&block| function.body(block)) {
+                let inst = &function.insts[value];
+                let is_function_of_operands = match inst.op.shape() {
+                    Shape::Store(_) | Shape::Call | Shape::CallPart | Shape::Barrier => false,
+                    shape => !shape.ends_block() && flow.uses.is_live(value),
+                };
+                let is_own_invariant =
+                    |operand| self.invariant[operand] && flow.loops.innermost(flow.home(operand)) == Some(of);
+                self.invariant[value] = is_function_of_operands
+                    && function
+                        .operands(value)
+                        .iter()
+                        .all(|&operand| flow.is_outside(operand, of) || is_own_invariant(operand))
+                    && (inst.footprint().is_none() || self.reads_the_same(subject, of, value));
+            }
+        }
+    }
+
+    pub fn holds(&self, value: Value) -> bool {
+        self.invariant[value]
+    }
+
+    /// Whether nothing in the loop changes what `load` reads, at an address that does not change either.
+    pub fn reads_the_same(&self, Subject { function, .. }: Subject<'_>, of: Loop, load: Value) -> bool {
+        let load = &function.insts[load];
+        let spares = |&effect: &Value| {
+            let effect = &function.insts[effect];
+            matches!(effect.op.shape(), Shape::Load(_)) || overlap(function, effect, load) == Overlap::None
+        };
+        !load.flags.contains(Flags::VOLATILE)
+            && (load.flags.contains(Flags::CONST) || self.effects(of).is_some_and(|effects| effects.iter().all(spares)))
+    }
+
+    /// Whether the loop touches the bytes that `store` writes only by accesses to exactly those.
+    pub fn is_private(&self, Subject { function, .. }: Subject<'_>, of: Loop, store: Value) -> bool {
+        let store = &function.insts[store];
+        let is_clear = |&effect: &Value| {
+            let effect = &function.insts[effect];
+            overlap(function, effect, store) != Overlap::Possible
+                && !(effect.op == Op::Call && reads(function, effect, store))
+        };
+        self.effects(of).is_some_and(|effects| effects.iter().all(is_clear))
+    }
+
+    fn effects(&self, of: Loop) -> Option<&[Value]> {
+        self.effects[of].map(|span| &self.pool[span.range()])
+    }
+
+    fn list_effects(&mut self, Subject { function, flow, .. }: Subject<'_>) {
+        self.effects.reset(flow.loops.all().len(), None);
+        self.inherited.reset(flow.loops.all().len(), Some(Vec::new()));
+        self.pool.clear();
+        for of in flow.loops.all() {
+            let touches_memory = |&value: &Value| {
+                let inst = &function.insts[value];
+                flow.uses.is_live(value) && (inst.footprint().is_some() || matches!(inst.op, Op::Call | Op::Barrier))
+            };
+            let own = flow.members(of).iter().flat_map(|&block| function.body(block)).filter(touches_memory);
+            let all = self.inherited[of].take().map(|inner| Span::append(&mut self.pool, inner.into_iter().chain(own)));
+            self.effects[of] = all.filter(|all| all.len() <= MAX_EFFECTS);
+            if let Some(parent) = flow.loops.parent(of) {
+                match (self.effects[of], &mut self.inherited[parent]) {
+                    (Some(all), Some(inherited)) if inherited.len() <= MAX_EFFECTS => {
+                        inherited.extend(&self.pool[all.range()])
+                    }
+                    (_, inherited) => *inherited = None,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The passes that work on loops.
+
+mod affine;
+mod count;
+mod hoist;
+mod induction;
+mod invariant;
+mod peel;
+mod rotate;
+mod unroll;
+
+pub(super) use hoist::Hoister;
+pub(super) use induction::Reducer;
+pub(super) use invariant::Invariants;
+pub(super) use peel::Peeler;
+pub(super) use rotate::Rotator;
+pub(super) use unroll::Unroller;

@@ -1,0 +1,210 @@
+//! `cells`: keeps the memory that a loop stores to in registers, and stores it on the way out.
+//!
+//! The loop's accesses are pointed at a slot, which promotion then turns into values.
+
+use alloc::vec::Vec;
+
+use super::history::{History, touches_memory};
+use crate::entity::Span;
+use crate::lir::alias::{Overlap, overlap};
+use crate::lir::cfg::Loop;
+use crate::lir::{Access, Block, Builder, Edge, Flags, Function, Inst, Op, Shape, Type, Value};
+use crate::opt::flow::Flow;
+use crate::opt::loops::Invariants;
+use crate::opt::stage::{Edit, Plan, Subject};
+
+/// How many events are searched for a store from before the loop.
+const LOOK_BACK: usize = 512;
+/// With at most this many stores in all, each exit has its own. Past that, exits share them where they can.
+const MAX_UNSHARED: usize = 24;
+
+#[derive(Default)]
+pub(in crate::opt) struct CellKeeper {
+    history: History,
+    invariants: Invariants,
+    loops: Vec<(Loop, Span)>,
+    cells: Vec<Cell>,
+    /// The edges out of one loop, by their index in the function.
+    exits: Vec<(Block, usize)>,
+}
+
+#[derive(Clone, Copy)]
+struct Cell {
+    /// One of the loop's stores to it.
+    store: Inst,
+    tag: u64,
+    slot: Value,
+}
+
+impl Plan for CellKeeper {
+    fn plan(&mut self, subject: Subject<'_>) -> bool {
+        let Subject { function, flow, .. } = subject;
+        self.loops.clear();
+        self.cells.clear();
+        let is_fixed_store = |of, value| {
+            let inst: &Inst = &function.insts[value];
+            matches!(inst.op.shape(), Shape::Store(_))
+                && !inst.flags.contains(Flags::VOLATILE)
+                && flow.is_outside(inst.args[1], of)
+        };
+        let stores = |of| {
+            flow.members(of)
+                .iter()
+                .flat_map(|&block| function.body(block))
+                .filter(move |&value| is_fixed_store(of, value))
+        };
+        if !flow.natural_loops().any(|of| stores(of).next().is_some()) {
+            return false;
+        }
+        self.invariants.compute(subject);
+        self.history.reset(subject);
+        for &block in flow.dominators.preorder() {
+            if let Some(of) = flow.headed_by(block).filter(|&of| !flow.facts[of].has_inner) {
+                self.history.enter(subject, block, flow.entries_and_latches(of).0);
+                let first = self.cells.len();
+                for store in stores(of) {
+                    self.consider(subject, of, store, first);
+                }
+                self.loops.extend((self.cells.len() > first).then_some((of, Span::new(first..self.cells.len()))));
+            }
+            self.history.enter(subject, block, flow.cfg.preds(block));
+            let accesses = function
+                .body(block)
+                .filter(|&value| touches_memory(&function.insts[value]) && flow.uses.is_live(value));
+            accesses.for_each(|value| self.history.record(block, value));
+        }
+        !self.loops.is_empty()
+    }
+}
+
+impl CellKeeper {
+    /// `first` is the first of the loop's cells so far.
+    fn consider(&mut self, subject: Subject<'_>, of: Loop, value: Value, first: usize) {
+        let Subject { function, flow, target } = subject;
+        let (store, known) = (function.insts[value], &self.cells[first..]);
+        if known.len() == 2 * target.traits().steppers
+            || known.iter().any(|cell| overlap(function, &cell.store, &store) != Overlap::None)
+        {
+            return;
+        }
+        // The cell is read before the loop and written after it, so it must be known to be there, and writable.
+        let is_store = |earlier: Value| matches!(function.insts[earlier].op.shape(), Shape::Store(_));
+        let is_safe = function.stays_within_slot(&store)
+            || flow.home(value) == flow.loops.header(of)
+                && function
+                    .body(flow.home(value))
+                    .take_while(|&other| other < value)
+                    .all(|other| is_quiet(&function.insts[other]))
+            || self.history.accesses(subject, store, LOOK_BACK, |value| function.insts[value]).any(is_store);
+        if is_safe && !function.blocks[flow.home(value)].cold && self.invariants.is_private(subject, of, value) {
+            self.cells.push(Cell { store, tag: function.tags[value], slot: Value(0) });
+        }
+    }
+}
+
+/// Whether a fault may be brought forward past it.
+fn is_quiet(inst: &Inst) -> bool {
+    !inst.has_effect() || inst.footprint().is_some() && !inst.flags.contains(Flags::VOLATILE)
+}
+
+impl Cell {
+    fn load_op(&self) -> Op {
+        match self.store.op {
+            Op::Store8 => Op::Load8U,
+            Op::Store16 => Op::Load16U,
+            _ => Op::Load,
+        }
+    }
+
+    fn fill(&self, out: &mut Builder) {
+        out.set_tag(self.tag);
+        let value = out.load(self.load_op(), self.store.ty, self.store.args[1], self.store.access());
+        out.store(self.store.op, value, self.slot, 0);
+    }
+
+    fn flush(&self, out: &mut Builder) {
+        out.set_tag(self.tag);
+        let value = out.load(self.load_op(), self.store.ty, self.slot, 0);
+        out.store(self.store.op, value, self.store.args[1], self.store.access());
+    }
+}
+
+impl Edit for CellKeeper {
+    const MAKES_SLOTS: bool = true;
+
+    fn edit(&mut self, out: &mut Builder, flow: &Flow) {
+        // An edge from one loop straight into another must flush before it fills, so all the ways in are made first.
+        for &(of, cells) in &self.loops {
+            let cells = &mut self.cells[cells.range()];
+            cells.iter_mut().for_each(|cell| cell.slot = out.slot(cell.store.ty.bytes()));
+            redirect_accesses(out.function_mut(), flow.members(of), cells);
+            for &(from, edge) in flow.entries_and_latches(of).0 {
+                let edge = out.function().blocks[from].edges.start as usize + edge;
+                out.split_edge(edge, |out| cells.iter().for_each(|cell| cell.fill(out)));
+            }
+        }
+        for &(of, cells) in &self.loops {
+            let (cells, function) = (&self.cells[cells.range()], out.function());
+            let edges = |&block: &Block| function.blocks[block].edges.range().map(move |edge| (block, edge));
+            self.exits.clear();
+            self.exits.extend(
+                flow.members(of)
+                    .iter()
+                    .flat_map(edges)
+                    .filter(|&(_, edge)| !flow.loops.contains(of, function.edges[edge].to)),
+            );
+            let shares = self.exits.len() * cells.len() > MAX_UNSHARED && cells.len() > 2;
+            let mut shared = Vec::new();
+            for &(_, edge) in &self.exits {
+                if shares && needs_nothing(out.function(), flow, of, out.function().edges[edge]) {
+                    shared.push(edge);
+                } else {
+                    out.split_edge(edge, |out| cells.iter().for_each(|cell| cell.flush(out)));
+                }
+            }
+            if !shared.is_empty() {
+                flush_together(out, cells, &shared);
+            }
+        }
+    }
+}
+
+fn redirect_accesses(function: &mut Function, blocks: &[Block], cells: &[Cell]) {
+    for value in blocks
+        .iter()
+        .flat_map(|&block| function.blocks[block].body.range())
+        .map(|index| Value(index as u32))
+        .collect::<Vec<_>>()
+    {
+        let mut inst = function.insts[value];
+        if let Some(cell) = cells
+            .iter()
+            .find(|cell| inst.footprint().is_some() && overlap(function, &inst, &cell.store) == Overlap::Exact)
+        {
+            inst.args[usize::from(matches!(inst.op.shape(), Shape::Store(_)))] = cell.slot;
+            function.insts[value] = inst.with_access(Access::default());
+        }
+    }
+}
+
+/// Whether what lies beyond `edge` leaves the function, and uses no value of the loop on the way.
+fn needs_nothing(function: &Function, flow: &Flow, of: Loop, edge: Edge) -> bool {
+    let used = function.body(edge.to).flat_map(|value| function.operands(value)).chain(function.args(edge));
+    function.edges(edge.to).is_empty() && used.into_iter().all(|&value| flow.is_outside(value, of))
+}
+
+/// Sends the `edges` through one block that stores the cells, each with its number, by which it then goes its own way.
+fn flush_together(out: &mut Builder, cells: &[Cell], edges: &[usize]) {
+    let (flush, mut onward) = (out.block_with_params(&[Type::I32]), Vec::new());
+    for (number, &edge) in (0..).zip(edges) {
+        let number = out.constant(number);
+        let args = Span::append(&mut out.function_mut().lists, [number]);
+        onward.push(core::mem::replace(&mut out.function_mut().edges[edge], Edge { to: flush, args }));
+    }
+    out.start_unrelated(flush);
+    cells.iter().for_each(|cell| cell.flush(out));
+    // The last goes as the default.
+    onward.rotate_right(1);
+    let (number, onward) = (out.param(flush, 0), Span::append(&mut out.function_mut().edges, onward));
+    out.close(Inst::new(Op::Switch, Type::I32, &[number]), onward);
+}

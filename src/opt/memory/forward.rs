@@ -1,0 +1,125 @@
+//! `gvn`: finds the values that equal an earlier one across joins and loops, where the builder's CSE cannot see.
+//!
+//! Those are loads of what is already known to be in memory, and parameters that always get one value, or the same values
+//! as another. A store of what is already there goes too. Re-emission then shares whatever was computed from them.
+
+use alloc::vec::Vec;
+
+use super::history::{History, touches_memory};
+use crate::entity::IdVec;
+use crate::lir::{Block, Function, Inst, Shape, Value};
+use crate::opt::rewrite::{Context, Transform};
+use crate::opt::stage::{Plan, Subject};
+
+/// How many events a load or store looks back past.
+const LOOK_BACK: usize = 48;
+
+#[derive(Clone, Copy)]
+enum Redundancy {
+    Equals(Value),
+    /// A load of what this value was stored as.
+    Reads(Value),
+    /// A store that changes nothing.
+    Needless,
+}
+
+#[derive(Default)]
+pub(in crate::opt) struct Forwarder {
+    history: History,
+    found: IdVec<Value, Option<Redundancy>>,
+    params: Vec<Value>,
+}
+
+impl Plan for Forwarder {
+    fn plan(&mut self, subject: Subject<'_>) -> bool {
+        let Subject { function, flow, .. } = subject;
+        self.history.reset(subject);
+        self.found.reset(function.insts.len(), None);
+        for &block in flow.dominators.preorder() {
+            self.history.enter(subject, block, flow.cfg.preds(block));
+            if block != Function::ENTRY {
+                self.match_params(subject, block);
+            }
+            for value in
+                function.body(block).filter(|&value| touches_memory(&function.insts[value]) && flow.uses.is_live(value))
+            {
+                self.found[value] = self.match_access(subject, value);
+                if self.found[value].is_none() {
+                    self.history.record(block, value);
+                }
+            }
+        }
+        self.found.iter().any(Option::is_some)
+    }
+}
+
+impl Forwarder {
+    fn canonical(&self, value: Value) -> Value {
+        if let Some(Redundancy::Equals(earlier)) = self.found[value] { earlier } else { value }
+    }
+
+    fn canonical_inst(&self, function: &Function, value: Value) -> Inst {
+        let inst = function.insts[value];
+        if inst.footprint().is_some() {
+            Inst { args: inst.args.map(|operand| self.canonical(operand)), ..inst }
+        } else {
+            inst
+        }
+    }
+
+    fn match_access(&self, subject: Subject<'_>, value: Value) -> Option<Redundancy> {
+        let canonical = |value| self.canonical_inst(subject.function, value);
+        let inst = Some(canonical(value)).filter(|inst| inst.footprint().is_some())?;
+        let earlier = self.history.accesses(subject, inst, LOOK_BACK, canonical).next()?;
+        let other = canonical(earlier);
+        match (inst.op.shape(), other.op.shape()) {
+            (Shape::Load(_), Shape::Load(_)) => (inst.op == other.op).then_some(Redundancy::Equals(earlier)),
+            (Shape::Load(None), _) => Some(Redundancy::Equals(other.args[0])),
+            (Shape::Load(_), _) => Some(Redundancy::Reads(other.args[0])),
+            (_, Shape::Load(_)) => (inst.args[0] == earlier).then_some(Redundancy::Needless),
+            _ => (inst.args[0] == other.args[0]).then_some(Redundancy::Needless),
+        }
+    }
+
+    fn match_params(&mut self, Subject { function, flow, .. }: Subject<'_>, block: Block) {
+        let mut params = core::mem::take(&mut self.params);
+        params.clear();
+        params.extend(function.params(block).filter(|&param| flow.uses.is_live(param)));
+        // What each edge passes, or `None` where the parameter keeps its value.
+        let args = |param: Value| {
+            let position = (param.0 - function.blocks[block].params.start) as usize;
+            let passed = move |&(pred, edge): &(Block, usize)| function.args(function.edges(pred)[edge])[position];
+            flow.cfg.preds(block).iter().map(passed).map(move |arg| (arg != param).then_some(arg))
+        };
+        params.sort_by(|&a, &b| args(a).cmp(args(b)));
+        for twins in params.chunk_by(|&a, &b| args(a).eq(args(b))) {
+            let mut values = args(twins[0]).flatten();
+            let dominates =
+                |&only: &Value| flow.home(only) != block && flow.dominators.dominates(flow.home(only), block);
+            let only = values.next().filter(|&first| values.all(|other| other == first)).filter(dominates);
+            let (earlier, equal) = only.map_or((twins[0], &twins[1..]), |only| (self.canonical(only), twins));
+            equal.iter().for_each(|&param| self.found[param] = Some(Redundancy::Equals(earlier)));
+        }
+        self.params = params;
+    }
+}
+
+impl Transform for Forwarder {
+    fn enter(&mut self, cx: &mut Context<'_>, block: Block, _: &[Value]) {
+        for param in cx.source.params(block) {
+            if let Some(Redundancy::Equals(earlier)) = self.found[param] {
+                cx.define(param, cx.value(earlier));
+            }
+        }
+    }
+
+    fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
+        let new = match self.found[value] {
+            None => return cx.copy(value),
+            Some(Redundancy::Needless) => return,
+            Some(Redundancy::Equals(earlier)) => cx.value(earlier),
+            Some(Redundancy::Reads(stored)) => cx.out.as_loaded(cx.source.insts[value].op, cx.value(stored)),
+        };
+        cx.define(value, new);
+    }
+}

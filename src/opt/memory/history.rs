@@ -1,0 +1,99 @@
+//! What has happened to memory on the way to a point, kept during a walk down the dominator tree.
+
+use alloc::vec::Vec;
+
+use crate::entity::IdVec;
+use crate::lir::alias::{Overlap, overlap};
+use crate::lir::{Block, Inst, Op, Shape, Value};
+use crate::opt::stage::Subject;
+
+/// The most blocks and writes that are searched between a join and its dominator. Past that, anything may have changed.
+const MAX_SEARCH: usize = 512;
+
+#[derive(Clone, Copy)]
+enum Event {
+    /// A load, store, call or barrier that has run.
+    Done(Value),
+    /// A write that may have run.
+    Possible(Value),
+    Anything,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// Each with the block that it holds below.
+    events: Vec<(Block, Event)>,
+    /// The writes of each block, as a place in `writes`.
+    first_writes: IdVec<Block, core::ops::Range<usize>>,
+    writes: Vec<Value>,
+    searched_for: IdVec<Block, Option<Block>>,
+    stack: Vec<Block>,
+}
+
+impl History {
+    pub fn reset(&mut self, Subject { function, flow, .. }: Subject<'_>) {
+        self.events.clear();
+        self.writes.clear();
+        self.first_writes.reset(function.blocks.len(), 0..0);
+        self.searched_for.reset(function.blocks.len(), None);
+        for &block in flow.cfg.rpo() {
+            let start = self.writes.len();
+            let writes = |&value: &Value| {
+                matches!(function.insts[value].op.shape(), Shape::Store(_) | Shape::Call | Shape::Barrier)
+            };
+            self.writes.extend(function.body(block).filter(writes));
+            self.first_writes[block] = start..self.writes.len();
+        }
+    }
+
+    /// Goes to the top of `block`, as reached by `preds`. It may be called again with more of them.
+    pub fn enter(&mut self, Subject { flow, .. }: Subject<'_>, block: Block, preds: &[(Block, usize)]) {
+        while self.events.pop_if(|event| !flow.dominators.dominates(event.0, block)).is_some() {}
+        let (dominator, mut work) = (flow.dominators.idom(block), 0);
+        self.stack.extend(preds.iter().map(|pred| pred.0));
+        while let Some(between) = self.stack.pop() {
+            if Some(between) == dominator || self.searched_for[between].replace(block) == Some(block) {
+                continue;
+            }
+            let (writes, preds) = (&self.writes[self.first_writes[between].clone()], flow.cfg.preds(between));
+            work += preds.len() + writes.len();
+            if work > MAX_SEARCH {
+                self.stack.clear();
+                return self.events.push((block, Event::Anything));
+            }
+            self.events.extend(writes.iter().map(|&write| (block, Event::Possible(write))));
+            self.stack.extend(preds.iter().map(|pred| pred.0));
+        }
+    }
+
+    pub fn record(&mut self, block: Block, value: Value) {
+        self.events.push((block, Event::Done(value)));
+    }
+
+    /// The accesses to exactly the bytes of `access` since those last may have changed, latest first, among the last
+    /// `depth` events. `canonical` gives an earlier instruction with its operands as `access` has them.
+    pub fn accesses<'a>(
+        &'a self,
+        Subject { function, .. }: Subject<'a>,
+        access: Inst,
+        depth: usize,
+        canonical: impl Fn(Value) -> Inst + 'a,
+    ) -> impl Iterator<Item = Value> + 'a {
+        let mut is_over = false;
+        let examine = move |&(_, event): &(Block, Event)| {
+            let (Event::Done(value) | Event::Possible(value)) = event else { return None };
+            let inst = canonical(value);
+            let (found, is_load) = (overlap(function, &inst, &access), matches!(inst.op.shape(), Shape::Load(_)));
+            let is_exact = found == Overlap::Exact && matches!(event, Event::Done(_));
+            let goes_on = !is_over && (is_exact || found == Overlap::None || is_load);
+            is_over |= is_exact && !is_load;
+            goes_on.then_some(is_exact.then_some(value))
+        };
+        self.events.iter().rev().take(depth).map_while(examine).flatten()
+    }
+}
+
+/// Whether `History` needs to hear of an instruction.
+pub(super) fn touches_memory(inst: &Inst) -> bool {
+    inst.footprint().is_some() || matches!(inst.op, Op::Call | Op::Barrier)
+}

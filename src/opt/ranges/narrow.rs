@@ -1,0 +1,110 @@
+//! `ranges`: removes the branches, checks, masks and extensions that cannot matter.
+
+use super::{Range, Ranges};
+use crate::lir::{Flags, Function, Inst, Op, Shape, Type, Value};
+use crate::opt::rewrite::{Context, Transform};
+use crate::opt::stage::{Plan, Subject};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// Its result is this. For a branch or a switch, its operand is.
+    Constant(i64),
+    Same(Value),
+    /// This cheaper operation gives the same, and cannot trap.
+    Instead(Op),
+    NeverOverflows,
+    /// Nothing changes, but the sum is known not to wrap.
+    Fits,
+}
+
+impl Ranges {
+    /// `x` and `y` are the ranges of the first two operands.
+    #[inline]
+    pub(super) fn verdict(&self, function: &Function, value: Value, x: Range, y: Range) -> Option<Verdict> {
+        let inst = &function.insts[value];
+        let [first, second, third] = inst.args;
+        let truth = || {
+            if x.contains(0) {
+                x.constant().map(|_| false).or(self.relations.is_nonzero(first).then_some(true))
+            } else {
+                Some(true)
+            }
+        };
+        match inst.op {
+            Op::Branch => truth().map(|truth| Verdict::Constant(truth.into())),
+            Op::Switch => x.constant().map(Verdict::Constant),
+            op if op.shape() == Shape::Overflow => match self.relations.checked(inst) {
+                Some(earlier) => Some(Verdict::Same(earlier)),
+                None => Range::fitting(inst.ty, x.exact(op, y)).map(|_| Verdict::NeverOverflows),
+            },
+            _ if inst.result.is_some_and(Type::is_int) && !inst.has_effect() && self.of(value).constant().is_some() => {
+                self.of(value).constant().map(Verdict::Constant)
+            }
+            Op::Select => truth().map(|truth| Verdict::Same(if truth { second } else { third })),
+            Op::Add => Range::fitting(inst.ty, x.exact_sum(y)).map(|_| Verdict::Fits),
+            Op::And => y.constant().filter(|mask| x.bits & !mask == 0).map(|_| Verdict::Same(first)),
+            Op::Extend8 => x.is_within(i8::MIN.into(), i8::MAX.into()).then_some(Verdict::Same(first)),
+            Op::Extend16 => x.is_within(i16::MIN.into(), i16::MAX.into()).then_some(Verdict::Same(first)),
+            Op::Abs => (x.low >= 0).then_some(Verdict::Same(first)),
+            Op::Min | Op::Max => x
+                .compare(Op::Le, y)
+                .map(|less| Verdict::Same(if less == (inst.op == Op::Min) { first } else { second })),
+            // A logical shift can join a mask, and a zero extension is nearly free.
+            Op::Shr if x.low >= 0 => Some(Verdict::Instead(Op::ShrU)),
+            Op::ToI64 if x.low >= 0 => Some(Verdict::Instead(Op::UToI64)),
+            Op::Div | Op::Rem if x.low >= 0 && y.low > 0 => {
+                Some(Verdict::Instead(if inst.op == Op::Div { Op::DivU } else { Op::RemU }))
+            }
+            op if op.may_trap(inst.ty) && inst.has_effect() && y.constant().is_none() => {
+                let is_nonzero = !y.contains(0) || self.relations.is_nonzero(second);
+                let may_overflow =
+                    matches!(op, Op::Div | Op::Rem) && y.contains(-1) && x.contains(Range::all(inst.ty).low);
+                (is_nonzero && !may_overflow).then_some(Verdict::Instead(op))
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(in crate::opt) struct Narrower<'a>(pub &'a mut Ranges);
+
+impl Plan for Narrower<'_> {
+    fn plan(&mut self, subject: Subject<'_>) -> bool {
+        self.0.compute(subject);
+        self.0.verdicts.iter().any(|verdict| verdict.is_some_and(|verdict| verdict != Verdict::Fits))
+    }
+}
+
+impl Transform for Narrower<'_> {
+    fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
+        let new = match self.0.verdicts[value] {
+            Some(Verdict::Constant(k)) => cx.out.int(cx.source.type_of(value), k),
+            Some(Verdict::Same(other)) => cx.value(other),
+            Some(Verdict::Instead(op)) => {
+                let inst = cx.translate(value);
+                let flags = if op.may_trap(inst.ty) { Flags::CANNOT_TRAP } else { inst.flags };
+                cx.out.simplify_and_push(Inst { op, flags, ..inst })
+            }
+            _ => return cx.copy(value),
+        };
+        cx.define(value, new);
+    }
+
+    /// A branch on a constant is then folded, and the second edge is that of no overflow.
+    fn terminator(&mut self, cx: &mut Context<'_>, value: Value) -> Inst {
+        let inst = cx.translate(value);
+        let (op, constant) = match self.0.verdicts[value] {
+            None => return inst,
+            Some(Verdict::Constant(k)) => (inst.op, k),
+            Some(verdict) => {
+                let result = match verdict {
+                    Verdict::Same(earlier) => cx.value(earlier),
+                    _ => cx.out.binary(inst.op.unchecked(), inst.args[0], inst.args[1]),
+                };
+                cx.define(value, result);
+                (Op::Branch, 0)
+            }
+        };
+        Inst::new(op, Type::I32, &[cx.out.int(Type::I32, constant)])
+    }
+}

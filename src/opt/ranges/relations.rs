@@ -1,0 +1,109 @@
+//! What dominating branches have found about pairs of values, which bounds alone cannot say.
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+
+use crate::lir::{Block, Inst, Op, Value};
+
+/// The orders that two integers may be in: less, equal or greater when signed, and likewise when unsigned.
+type Orders = [u8; 2];
+
+const LESS: u8 = 1;
+const EQUAL: u8 = 2;
+const GREATER: u8 = 4;
+const ANY: u8 = LESS | EQUAL | GREATER;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    /// The lesser id first.
+    Pair(Value, Value),
+    Nonzero(Value),
+    Checked(Op, Value, Value),
+}
+
+#[derive(Clone, Copy)]
+enum Fact {
+    Orders(Orders),
+    Truth(bool),
+    Result(Value),
+}
+
+#[derive(Default)]
+pub(super) struct Relations {
+    facts: HashMap<Key, Fact>,
+    undo: Vec<(Block, Key, Option<Fact>)>,
+}
+
+/// The pair in its fixed order, and the orders in which `op` holds.
+fn orders(op: Op, x: Value, y: Value) -> Option<(Key, Orders)> {
+    let (op, key) = if x <= y { (op, Key::Pair(x, y)) } else { (op.mirrored(), Key::Pair(y, x)) };
+    let (orders, unsigned) = match op {
+        Op::Eq => return Some((key, [EQUAL; 2])),
+        Op::Ne => return Some((key, [LESS | GREATER; 2])),
+        Op::Lt | Op::LtU => (LESS, op == Op::LtU),
+        Op::Le | Op::LeU => (LESS | EQUAL, op == Op::LeU),
+        Op::Gt | Op::GtU => (GREATER, op == Op::GtU),
+        Op::Ge | Op::GeU => (GREATER | EQUAL, op == Op::GeU),
+        _ => return None,
+    };
+    let other = LESS | GREATER | orders & EQUAL;
+    Some((key, if unsigned { [other, orders] } else { [orders, other] }))
+}
+
+impl Relations {
+    pub fn add(&mut self, op: Op, x: Value, y: Value, scope: Block) {
+        let Some((key, [signed, unsigned])) = orders(op, x, y) else { return };
+        let known = self.orders(key);
+        self.set(key, Fact::Orders([known[0] & signed, known[1] & unsigned]), scope);
+    }
+
+    pub fn add_nonzero(&mut self, value: Value, truth: bool, scope: Block) {
+        self.set(Key::Nonzero(value), Fact::Truth(truth), scope);
+    }
+
+    /// Notes that `inst` gave `result` with no overflow.
+    pub fn add_checked(&mut self, inst: &Inst, result: Value, scope: Block) {
+        self.set(Key::Checked(inst.op, inst.args[0], inst.args[1]), Fact::Result(result), scope);
+    }
+
+    /// `same_sign` says that the signed and the unsigned order agree.
+    pub fn outcome(&self, op: Op, x: Value, y: Value, same_sign: bool) -> Option<bool> {
+        let (key, holds) = orders(op, x, y)?;
+        let known = self.orders(key);
+        let known = if same_sign { [known[0] & known[1]; 2] } else { known };
+        if known[0] & holds[0] == 0 || known[1] & holds[1] == 0 {
+            return Some(false);
+        }
+        let kind = usize::from(matches!(op, Op::LtU | Op::LeU | Op::GtU | Op::GeU));
+        (known[kind] & !holds[kind] == 0).then_some(true)
+    }
+
+    pub fn is_nonzero(&self, value: Value) -> bool {
+        matches!(self.facts.get(&Key::Nonzero(value)), Some(Fact::Truth(true)))
+    }
+
+    pub fn checked(&self, inst: &Inst) -> Option<Value> {
+        match self.facts.get(&Key::Checked(inst.op, inst.args[0], inst.args[1])) {
+            Some(&Fact::Result(result)) => Some(result),
+            _ => None,
+        }
+    }
+
+    pub fn forget(&mut self, is_over: impl Fn(Block) -> bool) {
+        while let Some((_, key, before)) = self.undo.pop_if(|change| is_over(change.0)) {
+            match before {
+                Some(fact) => self.facts.insert(key, fact),
+                None => self.facts.remove(&key),
+            };
+        }
+    }
+
+    fn orders(&self, key: Key) -> Orders {
+        if let Some(&Fact::Orders(orders)) = self.facts.get(&key) { orders } else { [ANY; 2] }
+    }
+
+    fn set(&mut self, key: Key, fact: Fact, scope: Block) {
+        self.undo.push((scope, key, self.facts.insert(key, fact)));
+    }
+}

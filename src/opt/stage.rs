@@ -1,0 +1,181 @@
+//! The function between passes, with its analyses, and the ways to run a pass on it.
+
+use core::mem;
+
+use super::clone::{Cloner, Duplication};
+use super::flow::Flow;
+use super::promote::Promoter;
+use super::rewrite::{Rewriter, Transform, Unchanged};
+use crate::lir::{BuildError, Builder, Function, Op, Simplify, Verifier};
+use crate::options::{Options, Pass};
+use crate::target::Target;
+
+/// What a pass plans from.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub function: &'a Function,
+    pub flow: &'a Flow,
+    pub target: Target,
+}
+
+/// A pass looks first, so that a function that it cannot improve is not rewritten.
+pub(super) trait Plan {
+    /// Whether there is anything to do.
+    fn plan(&mut self, subject: Subject<'_>) -> bool;
+}
+
+/// A pass that changes instructions and edges where they are, and appends blocks. Re-emission then tidies up.
+pub(super) trait Edit {
+    const MAKES_SLOTS: bool = false;
+
+    /// `flow` is that of the function before the edit.
+    fn edit(&mut self, out: &mut Builder, flow: &Flow);
+}
+
+pub(super) struct Workspace {
+    /// What the last pass made.
+    latest: Function,
+    flow: Flow,
+    rewriter: Rewriter,
+    cloner: Cloner,
+    editor: Builder,
+    promoter: Promoter,
+    verifier: Verifier,
+}
+
+impl Default for Workspace {
+    fn default() -> Workspace {
+        let (flow, rewriter, cloner, promoter, verifier) = Default::default();
+        Workspace { latest: Function::empty(), flow, rewriter, cloner, editor: Builder::idle(), promoter, verifier }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Analysed {
+    Nothing,
+    Flow,
+    Loops,
+}
+
+pub(super) struct Stage<'a> {
+    /// The client's function, until a pass has run.
+    source: Option<&'a Function>,
+    target: Target,
+    options: Options,
+    work: &'a mut Workspace,
+    analysed: Analysed,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(source: &'a Function, target: Target, options: Options, work: &'a mut Workspace) -> Stage<'a> {
+        Stage { source: Some(source), target, options, work, analysed: Analysed::Nothing }
+    }
+
+    pub fn function(&self) -> &Function {
+        self.source.unwrap_or(&self.work.latest)
+    }
+
+    pub fn finish(self) -> &'a Function {
+        self.source.unwrap_or(&self.work.latest)
+    }
+
+    pub fn has_loops(&mut self) -> bool {
+        self.subject().flow.natural_loops().next().is_some()
+    }
+
+    /// Runs a pass if it is on and finds work, and says whether it did.
+    pub fn run(&mut self, pass: Pass, transform: &mut (impl Plan + Transform)) -> Result<bool, BuildError> {
+        let runs = self.options.runs(pass) && transform.plan(self.subject());
+        if runs {
+            self.rewrite(pass.name(), transform)?;
+        }
+        Ok(runs)
+    }
+
+    /// The same, for a pass that copies blocks. It passes values between the copies in slots, which are then promoted.
+    pub fn duplicate(&mut self, pass: Pass, duplication: &mut (impl Plan + Duplication)) -> Result<bool, BuildError> {
+        if !(self.options.runs(pass) && self.options.runs(Pass::Promote) && duplication.plan(self.subject())) {
+            return Ok(false);
+        }
+        let Workspace { latest, flow, cloner, .. } = &mut *self.work;
+        let new = cloner.run(self.source.unwrap_or(latest), flow, duplication);
+        mem::swap(latest, new);
+        self.advance(pass.name())?;
+        self.rewrite_promoting()?;
+        Ok(true)
+    }
+
+    /// The same, for a pass that edits.
+    pub fn edit<E: Plan + Edit>(&mut self, pass: Pass, edit: &mut E) -> Result<bool, BuildError> {
+        if !(self.options.runs(pass)
+            && (self.options.runs(Pass::Promote) || !E::MAKES_SLOTS)
+            && edit.plan(self.subject()))
+        {
+            return Ok(false);
+        }
+        let Workspace { latest, flow, editor, .. } = &mut *self.work;
+        if let Some(source) = self.source {
+            latest.clone_from(source);
+        }
+        editor.resume(latest);
+        edit.edit(editor, flow);
+        mem::swap(latest, editor.function_mut());
+        self.advance(pass.name())?;
+        if E::MAKES_SLOTS {
+            self.rewrite_promoting()?
+        } else {
+            self.rewrite("simplify", &mut Unchanged)?
+        }
+        Ok(true)
+    }
+
+    /// Promotes slots, if that is on and there are any, and says whether it was and there were.
+    pub fn promote(&mut self) -> Result<bool, BuildError> {
+        let runs = self.options.runs(Pass::Promote) && self.function().insts.iter().any(|inst| inst.op == Op::Slot);
+        if runs {
+            self.rewrite_promoting()?;
+        }
+        Ok(runs)
+    }
+
+    fn rewrite_promoting(&mut self) -> Result<(), BuildError> {
+        let mut promoter = mem::take(&mut self.work.promoter);
+        let result = self.rewrite(Pass::Promote.name(), &mut promoter);
+        self.work.promoter = promoter;
+        result
+    }
+
+    pub fn rewrite(&mut self, name: &str, transform: &mut impl Transform) -> Result<(), BuildError> {
+        self.analyse(Analysed::Flow);
+        let simplify = Simplify { fold: self.options.runs(Pass::Fold), share: self.options.runs(Pass::Cse) };
+        let Workspace { latest, flow, rewriter, .. } = &mut *self.work;
+        let new = rewriter.run(self.source.unwrap_or(latest), flow, simplify, transform);
+        mem::swap(latest, new);
+        self.advance(name)
+    }
+
+    /// Goes on to the function that a pass has made, verifying it if the options ask.
+    fn advance(&mut self, pass: &str) -> Result<(), BuildError> {
+        (self.source, self.analysed) = (None, Analysed::Nothing);
+        let function = &self.work.latest;
+        tracing::debug!(pass, function = function.name(), instructions = function.insts.len());
+        tracing::trace!("after {pass}:\n{function}");
+        if self.options.check { self.work.verifier.check(function) } else { Ok(()) }
+    }
+
+    fn subject(&mut self) -> Subject<'_> {
+        self.analyse(Analysed::Loops);
+        Subject { function: self.function(), flow: &self.work.flow, target: self.target }
+    }
+
+    fn analyse(&mut self, wanted: Analysed) {
+        let function = self.source.unwrap_or(&self.work.latest);
+        if self.analysed < Analysed::Flow {
+            self.work.flow.compute(function);
+        }
+        if self.analysed < Analysed::Loops && wanted == Analysed::Loops {
+            self.work.flow.add_loops(function);
+        }
+        self.analysed = self.analysed.max(wanted);
+    }
+}
