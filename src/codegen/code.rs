@@ -102,6 +102,27 @@ pub(crate) enum Note {
 }
 
 impl Code {
+    /// A function from another compiler, so that it can be installed, called and measured. Its `bytes` are installed as
+    /// they are, so they must be position-independent, or else linked for the place that they are given.
+    pub fn foreign(name: &str, target: Target, signature: Signature, bytes: Vec<u8>) -> Code {
+        let (relocations, callees, exits, traps, tags, notes) = Default::default();
+        let (name, text_len) = (name.into(), bytes.len() as u32);
+        Code {
+            name,
+            target,
+            signature,
+            bytes,
+            text_len,
+            relocations,
+            callees,
+            exits,
+            short_branches: true,
+            traps,
+            tags,
+            notes,
+        }
+    }
+
     /// The function's name.
     pub fn name(&self) -> &str {
         &self.name

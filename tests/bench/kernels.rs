@@ -1,71 +1,171 @@
-//! Executed instructions on the kernels, beside gcc's and nanojit's.
+//! Executed instructions and code size on the kernels, beside gcc's and nanojit's.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
-use ppcjit::report::Runner;
-use ppcjit::{OptLevel, Options, Target, lir};
+use ppcjit::report::{Runner, Stats};
+use ppcjit::{OptLevel, Options, Pass, Target, lir};
 
 use crate::compile_time::nanoseconds_per_statement;
+use crate::gcc::Compiled;
 use crate::table::{Table, geometric_mean};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures/kernels");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures");
+
+/// The folders of kernels, each with what to call it.
+pub const GROUPS: [(&str, &str); 2] = [("kernels", "the reference kernels"), ("kernels/more", "further kernels")];
 
 pub struct Kernel {
     pub name: String,
+    pub c_file: PathBuf,
     pub source: String,
-    expected: String,
-    gcc: u64,
-    nanojit: Option<u64>,
+    pub expected: String,
+    pub repeats: u32,
+    pub bytes: u64,
 }
 
-/// The kernels in the table of reference figures.
-pub fn all() -> Vec<Kernel> {
-    let read = |file: &str| fs::read_to_string(format!("{FOLDER}/{file}")).unwrap();
-    let kernel = |row: &str| {
-        let cells: Vec<&str> = row.split('|').map(str::trim).collect();
-        let figure = |column: usize| cells.get(column)?.replace(',', "").parse().ok();
-        let (gcc, name) = (figure(3)?, cells[1].to_owned());
-        let (source, expected) = (read(&format!("{name}.lir")), read(&format!("{name}.out")));
-        Some(Kernel { name, source, expected, gcc, nanojit: figure(6) })
-    };
-    read("README.md").lines().filter_map(kernel).collect()
+pub fn group(folder: &str) -> Vec<Kernel> {
+    let paths = fs::read_dir(Path::new(FIXTURES).join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut kernels: Vec<Kernel> =
+        paths.filter(|path| path.extension().is_some_and(|found| found == "lir")).map(Kernel::at).collect();
+    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    kernels
 }
 
 impl Kernel {
-    /// The count at the kernel's n, less the count at n = 0.
-    fn instructions(&self, options: Options) -> u64 {
-        let run = |source: &str| {
-            let module = lir::parse(source, Target::PPC32).unwrap();
-            Runner::new(Target::PPC32, options).counting(true).run(&module, &mut String::new()).unwrap()
-        };
-        let repeats = self.source.lines().rfind(|line| line.trim().starts_with("n = immp")).unwrap();
-        let (full, empty) = (run(&self.source), run(&self.source.replace(repeats, "n = immp 0")));
-        assert_eq!(full.outcome.unwrap().result_line().unwrap(), self.expected.trim(), "{}", self.name);
-        full.stats.executed.unwrap().instructions - empty.stats.executed.unwrap().instructions
+    fn at(path: PathBuf) -> Kernel {
+        let read = |extension| fs::read_to_string(path.with_extension(extension)).unwrap();
+        let c = read("c");
+        let (repeats, bytes) =
+            c.lines().find_map(|line| line.strip_prefix("// run: n=")?.split_once(" bytes=")).unwrap();
+        Kernel {
+            name: path.file_stem().unwrap().to_string_lossy().into(),
+            c_file: path.with_extension("c"),
+            source: read("lir"),
+            expected: read("out").trim().into(),
+            repeats: repeats.parse().unwrap(),
+            bytes: bytes.parse().unwrap(),
+        }
+    }
+
+    /// Our figures at the kernel's n, and at n = 0.
+    pub fn ours(&self, target: Target, options: Options) -> [Stats; 2] {
+        [self.repeats, 0].map(|n| {
+            let source = self.source.replace(&format!("n = immp {}\n", self.repeats), &format!("n = immp {n}\n"));
+            let run = Runner::new(target, options)
+                .counting(true)
+                .run(&lir::parse(&source, target).unwrap(), &mut String::new())
+                .unwrap();
+            assert!(n == 0 || run.outcome.unwrap().result_line().unwrap() == self.expected, "{} went wrong", self.name);
+            run.stats
+        })
+    }
+
+    /// gcc's likewise, and the size of its code.
+    pub fn gcc(&self, target: Target) -> ([ppcjit::runtime::Counters; 2], u64) {
+        let compiled = Compiled::new(&self.c_file, target);
+        let ((output, full), (_, empty)) = (compiled.run(self.repeats, self.bytes), compiled.run(0, self.bytes));
+        assert_eq!(output, self.expected, "{} from gcc", self.name);
+        ([full, empty], compiled.text_bytes)
+    }
+
+    /// From the table of reference figures, since nanojit itself is not at hand.
+    fn nanojit(&self) -> Option<u64> {
+        let page = fs::read_to_string(format!("{FIXTURES}/kernels/README.md")).unwrap();
+        let row = page.lines().find(|row| row.starts_with(&format!("| {} |", self.name)))?;
+        row.split('|').nth(6)?.trim().replace(',', "").parse().ok()
     }
 }
 
+fn instructions([full, empty]: [Stats; 2]) -> u64 {
+    full.executed.unwrap().instructions - empty.executed.unwrap().instructions
+}
+
 pub fn report() {
-    let mut table = Table::new(&["Kernel", "-O1", "gcc -O2", "nanojit", "-O1 / gcc", "-O1 / nanojit", "Compile, ns"]);
-    let (options, mut to_gcc, mut to_nanojit, mut times) = (Options::new(OptLevel::O1), vec![], vec![], vec![]);
-    for kernel in all() {
-        let ours = kernel.instructions(options);
-        let ratio = |theirs: u64| ours as f64 / theirs as f64;
-        to_gcc.push(ratio(kernel.gcc));
-        to_nanojit.extend(kernel.nanojit.map(ratio));
-        times.push(nanoseconds_per_statement(&kernel.source, Target::PPC32, &options));
+    for (folder, title) in GROUPS {
+        compare(&group(folder))
+            .print(&format!("Executed ppc32 instructions on the 750, code size and compile time, for {title}"));
+    }
+    article_loop().print("article-loop, 2,999,999 iterations on ppc32");
+}
+
+fn compare(kernels: &[Kernel]) -> Table {
+    let ratios = ["-O2 / gcc", "-O1 / gcc", "-O1 / nanojit"];
+    let mut table =
+        Table::new(&[&["Kernel", "-O2", "gcc -O2"][..], &ratios, &["Bytes", "gcc's", "-O1 ns", "-O2 ns"]].concat());
+    let (target, levels) = (Target::PPC32, [OptLevel::O1, OptLevel::O2].map(Options::new));
+    let (mut columns, mut sizes): ([Vec<f64>; 5], _) = (Default::default(), [0, 0]);
+    let format = |column: usize, figure: Option<f64>| {
+        figure.map_or("n/a".into(), |figure| format!("{figure:.0$}", if column < 3 { 2 } else { 0 }))
+    };
+    for kernel in kernels {
+        let ([fast, best], ([full, empty], gcc_bytes)) =
+            (levels.map(|options| kernel.ours(target, options)), kernel.gcc(target));
+        let (gcc, bytes) = (full.instructions - empty.instructions, best[0].code_bytes);
+        let ratio = |ours, theirs: u64| instructions(ours) as f64 / theirs as f64;
+        let times = levels.map(|options| Some(nanoseconds_per_statement(&kernel.source, target, &options)));
+        let figures = [
+            Some(ratio(best, gcc)),
+            Some(ratio(fast, gcc)),
+            kernel.nanojit().map(|count| ratio(fast, count)),
+            times[0],
+            times[1],
+        ];
+        columns.iter_mut().zip(figures).for_each(|(column, figure)| column.extend(figure));
+        sizes = [sizes[0] + bytes, sizes[1] + gcc_bytes];
+        let [a, b, c, d, e] = std::array::from_fn(|column| format(column, figures[column]));
         table.row([
             kernel.name.clone(),
-            ours.to_string(),
-            kernel.gcc.to_string(),
-            kernel.nanojit.map_or("n/a".into(), |count| count.to_string()),
-            format!("{:.2}", ratio(kernel.gcc)),
-            kernel.nanojit.map_or("n/a".into(), |count| format!("{:.2}", ratio(count))),
-            format!("{:.0}", times.last().unwrap()),
+            instructions(best).to_string(),
+            gcc.to_string(),
+            a,
+            b,
+            c,
+            bytes.to_string(),
+            gcc_bytes.to_string(),
+            d,
+            e,
         ]);
     }
-    let means =
-        [(to_gcc, 2), (to_nanojit, 2), (times, 0)].map(|(all, digits)| format!("{:.digits$}", geometric_mean(&all)));
-    table.row(["Geometric mean", "", "", ""].map(String::from).into_iter().chain(means));
-    table.print("Executed ppc32 instructions on the 750, and compile time a LIR instruction");
+    let mean = |column: usize| (!columns[column].is_empty()).then(|| geometric_mean(&columns[column]));
+    let ([a, b, c, d, e], blank) = (std::array::from_fn(|column| format(column, mean(column))), String::new);
+    table.row([
+        "Geometric mean, or total".into(),
+        blank(),
+        blank(),
+        a,
+        b,
+        c,
+        sizes[0].to_string(),
+        sizes[1].to_string(),
+        d,
+        e,
+    ]);
+    table
+}
+
+fn article_loop() -> Table {
+    let source = fs::read_to_string(format!("{FIXTURES}/cases/article-loop.lir")).unwrap();
+    let (module, mut table) =
+        (lir::parse(&source, Target::PPC32).unwrap(), Table::new(&["Options", "Instructions", "Loads", "Stores"]));
+    let best = Options::new(OptLevel::O2);
+    for (name, options) in [
+        ("-O1", Options::new(OptLevel::O1)),
+        ("-O2", best),
+        ("-O2 --disable inline", best.without(&["inline".parse().unwrap_or(Pass::Thread)])),
+    ] {
+        let counts = Runner::new(Target::PPC32, options)
+            .counting(true)
+            .run(&module, &mut String::new())
+            .unwrap()
+            .stats
+            .executed
+            .unwrap();
+        table.row(
+            [name.into()]
+                .into_iter()
+                .chain([counts.instructions, counts.loads, counts.stores].map(|count| count.to_string())),
+        );
+    }
+    table
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod compile_time;
+mod gcc;
 mod kernels;
 mod lazy_calls;
 mod links;

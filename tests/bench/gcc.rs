@@ -1,0 +1,68 @@
+//! A kernel as gcc compiles it for PowerPC, run on the same emulator and counters as ours.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+use ppcjit::jit::Jit;
+use ppcjit::lir::{Datum, Signature, Type};
+use ppcjit::runtime::Counters;
+use ppcjit::{Code, Target};
+
+/// With these, gcc does the same work as the LIR: no fused multiply-add, no `memset` for a loop and no vectors.
+pub const FLAGS: [&str; 4] = ["-O2", "-ffp-contract=off", "-fno-tree-loop-distribute-patterns", "-fno-tree-vectorize"];
+
+/// Where in the code space it goes.
+const OFFSET: u64 = 1 << 20;
+
+pub struct Compiled {
+    image: Code,
+    /// Those of every function, without constant data.
+    pub text_bytes: u64,
+}
+
+fn run(program: &str, args: &[&str], folder: &Path) {
+    let status = Command::new(format!("powerpc-linux-gnu-{program}")).args(args).current_dir(folder).status();
+    assert!(status.is_ok_and(|status| status.success()), "powerpc-linux-gnu-{program} {args:?} failed");
+}
+
+impl Compiled {
+    pub fn new(source: &Path, target: Target) -> Compiled {
+        let signature = Signature::new(&[Type::I32; 2], Some(Type::I32));
+        let code = |bytes| Code::foreign("kernel", target, signature.clone(), bytes);
+        // Every emulator has the same layout, so a trial shows the address to link for.
+        let mut jit = Jit::emulated(target).unwrap();
+        let trial = jit.install_at(code(vec![0; 4]), OFFSET).unwrap();
+        let address = jit.address(trial).unwrap();
+
+        let folder = tempfile::tempdir().unwrap();
+        let (folder, cpu) = (folder.path(), format!("-mcpu={}", target.cpu()));
+        let script = format!(
+            "SECTIONS {{ .all {address} : {{ entry.o(.text) *(.text* .rodata* .sdata* .data* .got*) }} /DISCARD/ : {{ *(*) }} }}"
+        );
+        fs::write(folder.join("script"), script).unwrap();
+        fs::write(folder.join("entry.s"), "b kernel\n").unwrap();
+        run("gcc", &[&FLAGS[..], &["-w", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"]].concat(), folder);
+        run("as", &["entry.s", "-o", "entry.o"], folder);
+        run(
+            "ld",
+            &["-T", "script", "--no-warn-rwx-segments", "-znoexecstack", "entry.o", "kernel.o", "-o", "linked"],
+            folder,
+        );
+        let section = |file: &str, name: &str| {
+            let bytes = fs::read(folder.join(file)).unwrap();
+            object::File::parse(&*bytes).unwrap().section_by_name(name).unwrap().data().unwrap().to_vec()
+        };
+        Compiled { image: code(section("linked", ".all")), text_bytes: section("kernel.o", ".text").len() as u64 }
+    }
+
+    /// The line that `ppcjit run` would print, and what it took.
+    pub fn run(&self, n: u32, bytes: u64) -> (String, Counters) {
+        let mut jit = Jit::emulated(self.image.target()).unwrap();
+        let (kernel, memory) = (jit.install_at(self.image.clone(), OFFSET).unwrap(), jit.allocate(bytes).unwrap());
+        jit.start_counting().unwrap();
+        let outcome = jit.call(kernel, &[Datum::pointer(self.image.target(), memory), Datum::I32(n as i32)]).unwrap();
+        (outcome.result_line().unwrap(), jit.counters().unwrap())
+    }
+}
