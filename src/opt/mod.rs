@@ -108,13 +108,10 @@ impl Passes {
         if peeled && stage.run(Pass::Gvn, &mut self.forwarder)? {
             stage.run(Pass::Hoist, &mut self.hoister)?;
         }
-        let kept = stage.edit(Pass::Cells, &mut self.cells)?;
-        if kept {
+        if stage.edit(Pass::Cells, &mut self.cells)? {
             stage.run(Pass::Gvn, &mut self.forwarder)?;
         }
-        if peeled || kept {
-            stage.run(Pass::Ranges, &mut Narrower(&mut self.ranges))?;
-        }
+        stage.run(Pass::Ranges, &mut Narrower(&mut self.ranges))?;
         Ok(())
     }
 }

@@ -16,6 +16,8 @@ pub(super) struct Subject<'a> {
     pub function: &'a Function,
     pub flow: &'a Flow,
     pub target: Target,
+    /// Differs for each function that a pass has been shown, so that an analysis can tell when it is still right.
+    pub version: u64,
 }
 
 /// A pass looks first, so that a function that it cannot improve is not rewritten.
@@ -36,6 +38,7 @@ pub(super) struct Workspace {
     /// What the last pass made.
     latest: Function,
     flow: Flow,
+    version: u64,
     rewriter: Rewriter,
     cloner: Cloner,
     editor: Builder,
@@ -46,7 +49,16 @@ pub(super) struct Workspace {
 impl Default for Workspace {
     fn default() -> Workspace {
         let (flow, rewriter, cloner, promoter, verifier) = Default::default();
-        Workspace { latest: Function::empty(), flow, rewriter, cloner, editor: Builder::idle(), promoter, verifier }
+        Workspace {
+            latest: Function::empty(),
+            flow,
+            version: 0,
+            rewriter,
+            cloner,
+            editor: Builder::idle(),
+            promoter,
+            verifier,
+        }
     }
 }
 
@@ -165,13 +177,14 @@ impl<'a> Stage<'a> {
 
     fn subject(&mut self) -> Subject<'_> {
         self.analyse(Analysed::Loops);
-        Subject { function: self.function(), flow: &self.work.flow, target: self.target }
+        Subject { function: self.function(), flow: &self.work.flow, target: self.target, version: self.work.version }
     }
 
     fn analyse(&mut self, wanted: Analysed) {
         let function = self.source.unwrap_or(&self.work.latest);
         if self.analysed < Analysed::Flow {
             self.work.flow.compute(function);
+            self.work.version += 1;
         }
         if self.analysed < Analysed::Loops && wanted == Analysed::Loops {
             self.work.flow.add_loops(function);

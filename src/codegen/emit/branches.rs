@@ -120,18 +120,23 @@ impl<B: Backend> Emitter<'_, B> {
         self.buffers.stubs.clear();
     }
 
-    /// Whether `to` is a loop's header, that `from` jumps back to only for a short test of whether to go on.
+    /// Whether `from` jumps to `to` only for a short test of whether its loop goes on: back to the header, or on to the latch.
     fn is_worth_repeating(&self, from: VBlock, to: VBlock) -> bool {
         let (code, data) = (self.code, &self.code.blocks[to]);
         let size = |inst| 1 + self.allocation.moves_before(inst).len();
-        code.is_header(to)
-            && to < from
+        let saves_jump = if to < from {
+            code.is_header(to)
+                && data.edges.range().any(|edge| self.leaves_loop(edge) && Some(self.landing(edge)) == self.next)
+        } else {
+            let goes_round = |edge: usize| code.edges[edge].to <= from && self.allocation.moves_on(edge).is_empty();
+            data.header == code.blocks[from].header && data.edges.range().any(goes_round)
+        };
+        saves_jump
             && !code.is_rare(from)
             && self.asm.options().runs(Pass::LoopTest)
             && data.insts.len() <= MAX_REPEATED
             && data.insts.range().map(size).sum::<usize>() <= MAX_REPEATED
             && data.insts.range().all(|inst| code.insts[inst].clobbers == Clobbers::None)
-            && data.edges.range().any(|edge| self.leaves_loop(edge) && Some(self.landing(edge)) == self.next)
     }
 
     fn leaves_loop(&self, edge: usize) -> bool {

@@ -60,8 +60,7 @@ impl Assigner<'_> {
         let code = self.code;
         let mut needs_snapshot = false;
         for edge in code.edges(block) {
-            let is_first = code.preds(edge.to).next().is_some_and(|first| first.from == block);
-            if is_first {
+            if edge.to > block {
                 self.suggest_param_registers(edge);
             }
             needs_snapshot |= edge.to != block.next() || code.preds(edge.to).len() > 1 || !edge.args.is_empty();

@@ -130,6 +130,9 @@ impl Usage {
             } else {
                 value.crosses_call |= value.calls_seen != self.calls_seen;
                 self.live_count[class] -= 1;
+                if let Some(heir) = value.heir.filter(|_| value.crosses_call) {
+                    self.values[heir].crosses_call = true;
+                }
             }
             match operand.role {
                 Role::DefEarly => fleeting[class] += 1,

@@ -39,6 +39,8 @@ fn neighbour(b: &mut Builder, array: Value, index: Value, moved: impl Fn(i64) ->
     let (sum, size) = match scaling.op {
         Op::Mul => (scaling.args[0], b.as_int(scaling.args[1])?),
         Op::Shl => (scaling.args[0], 1 << (b.as_int(scaling.args[1])? as u32 % scaling.ty.bits())),
+        // A sum from an earlier block is likely an array's own address, worked out before a loop.
+        _ if index.0 < b.function().blocks[b.current_block()].body.start => return None,
         _ => (index, 1),
     };
     let (i, k) = b.made_with_int(sum, Op::Add)?;

@@ -63,7 +63,7 @@ impl Diamond {
             .zip(function.args(if_true).iter().copied().zip(function.args(if_false).iter().copied()))
     }
 
-    fn pays(&self, Subject { function, flow, target }: Subject<'_>) -> bool {
+    fn pays(&self, Subject { function, flow, target, .. }: Subject<'_>) -> bool {
         let arms = self.arms.iter().filter_map(|arm| arm.0).flat_map(|arm| function.body(arm));
         let mut work = arms
             .filter(|&value| flow.uses.is_live(value))

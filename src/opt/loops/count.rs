@@ -70,6 +70,11 @@ impl TripCount {
         }
     }
 
+    pub fn at_most(&self, ranges: &Ranges) -> u64 {
+        let variable = ranges.of(self.variable);
+        variable.high.abs_diff(variable.low) / self.step.unsigned_abs() + 1
+    }
+
     fn is_strict(&self) -> bool {
         !matches!(self.op, Op::Le | Op::Ge | Op::LeU | Op::GeU)
     }

@@ -15,6 +15,9 @@ use crate::opt::stage::{Plan, Subject};
 /// Accesses share a pointer if they are in one stretch of this size, so that a 16-bit offset reaches them all.
 const STRETCH_BITS: u32 = 14;
 
+/// A loop that goes round at most this often, and may stop sooner, would not repay the set-up.
+const SHORT_LOOP: u64 = 8;
+
 #[derive(Default)]
 pub(in crate::opt) struct Reducer {
     affines: Affines,
@@ -81,6 +84,12 @@ impl Reducer {
         let Subject { function, flow, target, .. } = subject;
         let (latch, back_edge) = flow.latch(function, of)?;
         self.affines.find(subject, ranges, of, function.args(back_edge));
+        let count = TripCount::of(subject, &self.affines, ranges, of, latch);
+        let is_short = count.is_some_and(|count| count.at_most(ranges) <= SHORT_LOOP);
+        if is_short && flow.members(of).iter().any(|&block| block != latch && flow.tests_for_exit(function, block, of))
+        {
+            return None;
+        }
         self.list_candidates(subject, of, latch);
 
         let (first, mut candidates) = (self.steppers.len(), core::mem::take(&mut self.candidates));
@@ -96,7 +105,7 @@ impl Reducer {
 
         let facts = flow.facts[of];
         let has_register = target.traits().counts && !facts.has_inner && !facts.has_call;
-        let count = TripCount::of(subject, &self.affines, ranges, of, latch)
+        let count = count
             .filter(|_| function.counts_down(flow.loops.header(of), latch, &flow.uses).is_none())
             .filter(|count| has_register || !facts.has_inner && self.only_counts(subject, of, count.variable, latch));
         let steppers = Span::new(first..self.steppers.len());

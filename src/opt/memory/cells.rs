@@ -80,7 +80,7 @@ impl Plan for CellKeeper {
 impl CellKeeper {
     /// `first` is the first of the loop's cells so far.
     fn consider(&mut self, subject: Subject<'_>, of: Loop, value: Value, first: usize) {
-        let Subject { function, flow, target } = subject;
+        let Subject { function, flow, target, .. } = subject;
         let (store, known) = (function.insts[value], &self.cells[first..]);
         if known.len() == 2 * target.traits().steppers
             || known.iter().any(|cell| overlap(function, &cell.store, &store) != Overlap::None)

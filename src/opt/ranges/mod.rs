@@ -25,6 +25,7 @@ pub(super) struct Ranges {
     /// What `current` was before a dominating edge narrowed it.
     undo: Vec<(Block, Value, Range)>,
     relations: Relations,
+    version: u64,
     /// For each parameter, the union of its arguments on forward edges, and on the other edges.
     arriving: IdVec<Value, [Option<Range>; 2]>,
     verdicts: IdVec<Value, Option<Verdict>>,
@@ -32,6 +33,9 @@ pub(super) struct Ranges {
 
 impl Ranges {
     pub fn compute(&mut self, subject: Subject<'_>) {
+        if core::mem::replace(&mut self.version, subject.version) == subject.version {
+            return;
+        }
         let function = subject.function;
         self.current.clear();
         for value in function.insts.ids() {
