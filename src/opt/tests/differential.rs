@@ -11,7 +11,7 @@ use crate::lir::{
     Access, Block, Builder, Callee, CalleeId, Datum, Function, Likelihood, Op, Region, Signature, Simplify, Type,
     Value, Variable, Verifier,
 };
-use crate::opt::Promoter;
+use crate::opt::promote::Promoter;
 use crate::opt::rewrite::{Context, Rewriter, Transform, Unchanged};
 use crate::random::Random;
 

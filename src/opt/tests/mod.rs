@@ -2,8 +2,8 @@ mod differential;
 mod scale;
 mod shapes;
 
-use super::Promoter;
 use super::flow::Flow;
+use super::promote::Promoter;
 use super::rewrite::Rewriter;
 use crate::lir::cfg::{Cfg, Uses};
 use crate::lir::{Function, Op, Simplify, Verifier};
