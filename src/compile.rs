@@ -2,13 +2,14 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use crate::codegen::code::Code;
 use crate::codegen::generate::Generator;
 use crate::codegen::isa::Isa;
-use crate::lir::{Function, Type};
-use crate::opt::{Optimiser, find_wide_integer};
-use crate::options::Options;
+use crate::lir::{Function, Module, Type};
+use crate::opt::{Inliner, Linking, Optimiser, find_wide_integer};
+use crate::options::{Options, Pass};
 use crate::ppc::Ppc;
 use crate::target::{Arch, Target};
 use crate::x86::X86;
@@ -37,14 +38,29 @@ pub struct Compiler {
 impl Compiler {
     /// Compiles `function`. The result depends on the arguments alone.
     pub fn compile(&mut self, function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
+        check_types(function, target)?;
+        self.translate(function, target, options)
+    }
+
+    /// Compiles each function of `module`, in its order. At `-O2` they may inline each other, so install them together.
+    pub fn compile_module(
+        &mut self,
+        module: &Module,
+        linking: Linking,
+        target: Target,
+        options: &Options,
+    ) -> Result<Vec<Code>, CompileError> {
+        module.functions.iter().try_for_each(|function| check_types(function, target))?;
+        let mut inliner = options.runs(Pass::Inline).then(|| Inliner::new(module, linking));
+        let compile = |function| match &mut inliner {
+            Some(inliner) => self.translate(inliner.run(function), target, options),
+            None => self.translate(function, target, options),
+        };
+        module.functions.iter().map(compile).collect()
+    }
+
+    fn translate(&mut self, function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
         let error = |tag, cause| CompileError { function: function.name().into(), tag, cause };
-        if function.pointer != Type::pointer(target) {
-            let bits = function.pointer.bits();
-            return Err(error(0, format!("the function was built for {bits}-bit pointers, which {target} lacks")));
-        }
-        if let Some(tag) = find_wide_integer(function, target) {
-            return Err(error(tag, format!("{} has no 64-bit integers", target.arch())));
-        }
         let legal = self.optimiser.run(function, target, options).map_err(|e| error(e.tag, e.cause.to_string()))?;
         match target.arch() {
             Arch::Ppc32 => self.ppc.run(function, legal, target, options),
@@ -52,6 +68,16 @@ impl Compiler {
         }
         .map_err(|refusal| error(refusal.tag, refusal.cause))
     }
+}
+
+fn check_types(function: &Function, target: Target) -> Result<(), CompileError> {
+    let error = |tag, cause| Err(CompileError { function: function.name().into(), tag, cause });
+    if function.pointer != Type::pointer(target) {
+        let bits = function.pointer.bits();
+        return error(0, format!("the function was built for {bits}-bit pointers, which {target} lacks"));
+    }
+    find_wide_integer(function, target)
+        .map_or(Ok(()), |tag| error(tag, format!("{} has no 64-bit integers", target.arch())))
 }
 
 /// Compiles one function with a fresh [`Compiler`].

@@ -43,6 +43,7 @@ pub mod fuzz;
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, compile};
 pub use named::UnknownName;
+pub use opt::Linking;
 pub use options::{OptLevel, Options, Pass};
 pub use target::Target;
 

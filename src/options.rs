@@ -33,6 +33,8 @@ named! {
         Promote = "promote",
         /// Repeats a loop's test at its bottom, which saves a jump each time round.
         LoopTest = "loop-test",
+        /// Puts the bodies of a module's small functions in place of calls to them.
+        Inline = "inline",
         /// Removes the branches, checks, masks and extensions that bounds and known bits show cannot matter.
         Ranges = "ranges",
         /// Skips a branch on the ways into it that settle it.

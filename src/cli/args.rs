@@ -46,6 +46,9 @@ pub enum Command {
         files: Vec<PathBuf>,
         #[command(flatten)]
         settings: RunArgs,
+        /// Do so for every optional pass of the level, not just the peepholes
+        #[arg(long)]
+        passes: bool,
         /// Print JSON rather than tables
         #[arg(long)]
         json: bool,
@@ -75,7 +78,7 @@ pub struct CompileArgs {
     /// The calling convention
     #[arg(long, default_value = "sysv")]
     abi: Abi,
-    /// 0 translates plainly; 1 and 2 fold, share, promote slots and run the peepholes
+    /// 0 translates plainly; 1 folds, shares, promotes slots and runs the peepholes; 2 optimises whole fragments
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = one_of!(OptLevel))]
     level: OptLevel,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use ppcjit::Pass;
 use ppcjit::report::{self, Comparison, EngineKind, Runner};
 use tracing_subscriber::EnvFilter;
 
@@ -26,7 +27,7 @@ fn main() -> ExitCode {
     let status = match command {
         Command::Run { file, settings } => run(&file, &settings),
         Command::List { file, settings } => list(&file, &settings),
-        Command::Compare { files, settings, json } => compare(&files, &settings, json),
+        Command::Compare { files, settings, passes, json } => compare(&files, &settings, passes, json),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),
     };
@@ -61,16 +62,19 @@ fn list(file: &Path, settings: &CompileArgs) -> Result<Status, Failure> {
 }
 
 /// Goes on past a file that fails. Bad input or a difference outranks a fault.
-fn compare(files: &[PathBuf], settings: &RunArgs, json: bool) -> Result<Status, Failure> {
+fn compare(files: &[PathBuf], settings: &RunArgs, every_pass: bool, json: bool) -> Result<Status, Failure> {
     if settings.engine == EngineKind::Interp {
         conflict("`compare` measures compiled code, which `--engine interp` does not run");
     }
     if settings.compile.stats.is_some() && files.len() > 1 {
         conflict("`--stats` describes one file; `--json` has the figures of several");
     }
+    let level = settings.compile.options().level();
+    let of_level = Vec::from_iter(Pass::ALL.iter().copied().filter(|pass| pass.level() <= level));
+    let passes = if every_pass { &of_level } else { Pass::PEEPHOLES };
     let (mut statuses, mut entries) = (Vec::new(), Vec::new());
     for file in files {
-        let (input, comparison) = match compare_file(file, settings) {
+        let (input, comparison) = match compare_file(file, settings, passes) {
             Ok(compared) => compared,
             Err(failure) => {
                 statuses.push(failure.report());
@@ -100,9 +104,9 @@ fn compare(files: &[PathBuf], settings: &RunArgs, json: bool) -> Result<Status, 
     Ok(statuses.into_iter().min().unwrap_or(Status::Done))
 }
 
-fn compare_file(file: &Path, settings: &RunArgs) -> Result<(Input, Comparison), Failure> {
+fn compare_file(file: &Path, settings: &RunArgs, passes: &[Pass]) -> Result<(Input, Comparison), Failure> {
     let (target, input) = (settings.target(), Input::read(file)?);
-    let comparison = report::compare(&input.parse(target)?, &settings.runner());
+    let comparison = report::compare_passes(&input.parse(target)?, &settings.runner(), passes);
     let comparison = comparison.map_err(|error| input.not_started(error))?;
     Ok((input, comparison))
 }

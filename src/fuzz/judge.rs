@@ -23,7 +23,7 @@ use crate::jit::Jit;
 use crate::lir::{self, Datum, Module, Signature, Type};
 use crate::report::EngineKind;
 use crate::runtime::{Fault, Outcome, RunError};
-use crate::{Code, Compiler, Target};
+use crate::{Code, Compiler, Linking, Target};
 
 /// A generated program takes about a thousandth of this.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
@@ -63,9 +63,8 @@ impl Judge {
         })?;
         let codes = self.stage(Stage::Compile, |judge| {
             let folded = config.folded.then(|| lir::parse_simplified(text, target)).transpose()?;
-            let functions = folded.as_ref().unwrap_or(&module).functions.iter();
-            let codes = functions.map(|function| judge.compiler.compile(function, target, &config.options()));
-            Ok(codes.collect::<Result<Vec<_>, _>>()?)
+            let module = folded.as_ref().unwrap_or(&module);
+            Ok(judge.compiler.compile_module(module, Linking::Closed, target, &config.options())?)
         })?;
         for engine in config.engines() {
             self.stage(Stage::Run(engine), |judge| {

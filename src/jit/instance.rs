@@ -15,6 +15,7 @@ use crate::codegen::code::Code;
 use crate::compile::Compiler;
 use crate::lir::{Builtin, Datum, Function, Link, Module, Signature};
 use crate::machine::{self, Engine};
+use crate::opt::Linking;
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
 use crate::target::Target;
@@ -214,10 +215,10 @@ impl<'a> Jit<'a> {
     }
 
     /// Compiles, installs and links the functions of `module`, sets its globals, and gives them in its order.
+    ///
+    /// A call that [`Pass::Inline`](crate::Pass::Inline) has replaced keeps its callee's body when that is freed.
     pub fn install_module(&mut self, module: &Module, options: &Options) -> Result<Vec<FragmentId>, InstallError> {
-        let target = self.target();
-        let codes = module.functions.iter().map(|function| self.compiler.compile(function, target, options));
-        let codes = codes.collect::<Result<_, _>>()?;
+        let codes = self.compiler.compile_module(module, Linking::Open, self.target(), options)?;
         let ids = self.install_linked(codes, &module.links)?;
         self.put_globals(&module.globals).inspect_err(|_| _ = self.free_all(&ids))?;
         Ok(ids)

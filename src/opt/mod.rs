@@ -3,6 +3,7 @@
 mod branches;
 mod clone;
 mod flow;
+mod inline;
 mod legalise;
 mod loops;
 mod memory;
@@ -15,6 +16,8 @@ mod strength;
 mod tests;
 
 use branches::{IfConverter, Sinker, Threader};
+pub(crate) use inline::Inliner;
+pub use inline::Linking;
 use legalise::Legaliser;
 pub(crate) use legalise::find_wide_integer;
 use loops::{Hoister, Peeler, Reducer, Rotator, Unroller};

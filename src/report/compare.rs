@@ -1,4 +1,4 @@
-//! What the peepholes are worth: one program with all of them, with none, and without each in turn.
+//! What passes are worth: one program with all of them, with none, and without each in turn.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -11,11 +11,11 @@ use crate::options::Pass;
 use crate::runtime::{Fault, Outcome};
 use crate::target::Target;
 
-/// One setting of the peepholes, and how the program did with it.
+/// One setting of the passes, and how the program did with it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Variant {
-    /// `all on`, `all off`, or `no` and a peephole's name.
+    /// `all on`, `all off`, or `no` and a pass's name.
     pub name: String,
     /// What the program printed.
     pub output: String,
@@ -32,8 +32,13 @@ pub struct Comparison {
 
 /// Runs `module` as `runner` says, then with all the peepholes off, then with each off alone.
 pub fn compare(module: &Module, runner: &Runner) -> Result<Comparison, SetupError> {
-    let together: [(String, &[Pass]); 2] = [("all on".into(), &[]), ("all off".into(), Pass::PEEPHOLES)];
-    let alone = Pass::PEEPHOLES.chunks(1).map(|pass| (format!("no {}", pass[0]), pass));
+    compare_passes(module, runner, Pass::PEEPHOLES)
+}
+
+/// As [`compare`], for any `passes`.
+pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Result<Comparison, SetupError> {
+    let together: [(String, &[Pass]); 2] = [("all on".into(), &[]), ("all off".into(), passes)];
+    let alone = passes.chunks(1).map(|pass| (format!("no {}", pass[0]), pass));
     let measure = |(name, off): (String, &[Pass])| {
         let (mut runner, mut output) = (runner.clone().counting(true), String::new());
         runner.options = runner.options.without(off);
@@ -78,7 +83,7 @@ impl Variant {
 const HEADINGS: [&str; 5] = ["code bytes", "instructions", "loads", "stores", "branches"];
 
 impl Comparison {
-    /// Every setting. The first has all the peepholes on, and the rest are measured against it.
+    /// Every setting. The first has all the passes on, and the rest are measured against it.
     pub fn variants(&self) -> &[Variant] {
         &self.variants
     }

@@ -12,6 +12,7 @@ use crate::codegen::isa::Disassembly;
 use crate::compile::{CompileError, Compiler, isa};
 use crate::lir::GlobalUse;
 use crate::lir::{Module, Signature};
+use crate::opt::Linking;
 use crate::options::Options;
 use crate::target::{Endian, Target};
 
@@ -24,13 +25,9 @@ const ASSEMBLY_WIDTH: usize = 30;
 
 /// Compiles each function of `module` and lists it, beside the `source` that it was parsed from, if any.
 pub fn list(module: &Module, source: Option<&str>, target: Target, options: &Options) -> Result<String, CompileError> {
-    let (mut compiler, lines) = (Compiler::default(), source.map(source::lines));
-    let mut listings = Vec::new();
-    for function in &module.functions {
-        let code = compiler.compile(function, target, &options.annotated())?;
-        listings.push(Sheet::new(&code, lines.as_deref()).to_string());
-    }
-    Ok(listings.join("\n"))
+    let codes = Compiler::default().compile_module(module, Linking::Closed, target, &options.annotated())?;
+    let lines = source.map(source::lines);
+    Ok(Vec::from_iter(codes.iter().map(|code| Sheet::new(code, lines.as_deref()).to_string())).join("\n"))
 }
 
 /// Displays one function's code. Labels' names and notes need [`Options::annotated`].

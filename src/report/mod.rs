@@ -9,7 +9,7 @@ mod runner;
 mod source;
 
 #[cfg(feature = "std")]
-pub use compare::{Comparison, Variant, compare};
+pub use compare::{Comparison, Variant, compare, compare_passes};
 pub use instructions::{instruction_set, instructions_in};
 pub use listing::{Listing, list};
 #[cfg(feature = "std")]

@@ -12,6 +12,7 @@ use crate::interp::Interpreter;
 use crate::jit::InstallError;
 use crate::lir::{Datum, Function, Module};
 use crate::named::named;
+use crate::opt::Linking;
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Outcome, RunError};
 use crate::target::Target;
@@ -166,11 +167,10 @@ impl Runner {
         Ok(Run { outcome, stats })
     }
 
-    /// Only compiles `module`, and gives the figures that need no run.
+    /// Only compiles `module`, as [`Linking::Closed`], and gives the figures that need no run.
     pub fn compile(&self, module: &Module) -> Result<(Vec<Code>, Stats), CompileError> {
         let (mut compiler, start) = (Compiler::default(), Instant::now());
-        let codes = module.functions.iter().map(|function| compiler.compile(function, self.target, &self.options));
-        let codes = codes.collect::<Result<Vec<_>, _>>()?;
+        let codes = compiler.compile_module(module, Linking::Closed, self.target, &self.options)?;
         let compile_ns = start.elapsed().as_nanos() as u64;
         let code_bytes = codes.iter().map(|code| code.bytes().len() as u64).sum();
         Ok((codes, Stats { code_bytes, compile_ns, ..Stats::of_source(module) }))

@@ -55,12 +55,12 @@ targets! {
     host: Arch::X86_64 => natively;
 }
 
-/// On every CPU, at `-O0` and `-O1`, with the peepholes on and off.
+/// On every CPU, at every level, with the peepholes on and off.
 fn compiled_on(engine: EngineKind, arch: Arch, programs: fn(Target) -> Vec<Program>) {
     let mut runners = Vec::new();
     for &cpu in arch.cpus() {
         let target = Target::new(arch).with_cpu(cpu).unwrap();
-        for level in [OptLevel::O0, OptLevel::O1] {
+        for &level in OptLevel::ALL {
             for (flag, off) in [("", &[][..]), (" --no-peephole", Pass::PEEPHOLES)] {
                 let options = Options::new(level).without(off).checked();
                 runners.push((format!("with --cpu {cpu} -O{level}{flag}"), Runner::new(target, options).on(engine)));
