@@ -63,6 +63,8 @@ named! {
         Ctr = "ctr",
         /// Steps a pointer in the load or store that uses it.
         Update = "update",
+        /// Keeps a short loop within one cache line on x86.
+        Align = "align",
     }
 }
 

@@ -1,6 +1,7 @@
 //! The back end as the shared code generator sees it.
 
 use super::X86;
+use super::align::Padding;
 use super::emit::Out;
 use super::encoder::Item;
 use super::inst::{AX, CX, Cond, Inst, Mem, Operands, R11, Rm, SP};
@@ -67,7 +68,6 @@ impl Backend for X86 {
         out.inst(opcode, ty, from, stack(offset));
     }
 
-    /// Zero is not made by `xor`, which would change the flags.
     fn make(out: &mut Out<'_>, to: Reg, recipe: Recipe) {
         match (recipe, to.class()) {
             (Recipe::Slot(slot), RegClass::Int) => {
@@ -80,6 +80,7 @@ impl Backend for X86 {
                 out.copy(to, AX, Type::I32);
                 out.on(Opcode::Pop, Type::I32, Rm::Reg(AX), 0);
             }
+            (Recipe::Constant(datum), RegClass::Int) if datum.bits() == 0 => out.asm.push(Item::Zero(to)),
             (Recipe::Constant(datum), RegClass::Int) => {
                 let value = datum.bits() as i64;
                 let (opcode, ty) = match (u32::try_from(value), i32::try_from(value)) {
@@ -100,6 +101,10 @@ impl Backend for X86 {
                 );
             }
         }
+    }
+
+    fn align_loop(out: &mut Out<'_>) {
+        out.asm.push_padding(Item::LoopPadding(Padding::default()));
     }
 
     fn prologue(out: &mut Out<'_>) {

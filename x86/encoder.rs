@@ -1,11 +1,14 @@
 //! x86's part in assembling: short and near branches, and the jumps that a link patches.
 
 use super::X86;
-use super::inst::{Cond, Inst, Operands};
-use super::table::Opcode;
-use crate::codegen::assembly::{Assembly, Branch, Encoder};
+use super::align::Padding;
+use super::inst::{Cond, Inst, Operands, Rm};
+use super::table::{FlagUse, Opcode};
+use crate::codegen::assembly::{Assembly, Body, Branch, Encoder};
 use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
 use crate::codegen::relax::Form;
+use crate::options::Pass;
+use crate::target::Reg;
 
 const SHORT: Form = Form { name: "short", len: 2, origin: 2, reach: -128..=127 };
 
@@ -29,6 +32,13 @@ pub(crate) enum Item {
     PatchableJump,
     /// A call likewise. It returns to its own end, so it takes only the padding that it needs.
     PatchableCall,
+    /// Clears a register and leaves the flags alone.
+    Zero(Reg),
+    LoopPadding(Padding),
+}
+
+fn zero_by_move(reg: Reg) -> Inst {
+    Inst::new(Opcode::MovImm, Operands { rm: Rm::Reg(reg), ..Operands::NONE })
 }
 
 impl Encoder for X86 {
@@ -51,19 +61,37 @@ impl Encoder for X86 {
     }
 
     /// These CPUs reorder instructions by themselves, and ignore hints.
-    fn improve(_: &mut Assembly<X86>) {}
+    fn improve(assembly: &mut Assembly<X86>) {
+        if assembly.options().runs(Pass::Strength) {
+            clear_by_xor(assembly);
+        }
+        if assembly.options().runs(Pass::Align) {
+            for index in 0..assembly.items.len() {
+                if let Body::Inst(Item::LoopPadding(_), role) = assembly.items[index].body {
+                    let padding = Padding::before(&assembly.items[index + 1..]);
+                    assembly.items[index].body = Body::Inst(Item::LoopPadding(padding), role);
+                }
+            }
+        }
+    }
 
     #[inline]
     fn len(item: Item) -> u32 {
         match item {
             Item::Inst(inst) => inst.bytes().len() as u32,
             Item::PatchableJump | Item::PatchableCall => PATCHABLE_JUMP_LEN as u32,
+            Item::Zero(reg) => zero_by_move(reg).bytes().len() as u32,
+            Item::LoopPadding(padding) => padding.most(),
         }
     }
 
     #[inline]
     fn len_at(item: Item, offset: u32) -> u32 {
-        X86::len(item) - if matches!(item, Item::PatchableCall) { offset % 4 } else { 0 }
+        match item {
+            Item::PatchableCall => X86::len(item) - offset % 4,
+            Item::LoopPadding(padding) => padding.len_at(offset),
+            _ => X86::len(item),
+        }
     }
 
     #[inline]
@@ -71,6 +99,11 @@ impl Encoder for X86 {
         let start = code.bytes.len();
         let inst = match item {
             Item::Inst(inst) => inst,
+            Item::Zero(reg) => zero_by_move(reg),
+            Item::LoopPadding(padding) => {
+                padding.encode(code);
+                return Ok(());
+            }
             Item::PatchableJump => {
                 code.bytes.extend_from_slice(&NOP[start % 4..]);
                 Inst::new(Opcode::Jmp, Operands::NONE)
@@ -98,5 +131,23 @@ impl Encoder for X86 {
         };
         let cond = branch.cond.unwrap_or(Operands::NONE.cond);
         code.bytes.extend_from_slice(Inst::new(opcode, Operands { imm, cond, ..Operands::NONE }).bytes());
+    }
+}
+
+/// Clears registers with the shorter `xor` where no condition is waiting to be used. None waits across a jump.
+fn clear_by_xor(assembly: &mut Assembly<X86>) {
+    let mut is_waiting = false;
+    for item in assembly.items.iter_mut().rev() {
+        match item.body {
+            Body::Branch(branch) => is_waiting = branch.cond.is_some(),
+            Body::Inst(Item::Inst(inst), _) if inst.flags != FlagUse::None => {
+                is_waiting = inst.flags == FlagUse::Reads;
+            }
+            Body::Inst(Item::Zero(reg), role) if !is_waiting => {
+                let xor = Inst::new(Opcode::Xor, Operands { reg, rm: Rm::Reg(reg), ..Operands::NONE });
+                item.body = Body::Inst(Item::Inst(xor), role);
+            }
+            _ => {}
+        }
     }
 }

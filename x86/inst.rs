@@ -1,6 +1,6 @@
 //! One instruction on physical registers, as its bytes.
 
-use super::table::{ByteOperand, Form, Immediate, Opcode, Prefix};
+use super::table::{ByteOperand, FlagUse, Form, Immediate, Opcode, Prefix};
 use crate::lir::Type;
 use crate::target::Reg;
 
@@ -19,6 +19,7 @@ impl Cond {
     pub const BELOW: Cond = Cond(2);
     pub const EQUAL: Cond = Cond(4);
     pub const ABOVE: Cond = Cond(7);
+    pub const SIGN: Cond = Cond(8);
     pub const LESS: Cond = Cond(12);
     pub const GREATER: Cond = Cond(15);
 
@@ -67,14 +68,16 @@ impl Operands {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Inst {
-    bytes: [u8; 15],
+    bytes: [u8; 14],
     len: u8,
+    pub(super) flags: FlagUse,
 }
 
 impl Inst {
     #[inline]
     pub(super) fn new(opcode: Opcode, Operands { ty, reg, rm, imm, cond }: Operands) -> Inst {
-        let (row, mut inst) = (opcode.row(), Inst::default());
+        let row = opcode.row();
+        let mut inst = Inst { flags: row.flags, ..Inst::default() };
         match (row.prefix, ty) {
             (Prefix::Always(byte), _) => inst.push(byte),
             (Prefix::OfType, Type::F32) => inst.push(0xf3),

@@ -1,5 +1,6 @@
 //! The x86 back end, for 32 and 64 bits.
 
+mod align;
 mod backend;
 #[cfg(feature = "std")]
 mod decode;

@@ -36,6 +36,15 @@ pub(super) enum ByteOperand {
     Rm,
 }
 
+/// An instruction's part in conditions. One that changes the flags only in passing has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum FlagUse {
+    #[default]
+    None,
+    Sets,
+    Reads,
+}
+
 #[derive(Debug)]
 pub(super) struct Row {
     pub prefix: Prefix,
@@ -44,11 +53,19 @@ pub(super) struct Row {
     pub form: Form,
     pub immediate: Immediate,
     pub byte_operand: ByteOperand,
+    pub flags: FlagUse,
 }
 
 impl Row {
     const fn new(code: u16, form: Form) -> Row {
-        Row { prefix: Prefix::None, code, form, immediate: Immediate::None, byte_operand: ByteOperand::None }
+        Row {
+            prefix: Prefix::None,
+            code,
+            form,
+            immediate: Immediate::None,
+            byte_operand: ByteOperand::None,
+            flags: FlagUse::None,
+        }
     }
 
     const fn prefix(self, byte: u8) -> Row {
@@ -65,6 +82,10 @@ impl Row {
 
     const fn shortest_imm(self) -> Row {
         Row { immediate: Immediate::Shortest, ..self }
+    }
+
+    const fn flags(self, flags: FlagUse) -> Row {
+        Row { flags, ..self }
     }
 
     const fn byte(self, byte_operand: ByteOperand) -> Row {
@@ -119,22 +140,22 @@ instructions! {
     Pop(0x58, InOpcode);
 
     // Integer arithmetic
-    Add(0x03, RegRm);
-    Or(0x0b, RegRm);
-    And(0x23, RegRm);
-    Sub(0x2b, RegRm);
-    Xor(0x33, RegRm);
-    Cmp(0x3b, RegRm);
-    Test(0x85, RegRm);
-    Imul(0x0faf, RegRm);
-    AddImm(0x81, Rm(0)).shortest_imm();
-    OrImm(0x81, Rm(1)).shortest_imm();
-    AndImm(0x81, Rm(4)).shortest_imm();
-    SubImm(0x81, Rm(5)).shortest_imm();
-    XorImm(0x81, Rm(6)).shortest_imm();
-    CmpImm(0x81, Rm(7)).shortest_imm();
-    TestImm(0xf7, Rm(0)).imm(4);
-    ImulImm(0x69, RegRm).shortest_imm();
+    Add(0x03, RegRm).flags(FlagUse::Sets);
+    Or(0x0b, RegRm).flags(FlagUse::Sets);
+    And(0x23, RegRm).flags(FlagUse::Sets);
+    Sub(0x2b, RegRm).flags(FlagUse::Sets);
+    Xor(0x33, RegRm).flags(FlagUse::Sets);
+    Cmp(0x3b, RegRm).flags(FlagUse::Sets);
+    Test(0x85, RegRm).flags(FlagUse::Sets);
+    Imul(0x0faf, RegRm).flags(FlagUse::Sets);
+    AddImm(0x81, Rm(0)).shortest_imm().flags(FlagUse::Sets);
+    OrImm(0x81, Rm(1)).shortest_imm().flags(FlagUse::Sets);
+    AndImm(0x81, Rm(4)).shortest_imm().flags(FlagUse::Sets);
+    SubImm(0x81, Rm(5)).shortest_imm().flags(FlagUse::Sets);
+    XorImm(0x81, Rm(6)).shortest_imm().flags(FlagUse::Sets);
+    CmpImm(0x81, Rm(7)).shortest_imm().flags(FlagUse::Sets);
+    TestImm(0xf7, Rm(0)).imm(4).flags(FlagUse::Sets);
+    ImulImm(0x69, RegRm).shortest_imm().flags(FlagUse::Sets);
     Not(0xf7, Rm(2));
     Neg(0xf7, Rm(3));
     MulWide(0xf7, Rm(4));
@@ -152,15 +173,15 @@ instructions! {
     ShlImm(0xc1, Rm(4)).imm(1);
     ShrImm(0xc1, Rm(5)).imm(1);
     SarImm(0xc1, Rm(7)).imm(1);
-    Bsf(0x0fbc, RegRm);
-    Bsr(0x0fbd, RegRm);
+    Bsf(0x0fbc, RegRm).flags(FlagUse::Sets);
+    Bsr(0x0fbd, RegRm).flags(FlagUse::Sets);
     Bswap(0x0fc8, InOpcode);
 
     // These take a condition in the opcode's low four bits.
-    Cmov(0x0f40, RegRm);
-    Set(0x0f90, Rm(0)).byte(ByteOperand::Rm);
-    JccShort(0x70, Bare).imm(1);
-    Jcc(0x0f80, Bare).imm(4);
+    Cmov(0x0f40, RegRm).flags(FlagUse::Reads);
+    Set(0x0f90, Rm(0)).byte(ByteOperand::Rm).flags(FlagUse::Reads);
+    JccShort(0x70, Bare).imm(1).flags(FlagUse::Reads);
+    Jcc(0x0f80, Bare).imm(4).flags(FlagUse::Reads);
 
     // Control
     JmpShort(0xeb, Bare).imm(1);
@@ -190,8 +211,8 @@ instructions! {
     Andps(0x0f54, RegRm);
     Orps(0x0f56, RegRm);
     Xorps(0x0f57, RegRm);
-    Ucomiss(0x0f2e, RegRm);
-    Ucomisd(0x0f2e, RegRm).prefix(0x66);
+    Ucomiss(0x0f2e, RegRm).flags(FlagUse::Sets);
+    Ucomisd(0x0f2e, RegRm).prefix(0x66).flags(FlagUse::Sets);
     Cvtsi2ss(0x0f2a, RegRm).prefix(0xf3);
     Cvtsi2sd(0x0f2a, RegRm).prefix(0xf2);
     Cvttss2si(0x0f2c, RegRm).prefix(0xf3);

@@ -61,6 +61,9 @@ pub(crate) trait Backend: Encoder {
 
     fn make(out: &mut Emitter<'_, Self>, to: Reg, recipe: Recipe);
 
+    /// Comes before the header of a hot loop that has no other inside it.
+    fn align_loop(_out: &mut Emitter<'_, Self>) {}
+
     fn prologue(out: &mut Emitter<'_, Self>);
 
     /// Restores the saved registers and pops the frame.

@@ -17,6 +17,8 @@ pub struct Code {
     /// Instructions, then constants and jump tables.
     pub(crate) bytes: Vec<u8>,
     pub(crate) text_len: u32,
+    /// Its loops are laid out for an address that is a multiple of this.
+    pub(crate) best_alignment: u32,
     pub(crate) relocations: Vec<Relocation>,
     /// Indexed by `CalleeId`, with their signatures as the client gave them.
     pub(crate) callees: Vec<Callee>,
@@ -113,6 +115,7 @@ impl Code {
             signature,
             bytes,
             text_len,
+            best_alignment: 1,
             relocations,
             callees,
             exits,

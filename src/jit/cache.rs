@@ -140,7 +140,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let size = footprint(&code);
         let address = match offset {
             _ if self.used + size > self.limit => None,
-            None => self.room.allocate(size),
+            None => self.room.allocate_preferring(size, code.best_alignment.into()),
             Some(offset) => match self.room.allocate_at(self.space.range().start.saturating_add(offset), size) {
                 None => return Err(InstallError::BadPlace { function: code.name, offset }),
                 address => address,

@@ -5,12 +5,14 @@ use core::fmt;
 
 use super::legalise::{Emitter, divides_by_shifting};
 use crate::lir::{Datum, Flags, Function, Inst, Op, Type, Value};
-use crate::target::Target;
+use crate::target::{Arch, Target};
 
 /// A cheaper way to apply a constant to some `x`.
 #[derive(Clone, Copy)]
 pub(super) enum Reduction {
     Multiply(i64, Terms),
+    /// Multiplication by a power of two times one more than an index's scale, which an addressing mode can do.
+    Scale(i64),
     Divide(Divisor),
     Remainder(Divisor),
     /// Multiplication by the exact reciprocal of this power of two.
@@ -24,6 +26,10 @@ impl Reduction {
         match inst.op {
             Op::Mul => {
                 let factor = function.int(inst.args[1])?;
+                let scale = (factor >> factor.trailing_zeros().min(63)) - 1;
+                if (2..=target.traits().max_scale).contains(&scale) && scale.count_ones() == 1 {
+                    return Some(Reduction::Scale(factor));
+                }
                 let terms = Terms::of(factor, inst.ty).filter(|terms| terms.beat_multiplying(factor, target))?;
                 Some(Reduction::Multiply(factor, terms))
             }
@@ -43,6 +49,12 @@ impl Reduction {
     pub fn emit(self, e: &mut Emitter<'_>, x: Value) -> Value {
         match self {
             Reduction::Multiply(_, terms) => terms.emit(e, x),
+            Reduction::Scale(factor) => {
+                let twos = factor.trailing_zeros();
+                let scaled = e.shift(Op::Shl, x, (factor >> twos).ilog2());
+                let sum = e.binary(Op::Add, x, scaled);
+                e.shift(Op::Shl, sum, twos)
+            }
             Reduction::Divide(divisor) if divisor.signed => divisor.signed_quotient(e, x),
             Reduction::Divide(divisor) => unsigned_quotient(e, x, divisor.magnitude),
             Reduction::Remainder(divisor) => divisor.remainder(e, x),
@@ -56,7 +68,9 @@ impl fmt::Display for Reduction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Reduction::Multiply(factor, terms) if terms.len == 1 => write!(f, "multiply by {factor} as a shift"),
-            Reduction::Multiply(factor, _) => write!(f, "multiply by {factor} as shifts and adds"),
+            Reduction::Multiply(factor, _) | Reduction::Scale(factor) => {
+                write!(f, "multiply by {factor} as shifts and adds")
+            }
             Reduction::Divide(divisor) => write!(f, "divide by {divisor}"),
             Reduction::Remainder(divisor) => write!(f, "remainder by {divisor}"),
             Reduction::Reciprocal(divisor) => write!(f, "divide by {divisor:?} as a multiplication"),
@@ -119,7 +133,9 @@ impl Terms {
             _ => (2, 1 + u8::from(factor as u16 != 0)),
         };
         let latency = target.cpu().spec().latency;
-        depth * latency.alu < latency.multiply[size] && count <= 3 + loads
+        // x86 multiplies by any constant in one instruction, and must copy a value to shift it.
+        let most = if target.arch() == Arch::Ppc32 { 3 + loads } else { 2 };
+        depth * latency.alu < latency.multiply[size] && count <= most
     }
 
     fn emit(&self, e: &mut Emitter<'_>, x: Value) -> Value {
@@ -180,13 +196,8 @@ impl Divisor {
             return if negative { e.unary(Op::Neg, quotient) } else { quotient };
         }
         let (multiplier, shift) = magic(magnitude, ty.bits(), 1);
-        let mut high = e.with_int(Op::MulHigh, x, multiplier as i64);
-        if multiplier >> (ty.bits() - 1) != 0 {
-            // The multiplier was read as negative, which took one `x` from the high half.
-            high = e.binary(Op::Add, high, x);
-        }
         // The shift rounds down, so a negative `x` needs one more.
-        let (floor, sign) = (e.shift(Op::Shr, high, shift), e.sign_mask(x));
+        let (floor, sign) = (shifted_product(e, x, multiplier, shift, true), e.sign_mask(x));
         if negative { e.binary(Op::Sub, sign, floor) } else { e.binary(Op::Sub, floor, sign) }
     }
 
@@ -243,8 +254,27 @@ fn unsigned_quotient(e: &mut Emitter<'_>, x: Value, divisor: u64) -> Value {
         let mean = e.binary(Op::Add, half_gap, high);
         return e.shift(Op::ShrU, mean, shift - 1);
     };
-    let high = e.with_int(Op::MulHighU, x, multiplier as i64);
-    e.shift(Op::ShrU, high, shift)
+    shifted_product(e, x, multiplier, shift, false)
+}
+
+/// The high half of `x` times an unsigned multiplier of its own width, shifted right.
+fn shifted_product(e: &mut Emitter<'_>, x: Value, multiplier: u128, shift: u32, signed: bool) -> Value {
+    let (bits, [extend, multiply_high, shift_right]) = (
+        e.type_of(x).bits(),
+        if signed { [Op::ToI64, Op::MulHigh, Op::Shr] } else { [Op::UToI64, Op::MulHighU, Op::ShrU] },
+    );
+    if bits < 8 * e.target.word_bytes() {
+        let wide = e.unary(extend, x);
+        let product = e.with_int(Op::Mul, wide, multiplier as i64);
+        let quotient = e.shift(shift_right, product, bits + shift);
+        return e.unary(Op::ToI32, quotient);
+    }
+    let mut high = e.with_int(multiply_high, x, multiplier as i64);
+    if signed && multiplier >> (bits - 1) != 0 {
+        // The multiplier was read as negative, which took one `x` from the high half.
+        high = e.binary(Op::Add, high, x);
+    }
+    e.shift(shift_right, high, shift)
 }
 
 /// The multiplier and the least shift with which `x * multiplier >> (bits + shift)` is `x / divisor`, for every `x` of

@@ -38,6 +38,21 @@ impl Heap {
         Some(address)
     }
 
+    /// Like [`allocate`](Self::allocate), at a multiple of `alignment` if there is room for that.
+    pub(crate) fn allocate_preferring(&mut self, bytes: u64, alignment: u64) -> Option<u64> {
+        if alignment > Heap::ALIGNMENT {
+            // The best fit may happen to suit, and one with room to spare is sure to.
+            for least in [bytes, bytes.saturating_add(alignment)] {
+                let start =
+                    self.gaps.range((least, 0)..).next().and_then(|gap| gap.1.checked_next_multiple_of(alignment));
+                if let Some(address) = start.and_then(|start| self.allocate_at(start, bytes)) {
+                    return Some(address);
+                }
+            }
+        }
+        self.allocate(bytes)
+    }
+
     /// Takes a block of `bytes` bytes at `address`, unless that is unaligned or not all free.
     pub(crate) fn allocate_at(&mut self, address: u64, bytes: u64) -> Option<u64> {
         let end = address.checked_add(bytes.max(1).checked_next_multiple_of(Heap::ALIGNMENT)?)?;

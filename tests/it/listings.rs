@@ -54,6 +54,32 @@ fn x86_operands() {
     assert_golden("operands-x86-64", "operands", Target::X86_64, FAST);
 }
 
+#[cfg(feature = "std")]
+#[test]
+fn x86_idioms() {
+    assert_golden("idioms-x86-64", "idioms", Target::X86_64, FAST);
+}
+
+/// Whatever comes before the loop, in its function or in the code space.
+#[cfg(feature = "unicorn")]
+#[test]
+fn a_short_x86_loop_is_placed_within_one_cache_line() {
+    let mut jit = ppcjit::jit::Jit::emulated(Target::X86_64).unwrap();
+    let mut crosses = |stores: usize, options: Options| {
+        let before = "sti x p 0 volatile\n".repeat(stores);
+        let body = "top: y = ldi p 0 volatile\nsti y p 1000 volatile\njt y top\nreti x";
+        let source = format!(".begin spin(p i) i\np = arg 0\nx = arg 1\n{before}{body}\n.end\n");
+        let id = jit.install_module(&lir::parse(&source, Target::X86_64).unwrap(), &options).unwrap()[0];
+        // The loop's last instruction is the function's last short `jne`.
+        let text = jit.code(id).unwrap().text();
+        let branch = text.iter().rposition(|&byte| byte == 0x75).unwrap();
+        let end = jit.address(id).unwrap() + branch as u64 + 2;
+        end.wrapping_add_signed((text[branch + 1] as i8).into()) / 64 != (end - 1) / 64
+    };
+    assert!((0..40).any(|stores| crosses(stores, Options::default().without(&[Pass::Align]))));
+    assert!(!(0..40).any(|stores| crosses(stores, Options::default())));
+}
+
 /// The branch is over 32 KiB from its label, where the 14-bit form would be wrong.
 #[test]
 fn short_branch_declines_out_of_reach() {

@@ -62,8 +62,8 @@ fn on_x86_only_strength_and_short_branch_change_the_code() {
     for target in [Target::X86, Target::X86_64] {
         let comparison = compare(&lir::parse(LOOP, target).unwrap(), &Runner::new(target, Options::default())).unwrap();
         assert!(comparison.agrees());
-        let size = |variant: &ppcjit::report::Variant| variant.run.stats.code_bytes;
-        let changed = comparison.variants().iter().filter(|variant| size(variant) != size(&comparison.variants()[0]));
+        let cost = |variant: &ppcjit::report::Variant| (variant.run.stats.code_bytes, variant.run.stats.executed);
+        let changed = comparison.variants().iter().filter(|variant| cost(variant) != cost(&comparison.variants()[0]));
         let names: Vec<_> = changed.map(|variant| &variant.name).filter(|name| name.starts_with("no")).collect();
         assert_eq!(names, ["no strength", "no short-branch"]);
     }

@@ -1,4 +1,4 @@
-//! Comparisons and overflow checks. The flags are set right before each use, and never kept.
+//! Comparisons and overflow checks. The flags are set right before their use.
 
 use super::source::Source;
 use super::{Cx, integer};
@@ -7,16 +7,58 @@ use crate::x86::inst::Cond;
 use crate::x86::op::X86Op;
 use crate::x86::table::Opcode;
 
+/// Room for a constant and a comparison between an instruction and a branch.
+const NEAR: u32 = 3;
+
 pub(in crate::x86) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
     if inst.op == Op::Branch {
-        return condition(cx, inst.args[0]);
+        return from_arithmetic(cx, inst.args[0]).unwrap_or_else(|| condition(cx, inst.args[0]));
     }
-    integer::binary(cx, inst);
+    let result = cx.result();
+    integer::binary(cx, inst, result, X86Op::Commutative);
     Cond::OVERFLOW
 }
 
+/// A branch on the sign of a result, or on whether it is zero, does the arithmetic itself and takes its flags.
+fn from_arithmetic(cx: &mut Cx<'_>, tester: Value) -> Option<Cond> {
+    let test = &cx.function.insts[tester];
+    let (value, cond) = match (test.op.shape() == Shape::Compare).then(|| cx.comparison(test)) {
+        None => (tester, Cond::EQUAL.inverted()),
+        Some((_, _, y)) if cx.immediate(y) != Some(0) => return None,
+        Some((op @ (Op::Eq | Op::Ne), x, _)) => (x, after_comparing(op)),
+        Some((Op::Lt, x, _)) => (x, Cond::SIGN),
+        Some((Op::Ge, x, _)) => (x, Cond::SIGN.inverted()),
+        Some(_) => return None,
+    };
+    let inst = &cx.function.insts[value];
+    // `test` does a lone `and` and needs no register for it.
+    let suits =
+        matches!(inst.op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor) && cx.fusable(value, Op::And).is_none();
+    // Two operands would hold one register more than their result while they wait.
+    let is_cheap = || cx.immediate(inst.args[1]).is_some() || cx.value().0 - value.0 <= NEAR;
+    (suits && is_cheap() && cx.can_wait(value, tester)).then(|| {
+        let result = cx.postpone(value);
+        integer::binary(cx, inst, result, X86Op::Commutative);
+        cond
+    })
+}
+
+/// Like [`condition`], for a select. It shares the flags of a select on the same integer condition just before it.
+pub(super) fn for_select(cx: &mut Cx<'_>, value: Value) -> Cond {
+    let (insts, inst) = (&cx.function.insts, &cx.function.insts[value]);
+    let twin = cx.previous().filter(|&earlier| insts[earlier].op == Op::Select && insts[earlier].args[0] == value);
+    let is_comparison = inst.op.shape() == Shape::Compare;
+    match twin {
+        Some(twin) if !is_comparison || inst.ty.is_int() => {
+            cx.vreg(twin);
+            after_comparing(if is_comparison { cx.comparison(inst).0 } else { Op::Ne })
+        }
+        _ => condition(cx, value),
+    }
+}
+
 /// The condition that `value` is not zero.
-pub(super) fn condition(cx: &mut Cx<'_>, value: Value) -> Cond {
+fn condition(cx: &mut Cx<'_>, value: Value) -> Cond {
     let inst = &cx.function.insts[value];
     if inst.op.shape() == Shape::Compare {
         return cx.looking_through(value, |cx| compare(cx, inst));
@@ -41,6 +83,10 @@ pub(super) fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
             cx.put(X86Op::Plain, Opcode::Cmp, ty, &[x.used()], y);
         }
     }
+    after_comparing(op)
+}
+
+fn after_comparing(op: Op) -> Cond {
     match op {
         Op::Eq => Cond::EQUAL,
         Op::Ne => Cond::EQUAL.inverted(),

@@ -1,21 +1,36 @@
 //! Integer arithmetic and logic.
 
 use super::Cx;
-use super::source::{Source, scaled};
-use crate::codegen::vcode::Role;
-use crate::lir::{Datum, Flags, Inst, Op, Trap, Type};
+use super::source::{Source, is_zero_extended, scaled};
+use crate::codegen::vcode::{Role, VReg};
+use crate::lir::{Datum, Flags, Inst, Op, Trap, Type, Value};
 use crate::x86::inst::{AX, CX, Cond, DX};
-use crate::x86::op::X86Op;
+use crate::x86::op::{Plain, X86Op};
 use crate::x86::table::Opcode;
 
 pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
     let ([x, y], ty) = (cx.best_order(inst), inst.ty);
+    if let Some((x, y, offset)) = as_address(cx, inst) {
+        let sum = Source::at_sum(cx, x, y, offset);
+        return cx.finish(Opcode::Lea, ty, sum);
+    }
     match inst.op {
-        Op::Add if [x, y].iter().any(|&term| scaled(cx, term).1 > 0 && cx.fusable(term, Op::Shl).is_some()) => {
-            let sum = Source::at_sum(cx, x, y, 0);
-            cx.finish(Opcode::Lea, ty, sum);
+        Op::And if cx.immediate(y) == Some(0xff) && cx.target.word_bytes() == 8 => {
+            let x = cx.vreg(x);
+            cx.finish(Opcode::Movzx8, Type::I32, x.into());
         }
-        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => binary(cx, inst),
+        Op::And if cx.immediate(y) == Some(0xffff) => {
+            let x = cx.vreg(x);
+            cx.finish(Opcode::Movzx16, Type::I32, x.into());
+        }
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => {
+            let result = cx.result();
+            binary(cx, inst, result, X86Op::Sum);
+        }
+        Op::Shl if cx.immediate(y) == Some(1) => {
+            let regs = [cx.result(), cx.vreg(x)];
+            cx.combine(X86Op::Sum, Opcode::Add, ty, regs, regs[1].into());
+        }
         Op::Shl => shift(cx, inst, [Opcode::Shl, Opcode::ShlImm]),
         Op::Shr => shift(cx, inst, [Opcode::Sar, Opcode::SarImm]),
         Op::ShrU => shift(cx, inst, [Opcode::Shr, Opcode::ShrImm]),
@@ -34,28 +49,46 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
     }
 }
 
-/// Also the overflow operations, whose flags are then those of their arithmetic.
-pub(super) fn binary(cx: &mut Cx<'_>, inst: &Inst) {
-    let ([x, y], ty) = (cx.best_order(inst), inst.ty);
-    let [opcode, with_immediate] = match inst.op {
+/// The terms and the offset of a sum with a shift in it, which one `lea` can do.
+fn as_address(cx: &Cx<'_>, inst: &Inst) -> Option<(Value, Value, i32)> {
+    let (sum, offset) = match (inst.op == Op::Add).then(|| cx.immediate(inst.args[1]))? {
+        Some(offset) => cx.fusable(inst.args[0], Op::Add).map_or((inst, 0), |inner| (inner, offset)),
+        None => (inst, 0),
+    };
+    let joins = |term: Value, other: Value| {
+        let (shifted, shift) = scaled(cx, term);
+        shift > 0 && (shifted == other || cx.fusable(term, Op::Shl).is_some())
+    };
+    let [x, y, _] = sum.args;
+    (joins(x, y) || joins(y, x)).then_some((x, y, offset))
+}
+
+/// The forms of `op` with a register or memory, and with a constant.
+pub(super) fn opcodes(op: Op) -> [Opcode; 2] {
+    match op {
         Op::Add | Op::AddOverflow => [Opcode::Add, Opcode::AddImm],
         Op::Sub | Op::SubOverflow => [Opcode::Sub, Opcode::SubImm],
         Op::Mul | Op::MulOverflow => [Opcode::Imul, Opcode::ImulImm],
         Op::And => [Opcode::And, Opcode::AndImm],
         Op::Or => [Opcode::Or, Opcode::OrImm],
         _ => [Opcode::Xor, Opcode::XorImm],
-    };
+    }
+}
+
+/// Also the overflow operations. `addition` says whether the flags of a sum matter.
+pub(super) fn binary(cx: &mut Cx<'_>, inst: &Inst, result: VReg, addition: fn(Plain) -> X86Op) {
+    let ([x, y], ty, [opcode, with_immediate]) = (cx.best_order(inst), inst.ty, opcodes(inst.op));
     if let (Opcode::Imul, Some(factor)) = (opcode, cx.immediate(y)) {
         let source = Source::of(cx, x).with(factor);
-        return cx.finish(with_immediate, ty, source);
+        return cx.put(X86Op::Plain, with_immediate, ty, &[result.defined()], source);
     }
-    let regs = [cx.result(), cx.vreg(x)];
+    let regs = [result, cx.vreg(x)];
     let (opcode, source) = match cx.immediate(y) {
         Some(imm) => (with_immediate, Source::immediate(imm)),
         None => (opcode, Source::of(cx, y)),
     };
     match inst.op {
-        Op::Add => cx.combine(X86Op::Sum, opcode, ty, regs, source),
+        Op::Add => cx.combine(addition, opcode, ty, regs, source),
         op if op.commutes() => cx.combine(X86Op::Commutative, opcode, ty, regs, source),
         _ => cx.modify(opcode, ty, regs, source),
     }
@@ -108,9 +141,10 @@ fn double_width(cx: &mut Cx<'_>, inst: &Inst) {
     }
 }
 
-/// Between 32 and 64 bits. The upper half of a register that holds an `i` is undefined.
+/// Between 32 and 64 bits. The upper half of a register that holds an `i` may be undefined.
 pub(super) fn resize(cx: &mut Cx<'_>, inst: &Inst) {
-    if inst.op == Op::ToI32 {
+    let is_done = inst.op == Op::UToI64 && is_zero_extended(cx, inst.args[0]);
+    if inst.op == Op::ToI32 || is_done && cx.sinkable(inst.args[0], Op::Load).is_none() {
         let (result, x) = (cx.result(), cx.vreg(inst.args[0]));
         return cx.push(X86Op::Copy(Type::I32), &[result.in_role(Role::DefTied(1)), x.used()]);
     }

@@ -29,7 +29,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
             cx.push(X86Op::Truth(cond), &[result.defined()]);
         }
         Shape::Select => {
-            let cond = condition::condition(cx, inst.args[0]);
+            let cond = condition::for_select(cx, inst.args[0]);
             let operands = [cx.result(), cx.vreg(inst.args[1]), cx.vreg(inst.args[2])];
             cx.select(cond, inst.ty, operands);
         }
@@ -59,6 +59,9 @@ fn store(cx: &mut Cx<'_>, inst: &Inst) {
         _ => [Opcode::StoreFloat; 2],
     };
     let place = Source::at(cx, inst.args[1], inst.access().offset);
+    if let Some((opcode, imm)) = change_in_memory(cx, inst) {
+        return cx.put(X86Op::Plain, opcode, inst.ty, &[], place.with(imm));
+    }
     match cx.immediate(inst.args[0]) {
         Some(imm) => cx.put(X86Op::Plain, from_immediate, inst.ty, &[], place.with(imm)),
         None => {
@@ -66,6 +69,16 @@ fn store(cx: &mut Cx<'_>, inst: &Inst) {
             cx.put(X86Op::Plain, from_register, inst.ty, &[value.used()], place);
         }
     }
+}
+
+/// The one instruction for a `store` that puts back what it finds, changed by a constant.
+fn change_in_memory(cx: &Cx<'_>, store: &Inst) -> Option<(Opcode, i32)> {
+    let op = cx.function.insts[store.args[0]].op;
+    let suits = store.op == Op::Store && matches!(op, Op::Add | Op::And | Op::Or | Op::Xor);
+    let change = suits.then(|| cx.fusable(store.args[0], op))??;
+    let (imm, load) = (cx.immediate(change.args[1])?, cx.sinkable(change.args[0], Op::Load)?);
+    let is_same_place = load.args[0] == store.args[1] && load.access().offset == store.access().offset;
+    is_same_place.then(|| (integer::opcodes(op)[1], imm))
 }
 
 impl Cx<'_> {

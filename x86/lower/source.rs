@@ -58,16 +58,30 @@ impl Source {
         let (kind, base, offset) = match (cx.slot_area(base).filter(|_| fits_frame(offset)), absolute) {
             (Some(area), _) => (Base::Frame(area), None, offset),
             (_, Some(address)) => (Base::None, None, offset.wrapping_add(address)),
-            _ => (Base::Register, Some(cx.vreg(base)), offset),
+            _ => (Base::Register, Some(cx.vreg(without_extension(cx, base))), offset),
         };
         let address = Some(Address { base: kind, shift: index.map(|index| index.1), offset });
-        Source { address, regs: [base, index.map(|index| cx.vreg(index.0))], imm: 0 }
+        Source { address, regs: [base, index.map(|index| cx.vreg(without_extension(cx, index.0)))], imm: 0 }
     }
 }
 
 /// Whether `offset` can be added to that of any slot without leaving 32 bits.
 fn fits_frame(offset: i32) -> bool {
     offset < 1 << 29
+}
+
+/// Whether the upper half of the register that holds the `i` `value` is clear. An instruction that writes 32 bits
+/// clears it, and so do the allocator's copies and reloads.
+pub(super) fn is_zero_extended(cx: &Cx<'_>, value: Value) -> bool {
+    use Op::*;
+    let op = cx.function.insts[value].op;
+    matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | Shr | ShrU | Select | Load | Load8U | Load16U)
+}
+
+/// The `i` whose register serves for `value`, or else `value`.
+fn without_extension(cx: &Cx<'_>, value: Value) -> Value {
+    let narrow = cx.nearby(value, Op::UToI64).map(|extension| extension.args[0]);
+    narrow.filter(|&narrow| is_zero_extended(cx, narrow)).unwrap_or(value)
 }
 
 /// Moves a constant that `base` adds into `offset`.

@@ -26,6 +26,7 @@ impl<E: Encoder> Assembly<E> {
             signature,
             bytes: Vec::with_capacity(pool_start as usize + self.pool.bytes.len()),
             text_len,
+            best_alignment: 1,
             relocations: Vec::new(),
             callees,
             exits: mem::take(&mut self.exits),

@@ -46,7 +46,7 @@ pub(crate) trait Encoder: Sized {
     /// The most bytes that `inst` can take.
     fn len(inst: Self::Inst) -> u32;
 
-    /// The bytes that it takes at `offset`, which only for a patchable call may be fewer.
+    /// The bytes that it takes at `offset`, which only for padding or a patchable call may be fewer.
     fn len_at(inst: Self::Inst, _offset: u32) -> u32 {
         Self::len(inst)
     }
@@ -283,6 +283,12 @@ impl<E: Encoder> Assembly<E> {
     /// Pushes an instruction that may trap, with what that would mean.
     pub fn push_trap(&mut self, inst: E::Inst, trap: Trap) {
         self.add(Body::Inst(inst, Role::Trap(trap)));
+    }
+
+    /// Pushes something whose length depends on its offset.
+    pub fn push_padding(&mut self, inst: E::Inst) {
+        self.padded = true;
+        self.push(inst);
     }
 
     /// Branches to a label at any distance, perhaps through the back end's scratch registers.

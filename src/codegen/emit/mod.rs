@@ -14,6 +14,7 @@ use super::regalloc::{Allocation, Move, Place};
 use super::vcode::{VBlock, VCode};
 use crate::entity::IdVec;
 use crate::lir::{CalleeId, Convention, Function, Trap, Type, Value};
+use crate::options::Pass;
 use crate::target::Reg;
 
 #[derive(Default)]
@@ -63,6 +64,9 @@ impl<'a, B: Backend> Emitter<'a, B> {
             self.next = (block.0 + 1..self.code.blocks.len() as u32)
                 .map(VBlock)
                 .find(|&next| self.buffers.landings[next] == next);
+            if self.asm.options().runs(Pass::Align) && self.heads_hot_inner_loop(block) {
+                B::align_loop(&mut self);
+            }
             if block != VBlock(0) {
                 self.asm.bind_named(Label(block.0), format_args!("L{}", block.0));
             }
@@ -75,6 +79,14 @@ impl<'a, B: Backend> Emitter<'a, B> {
             self.asm.bind(label);
             B::trap(&mut self, trap);
         }
+    }
+
+    fn heads_hot_inner_loop(&self, block: VBlock) -> bool {
+        let code = self.code;
+        let mut later = (block.0 + 1..code.blocks.len() as u32).map(VBlock);
+        code.is_header(block)
+            && !code.blocks[block].cold
+            && later.find(|&next| code.is_header(next)).is_none_or(|next| code.blocks[next].outer != Some(block))
     }
 
     /// A label out of line, where the program traps.

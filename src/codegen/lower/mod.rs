@@ -365,6 +365,23 @@ impl<'a, B: Backend> Lowering<'a, B> {
         self.vreg(previous)
     }
 
+    /// Whether the terminator being lowered may compute `value` itself: it is of this block, and nothing since has used
+    /// it but `tester`.
+    pub fn can_wait(&self, value: Value, tester: Value) -> bool {
+        let uses_it =
+            |user: Value| user != tester && self.uses.is_live(user) && self.function.operands(user).contains(&value);
+        let start = self.function.blocks[self.layout.order[self.block]].body.start;
+        (start..self.value.0).contains(&value.0)
+            && (tester == value || self.uses.count(tester) == 1)
+            && !(value.0 + 1..self.value.0).map(Value).any(uses_it)
+    }
+
+    /// Takes on the lowering of a value that [`can_wait`](Self::can_wait), and gives its register.
+    pub fn postpone(&mut self, value: Value) -> VReg {
+        self.absorbed = Some(value);
+        self.vreg(value)
+    }
+
     /// Lets `lower` compute `value` over again here. If it has other users they do the same, so no load may join it.
     pub fn looking_through<T>(&mut self, value: Value, lower: impl FnOnce(&mut Self) -> T) -> T {
         self.may_sink = self.uses.count(value) == 1;

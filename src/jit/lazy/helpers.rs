@@ -70,5 +70,19 @@ fn finish(builder: Builder, target: Target) -> Result<Code, Fault> {
 fn data(name: String, bytes: Vec<u8>, target: Target) -> Code {
     let (signature, relocations, callees, exits, traps, tags, notes) = Default::default();
     let (text_len, short_branches) = (0, false);
-    Code { name, target, signature, bytes, text_len, relocations, callees, exits, short_branches, traps, tags, notes }
+    Code {
+        name,
+        target,
+        signature,
+        bytes,
+        text_len,
+        best_alignment: 1,
+        relocations,
+        callees,
+        exits,
+        short_branches,
+        traps,
+        tags,
+        notes,
+    }
 }

@@ -13,6 +13,8 @@ pub(super) enum Verdict {
     /// This cheaper operation gives the same, and cannot trap.
     Instead(Op),
     NeverOverflows,
+    /// It extends a shift by this small count, which loses no bits. With this extension first, an address can do the shift.
+    ExtendFirst(Op, u8),
     /// Nothing changes, but the sum is known not to wrap.
     Fits,
 }
@@ -51,7 +53,9 @@ impl Ranges {
                 .map(|less| Verdict::Same(if less == (inst.op == Op::Min) { first } else { second })),
             // A logical shift can join a mask, and a zero extension is nearly free.
             Op::Shr if x.low >= 0 => Some(Verdict::Instead(Op::ShrU)),
-            Op::ToI64 if x.low >= 0 => Some(Verdict::Instead(Op::UToI64)),
+            Op::ToI64 | Op::UToI64 => self
+                .extension_before_shift(function, inst)
+                .or((inst.op == Op::ToI64 && x.low >= 0).then_some(Verdict::Instead(Op::UToI64))),
             Op::Div | Op::Rem if x.low >= 0 && y.low > 0 => {
                 Some(Verdict::Instead(if inst.op == Op::Div { Op::DivU } else { Op::RemU }))
             }
@@ -63,6 +67,20 @@ impl Ranges {
             }
             _ => None,
         }
+    }
+
+    fn extension_before_shift(&self, function: &Function, extension: &Inst) -> Option<Verdict> {
+        let scaling = &function.insts[extension.args[0]];
+        let count = match scaling.op {
+            Op::Shl => function.int(scaling.args[1]).filter(|count| (1..=3).contains(count))?,
+            Op::Mul => function.int(scaling.args[1]).filter(|factor| matches!(factor, 2 | 4 | 8))?.ilog2().into(),
+            _ => return None,
+        };
+        let (x, most) = (self.of(scaling.args[0]), i64::from(i32::MAX) >> count);
+        if x.is_within(0, most) {
+            return Some(Verdict::ExtendFirst(Op::UToI64, count as u8));
+        }
+        (extension.op == Op::ToI64 && x.is_within(!most, most)).then_some(Verdict::ExtendFirst(Op::ToI64, count as u8))
     }
 }
 
@@ -84,6 +102,11 @@ impl Transform for Narrower<'_> {
                 let inst = cx.translate(value);
                 let flags = if op.may_trap(inst.ty) { Flags::CANNOT_TRAP } else { inst.flags };
                 cx.out.simplify_and_push(Inst { op, flags, ..inst })
+            }
+            Some(Verdict::ExtendFirst(op, count)) => {
+                let x = cx.value(cx.source.insts[cx.source.insts[value].args[0]].args[0]);
+                let (wide, count) = (cx.out.unary(op, x), cx.out.int(Type::I32, count.into()));
+                cx.out.binary(Op::Shl, wide, count)
             }
             _ => return cx.copy(value),
         };
