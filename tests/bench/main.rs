@@ -7,12 +7,16 @@ mod kernels;
 mod lazy_calls;
 mod links;
 mod live;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+mod native;
 mod recompiler;
 mod table;
 mod toy;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("kernels", kernels::report),
+    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+    ("native", native::report),
     ("compile-time", compile_time::report),
     ("calls", calls::report),
     ("live", live::report),
