@@ -65,6 +65,22 @@ named! {
         Update = "update",
         /// Keeps a short loop within one cache line on x86.
         Align = "align",
+        /// Has the PowerPC instruction that makes a value compare it with zero.
+        Record = "record",
+        /// Branches on a comparison that a PowerPC CR field still holds.
+        ReuseCompare = "reuse-compare",
+        /// Gives neighbouring comparisons different CR fields.
+        CrFields = "cr-fields",
+        /// Joins bit fields with PowerPC's `rlwimi`.
+        Insert = "insert",
+        /// Computes comparisons and selects from PowerPC's carry, or from a sign.
+        Carry = "carry",
+        /// Selects by a floating-point sign with PowerPC's `fsel`.
+        Fsel = "fsel",
+        /// Checks the addition of a constant for overflow without PowerPC's XER.
+        Overflow = "overflow",
+        /// Turns a branch to a bare return into PowerPC's conditional return.
+        EarlyReturn = "early-return",
     }
 }
 

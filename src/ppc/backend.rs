@@ -71,7 +71,7 @@ impl Backend for Ppc {
     }
 
     /// A branch can see only the sticky XER[SO], which a caller or a callee may have left set. Rather than clear it on
-    /// every entry and after every call, the cold path looks at XER[OV] and clears both.
+    /// every entry and after every call, the cold path looks at XER[OV] and clears SO.
     fn needs_confirming(cond: Cond) -> bool {
         cond == Cond::OVERFLOW
     }
@@ -83,7 +83,7 @@ impl Backend for Ppc {
         } else {
             out.inst(Opcode::Mfxer, &[R0], &[]);
             out.inst(Opcode::AndisDot, &[R0, R0], &[XER_OV]);
-            out.asm.push(Inst::li(R0, 0));
+            // OV may stay set, since every check writes it afresh.
             out.inst(Opcode::Mtxer, &[R0], &[]);
             Cond::new(0, CrBit::Eq, true)
         };
@@ -116,6 +116,10 @@ impl Backend for Ppc {
                 out.inst(Opcode::Rlwinm, regs, &[8, 0, 31]);
                 out.inst(Opcode::Rlwimi, regs, &[24, 0, 7]);
                 out.inst(Opcode::Rlwimi, regs, &[24, 16, 23]);
+            }
+            PpcOp::Insert(imms) => {
+                out.copy(regs[0], regs[1]);
+                out.inst(Opcode::Rlwimi, &[regs[0], regs[2]], imms.as_slice());
             }
             PpcOp::Copy => out.copy(regs[0], regs[1]),
         }

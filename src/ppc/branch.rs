@@ -54,8 +54,17 @@ impl Cond {
                 &[if self.sense { BO_COUNT_LEFT } else { BO_COUNT_DONE }, 0, displacement],
             );
         }
-        let bo = if self.sense { BO_IF_SET } else { BO_IF_CLEAR } | hint_bits(encoding, hint, displacement < 0);
+        let bo = self.bo() | hint_bits(encoding, hint, displacement < 0);
         Inst::new(Opcode::Bc, &[], &[bo, self.bit_number(), displacement])
+    }
+
+    /// The `bclr` that returns when this holds, which must be about a CR bit.
+    pub(super) fn conditional_return(self, encoding: HintEncoding, hint: Likelihood) -> Inst {
+        Inst::new(Opcode::Bclr, &[], &[self.bo() | hint_bits(encoding, hint, false), self.bit_number()])
+    }
+
+    fn bo(self) -> i32 {
+        if self.sense { BO_IF_SET } else { BO_IF_CLEAR }
     }
 }
 

@@ -56,7 +56,7 @@ pub(super) fn spell(inst: Inst, hints: HintEncoding) -> (String, Shown) {
 }
 
 fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
-    use Kind::{CrBit, Gpr, Signed};
+    use Kind::{Gpr, Signed};
     use Opcode::*;
 
     let shift = |plain, record, to, from, count| {
@@ -67,6 +67,8 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
         (Addis, &[to, 0, value]) => ("lis", [(Gpr, to), (Signed, value)].into()),
         (Ori, [0, 0, 0]) => ("nop", Vec::new()),
         (Or, &[to, a, b]) if a == b => ("mr", [(Gpr, to), (Gpr, a)].into()),
+        (OrDot, &[to, a, b]) if a == b => ("mr.", [(Gpr, to), (Gpr, a)].into()),
+        (NorDot, &[to, a, b]) if a == b => ("not.", [(Gpr, to), (Gpr, a)].into()),
         (Nor, &[to, a, b]) if a == b => ("not", [(Gpr, to), (Gpr, a)].into()),
         (Rlwinm | RlwinmDot, &[to, from, sh, mb, me]) => match (sh, mb, me) {
             (_, 0, 31) => shift("rotlwi", "rotlwi.", to, from, sh),
@@ -79,8 +81,6 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
         (Rlwnm, &[to, from, count, 0, 31]) => ("rotlw", [(Gpr, to), (Gpr, from), (Gpr, count)].into()),
         (Cmpw | Cmplw, &[0, a, b]) => (opcode.row().mnemonic, [(Gpr, a), (Gpr, b)].into()),
         (Cmpwi | Cmplwi, &[0, a, value]) => (opcode.row().mnemonic, [(Gpr, a), (Signed, value)].into()),
-        (Crxor, &[to, a, b]) if to == a && a == b => ("crclr", [(CrBit, to)].into()),
-        (Creqv, &[to, a, b]) if to == a && a == b => ("crset", [(CrBit, to)].into()),
         _ => return None,
     })
 }

@@ -1,6 +1,6 @@
 //! One instruction on physical registers.
 
-use super::operand::{BO_ALWAYS, Kind, Operand, RA_UPDATED, RT};
+use super::operand::{BO_ALWAYS, Kind, Operand, RA_OR_0, RA_UPDATED, RT};
 use super::resource::Resources;
 use super::table::Opcode;
 use crate::target::{Reg, RegClass};
@@ -80,6 +80,18 @@ impl Inst {
     pub fn decode(word: u32) -> Option<Inst> {
         let &opcode = Opcode::ALL.iter().find(|opcode| word & opcode.row().fixed == opcode.row().bits)?;
         Some(Inst { opcode, word })
+    }
+
+    /// The same with another value for one operand.
+    pub(super) fn with(self, operand: Operand, value: i32) -> Inst {
+        Inst { word: operand.insert(self.word, value), ..self }
+    }
+
+    /// The same as a record form, if it has one. `li` has none, since `addic.` would read r0.
+    pub(super) fn recording(self) -> Option<Inst> {
+        let is_li = self.opcode == Opcode::Addi && RA_OR_0.extract(self.word) == 0;
+        let opcode = self.opcode.recording().filter(|_| !is_li)?;
+        Some(Inst { opcode, word: self.word & !opcode.row().fixed | opcode.row().bits })
     }
 
     pub fn encode(self) -> u32 {

@@ -54,7 +54,7 @@ fn foreign_action(word: u32) -> Action {
         16 | 18 => Action::Branch,
         19 if matches!(extended, 16 | 528) => Action::Branch,
         32..=35 | 40..=43 | 46 | 48..=51 => Action::Load(0),
-        36..=39 | 44 | 45 | 47 | 52..=55 => Action::Store(0),
+        36..=39 | 44 | 45 | 47 | 52..=55 | 62 => Action::Store(0),
         _ => Action::None,
     }
 }

@@ -21,6 +21,8 @@ pub(crate) enum PpcOp {
     Select(Cond, Type),
     /// Reverses the bytes of the second operand into the first, which must be another register.
     ByteSwap,
+    /// The first operand becomes the second, with a field of the third put in by `rlwimi`.
+    Insert(Imms),
     /// Nothing, if the two operands have one register.
     Copy,
 }

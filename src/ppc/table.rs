@@ -73,14 +73,15 @@ instructions! {
     Addc("addc", x(10), [RT, RA, RB]).writes(CA);
     Adde("adde", x(138), [RT, RA, RB]).reads(CA).writes(CA);
     Addze("addze", x(202), [RT, RA]).reads(CA).writes(CA);
+    Addme("addme", x(234), [RT, RA]).reads(CA).writes(CA);
     Subf("subf", x(40), [RT, RA, RB]);
     SubfDot("subf.", x(40) | RC, [RT, RA, RB]).records();
     SubfoDot("subfo.", x(40) | OE | RC, [RT, RA, RB]).overflows().records();
     Subfc("subfc", x(8), [RT, RA, RB]).writes(CA);
     Subfe("subfe", x(136), [RT, RA, RB]).reads(CA).writes(CA);
-    Subfze("subfze", x(200), [RT, RA]).reads(CA).writes(CA);
     Subfic("subfic", op(8), [RT, RA, SI]).writes(CA);
     Neg("neg", x(104), [RT, RA]);
+    NegDot("neg.", x(104) | RC, [RT, RA]).records();
     Mulli("mulli", op(7), [RT, RA, SI]).takes(MultiplyImmediate);
     Mullw("mullw", x(235), [RT, RA, RB]).takes(Multiply);
     MullwoDot("mullwo.", x(235) | OE | RC, [RT, RA, RB]).overflows().records().takes(Multiply);
@@ -93,27 +94,37 @@ instructions! {
     And("and", x(28), [RA_OUT, RS, RB]);
     AndDot("and.", x(28) | RC, [RA_OUT, RS, RB]).records();
     Andc("andc", x(60), [RA_OUT, RS, RB]);
+    AndcDot("andc.", x(60) | RC, [RA_OUT, RS, RB]).records();
     AndiDot("andi.", op(28), [RA_OUT, RS, UI]).records();
     AndisDot("andis.", op(29), [RA_OUT, RS, UI]).records();
     Or("or", x(444), [RA_OUT, RS, RB]);
+    OrDot("or.", x(444) | RC, [RA_OUT, RS, RB]).records();
     Orc("orc", x(412), [RA_OUT, RS, RB]);
     Ori("ori", op(24), [RA_OUT, RS, UI]);
     Oris("oris", op(25), [RA_OUT, RS, UI]);
     Xor("xor", x(316), [RA_OUT, RS, RB]);
+    XorDot("xor.", x(316) | RC, [RA_OUT, RS, RB]).records();
     Xori("xori", op(26), [RA_OUT, RS, UI]);
     Xoris("xoris", op(27), [RA_OUT, RS, UI]);
     Nand("nand", x(476), [RA_OUT, RS, RB]);
     Nor("nor", x(124), [RA_OUT, RS, RB]);
+    NorDot("nor.", x(124) | RC, [RA_OUT, RS, RB]).records();
     Eqv("eqv", x(284), [RA_OUT, RS, RB]);
     Cntlzw("cntlzw", x(26), [RA_OUT, RS]);
     Extsb("extsb", x(954), [RA_OUT, RS]);
+    ExtsbDot("extsb.", x(954) | RC, [RA_OUT, RS]).records();
     Extsh("extsh", x(922), [RA_OUT, RS]);
+    ExtshDot("extsh.", x(922) | RC, [RA_OUT, RS]).records();
 
     // Shifts and rotates
     Slw("slw", x(24), [RA_OUT, RS, RB]);
+    SlwDot("slw.", x(24) | RC, [RA_OUT, RS, RB]).records();
     Srw("srw", x(536), [RA_OUT, RS, RB]);
+    SrwDot("srw.", x(536) | RC, [RA_OUT, RS, RB]).records();
     Sraw("sraw", x(792), [RA_OUT, RS, RB]).writes(CA);
+    SrawDot("sraw.", x(792) | RC, [RA_OUT, RS, RB]).writes(CA).records();
     Srawi("srawi", x(824), [RA_OUT, RS, SH]).writes(CA);
+    SrawiDot("srawi.", x(824) | RC, [RA_OUT, RS, SH]).writes(CA).records();
     Rlwinm("rlwinm", op(21), [RA_OUT, RS, SH, MB, ME]);
     RlwinmDot("rlwinm.", op(21) | RC, [RA_OUT, RS, SH, MB, ME]).records();
     Rlwnm("rlwnm", op(23), [RA_OUT, RS, RB, MB, ME]);
@@ -126,8 +137,6 @@ instructions! {
     Cmplwi("cmplwi", op(10), [BF, RA, UI]).compares();
     Fcmpu("fcmpu", double(0), [BF, FRA, FRB]).takes(Float);
     Cror("cror", xl(449), [BT, BA, BB]).takes(ToBranch);
-    Crxor("crxor", xl(193), [BT, BA, BB]).takes(ToBranch);
-    Creqv("creqv", xl(289), [BT, BA, BB]).takes(ToBranch);
     Mfcr("mfcr", x(19), [RT]).reads(CR);
     Mcrxr("mcrxr", x(512), [BF]).reads(XER).writes(XER).takes(ToBranch).needs(Features::MCRXR);
     Mfxer("mfxer", x(339) | spr(1), [RT]).reads(XER);
@@ -177,7 +186,6 @@ instructions! {
     Stwux("stwux", x(183), [RS, RA_UPDATED, RB]).stores(4);
     Sthbrx("sthbrx", x(918), [RS, RA_OR_0, RB]).stores(2);
     Stwbrx("stwbrx", x(662), [RS, RA_OR_0, RB]).stores(4);
-    Stfiwx("stfiwx", x(983), [FRS, RA_OR_0, RB]).stores(4);
 
     // Floating point
     Fadd("fadd", double(21), [FRT, FRA, FRB]).takes(Float);
@@ -207,4 +215,30 @@ instructions! {
     Bctrl("bctrl", BO.insert(xl(528), BO_ALWAYS) | LK, []).branches().reads(CTR).writes(LR);
     Tw("tw", x(4), [TO, RA, RB]).traps();
     Twi("twi", op(3), [TO, RA, SI]).traps();
+}
+
+impl Opcode {
+    /// The record form with the same operands, if the table has it. That of `addi` sets the carry too.
+    pub(super) fn recording(self) -> Option<Opcode> {
+        use Opcode::*;
+        Some(match self {
+            Addi => AddicDot,
+            Add => AddDot,
+            Subf => SubfDot,
+            Neg => NegDot,
+            And => AndDot,
+            Andc => AndcDot,
+            Or => OrDot,
+            Xor => XorDot,
+            Nor => NorDot,
+            Extsb => ExtsbDot,
+            Extsh => ExtshDot,
+            Slw => SlwDot,
+            Srw => SrwDot,
+            Sraw => SrawDot,
+            Srawi => SrawiDot,
+            Rlwinm => RlwinmDot,
+            _ => return None,
+        })
+    }
 }

@@ -42,6 +42,17 @@ fn strength() {
     assert_golden("strength", "strength", Target::PPC32, FAST);
 }
 
+/// `compares` shows `record`, `reuse-compare`, `cr-fields` and `early-return`.
+#[test]
+fn powerpc_at_o2() {
+    for program in ["compares", "insert", "carry", "overflow", "fsel"] {
+        let source = fs::read_to_string(format!("{FOLDER}/{program}.lir")).unwrap();
+        let (examples, _callers) = source.split_once(".begin show").unwrap();
+        let parsed = lir::parse(examples, Target::PPC32).unwrap();
+        assert_snapshot(program, &report::list(&parsed, Some(examples), Target::PPC32, &Options::default()).unwrap());
+    }
+}
+
 #[test]
 fn short_branch() {
     assert_golden("short-branch-off", "hint", Target::PPC32, FAST.without(&[Pass::ShortBranch]));

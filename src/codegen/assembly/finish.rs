@@ -17,6 +17,8 @@ impl<E: Encoder> Assembly<E> {
         signature: Signature,
         callees: Vec<Callee>,
     ) -> Result<Code, MissingInstruction> {
+        self.offsets.clear();
+        self.offsets.resize(if self.notes.wanted { self.items.len() } else { 0 }, None);
         E::improve(self);
         let text_len = self.lay_out();
         let pool_start = text_len.next_multiple_of(self.pool.alignment.max(1));
@@ -98,12 +100,10 @@ impl<E: Encoder> Assembly<E> {
     fn encode(&mut self, pool_start: u32, code: &mut Code) -> Result<(), MissingInstruction> {
         let mut branches = 0;
         self.guards.clear();
-        self.offsets.clear();
-        self.offsets.resize(if self.notes.wanted { self.items.len() } else { 0 }, 0);
         for item in &self.items {
             let offset = code.bytes.len() as u32;
             if self.notes.wanted {
-                self.offsets[item.id as usize] = offset;
+                self.offsets[item.id as usize] = Some(offset);
             }
             match item.body {
                 Body::Label(_) => continue,
@@ -131,7 +131,7 @@ impl<E: Encoder> Assembly<E> {
         assert_eq!(code.bytes.len(), code.text_len as usize, "an instruction's length was misstated");
 
         attach_guards(&mut self.guards, &mut code.exits);
-        code.notes.extend(self.notes.list.drain(..).map(|(id, note)| (self.offsets[id as usize], note)));
+        code.notes.extend(self.notes.list.drain(..).filter_map(|(id, note)| Some((self.offsets[id as usize]?, note))));
         code.notes.sort_by_key(|&(offset, _)| offset);
         Ok(())
     }

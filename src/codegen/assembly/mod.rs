@@ -158,8 +158,8 @@ pub(crate) struct Assembly<E: Encoder> {
     relaxation: Relaxation,
     /// Each branch that a link could patch, after the offset that it goes to.
     guards: Vec<(u32, Guard)>,
-    /// By item id, for the notes.
-    offsets: Vec<u32>,
+    /// By item id, for the notes. An item that a peephole removed has none.
+    offsets: Vec<Option<u32>>,
 }
 
 impl<E: Encoder> Default for Assembly<E> {
@@ -224,7 +224,16 @@ impl<E: Encoder> Assembly<E> {
 
     /// Whether the branch at `index` of the items goes backward.
     pub fn goes_back(&self, index: usize, label: Label) -> bool {
-        self.labels[label].is_some_and(|bound| (bound as usize) < index)
+        self.labels[label].is_some_and(|bound| bound < self.items[index].id)
+    }
+
+    pub fn label_count(&self) -> usize {
+        self.labels.len()
+    }
+
+    /// The label of each entry of each jump table.
+    pub fn table_labels(&self) -> impl Iterator<Item = Label> {
+        self.pool.entries.iter().map(|&(_, label)| label)
     }
 
     pub fn tag(&self) -> u64 {

@@ -341,6 +341,11 @@ impl<'a, B: Backend> Lowering<'a, B> {
         self.nearby(value, op).filter(|inst| self.uses.count(value) == 1 && !inst.has_effect())
     }
 
+    /// Whether `value` has more than one use.
+    pub fn is_shared(&self, value: Value) -> bool {
+        self.uses.count(value) > 1
+    }
+
     /// Like [`fusable`](Self::fusable) for a load, which must read here what it would have read where it is.
     pub fn sinkable(&self, load: Value, op: Op) -> Option<&'a Inst> {
         let block_start = self.function.blocks[self.layout.order[self.block]].body.start;

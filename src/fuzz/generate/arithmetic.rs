@@ -38,7 +38,7 @@ impl Generator<'_> {
     }
 
     /// One of two constants, chosen at run time. Computed values are seldom at an edge.
-    fn hidden_constant(&mut self, ty: Type) -> Name {
+    pub(super) fn hidden_constant(&mut self, ty: Type) -> Name {
         self.compute(ty, |g| {
             let (condition, a, b) = (g.condition(), g.constant(ty), g.constant(ty));
             def!(g, "cmov{ty} {condition} {a} {b}")
@@ -136,7 +136,7 @@ impl Generator<'_> {
         self.produce(ty, |g| {
             let (x, count, mask) = (g.value(ty), g.rng.i64(1..ty.bits().into()), g.mask(ty));
             let (shift, logic) = (g.pick(SHIFTS), g.pick(LOGIC));
-            match g.rng.u8(..10) {
+            match g.rng.u8(..11) {
                 0 => {
                     let shifted = g.apply(shift, ty, x);
                     g.with(Op::And, ty, shifted, mask)
@@ -165,6 +165,18 @@ impl Generator<'_> {
                     let kept = g.pick(&[15, 31, 63]);
                     let count = g.with(Op::And, Type::I32, any, kept);
                     g.binary(shift, ty, x, count)
+                }
+                10 => {
+                    let (width, join) = (g.pick(&[4, 8, 8, 16]), g.pick(&[Op::Or, Op::Or, Op::Xor, Op::Add]));
+                    let mut packed = g.with(Op::And, ty, x, (1 << width) - 1);
+                    for place in 1..g.rng.i64(2..=4) {
+                        let part = if g.rng.bool() { g.load(ty) } else { g.value(ty) };
+                        let part = if g.one_in(4) { part } else { g.with(Op::And, ty, part, (1 << width) - 1) };
+                        let overlap = i64::from(g.one_in(8));
+                        let part = g.with(Op::Shl, ty, part, place * width - overlap);
+                        packed = g.binary(join, ty, packed, part);
+                    }
+                    packed
                 }
                 6 | 7 => {
                     let factor = (g.pick(&[1_i64, 1, -1, 3, 5, 9]) << count).wrapping_add(g.rng.i64(-1..=1));
@@ -214,6 +226,11 @@ impl Generator<'_> {
             }
             4 | 5 => {
                 let (ty, op) = (g.integer_type(), g.pick(&[Op::And, Op::And, Op::Add, Op::Sub, Op::ShrU, Op::Xor]));
+                let op = if g.rng.bool() {
+                    op
+                } else {
+                    g.choose(ty, |shape| shape.result(ty) == Some(ty) && computes(shape))
+                };
                 let (x, test) = (g.value(ty), g.choose(ty, |shape| shape == Shape::Compare));
                 let result = g.apply(op, ty, x);
                 if g.rng.bool() {

@@ -25,6 +25,7 @@ macro_rules! def {
 
 mod arithmetic;
 mod calls;
+mod conditions;
 mod constants;
 mod driver;
 mod flow;
@@ -51,6 +52,7 @@ const STATEMENTS: &[(Statement, u32, bool)] = &[
     (|g| g.any_operation(), 40, false),
     (|g| g.chain(), 12, false),
     (|g| g.idiom(), 8, false),
+    (|g| g.use_comparison(), 10, false),
     (|g| g.repeat(), 5, false),
     (|g| g.oddity(), 1, false),
     (|g| g.any_load(), 8, false),

@@ -1,8 +1,9 @@
-//! Comparisons and overflow checks. A condition is computed into cr0 right before each use, and never kept.
+//! Comparisons and overflow checks. A condition is computed into cr0 right before each use.
 
 use super::{Cx, integer, rotate};
 use crate::codegen::vcode::VReg;
 use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::options::Pass;
 use crate::ppc::op::{Imms, PpcOp, fits_signed, fits_unsigned, unsigned_halves};
 use crate::ppc::{Cond, CrBit, Opcode};
 
@@ -11,6 +12,9 @@ const fn cr0(bit: CrBit, sense: bool) -> Cond {
 }
 
 pub(in crate::ppc) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
+    if let Some(cond) = add_constant(cx, inst) {
+        return cond;
+    }
     let [x, y, _] = inst.args;
     match inst.op {
         Op::AddOverflow => integer::binary(cx, Opcode::AddoDot, x, y),
@@ -19,6 +23,27 @@ pub(in crate::ppc) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
         _ => return condition(cx, x),
     }
     Cond::OVERFLOW
+}
+
+/// `overflow`: adding a constant has overflowed if the sum moved the wrong way, which has no false alarms to check for.
+/// It is as short as `addo.` unless the constant has a register anyway, or the sum could have replaced `x` in its own.
+fn add_constant(cx: &mut Cx<'_>, inst: &Inst) -> Option<Cond> {
+    let [x, y, _] = inst.args;
+    let (x, y) = if inst.op == Op::AddOverflow && cx.word(x).is_some() { (y, x) } else { (x, y) };
+    let addend = match inst.op {
+        _ if !cx.options.runs(Pass::Overflow) => return None,
+        Op::AddOverflow => cx.word(y)?,
+        Op::SubOverflow => cx.word(y)?.checked_neg()?,
+        _ => return None,
+    };
+    if !fits_signed(addend) || cx.in_loop() || cx.is_shared(y) || !cx.is_shared(x) {
+        return None;
+    }
+    let (sum, x) = (cx.result(), cx.vreg(x));
+    cx.assign(sum, Opcode::Addi, &[x], &[addend]);
+    set_cr0(cx, Opcode::Cmpw, &[sum, x], None);
+    cx.note(Pass::Overflow, "the sum must move the constant's way");
+    Some(cr0(if addend > 0 { CrBit::Lt } else { CrBit::Gt }, true))
 }
 
 pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) {
@@ -151,7 +176,7 @@ pub(super) fn materialise(cx: &mut Cx<'_>, inst: &Inst) {
 }
 
 /// Something that is zero just when `x` equals `y`.
-fn difference(cx: &mut Cx<'_>, x: Value, y: Value) -> VReg {
+pub(super) fn difference(cx: &mut Cx<'_>, x: Value, y: Value) -> VReg {
     let x = cx.vreg(x);
     match cx.word(y) {
         Some(0) => x,

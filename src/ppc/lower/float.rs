@@ -2,9 +2,10 @@
 
 use super::Cx;
 use crate::codegen::vcode::{Operand, Role, VReg};
-use crate::lir::{Access, Inst, Op, Type};
+use crate::lir::{Access, Datum, Inst, Op, Shape, Type};
+use crate::options::Pass;
 use crate::ppc::Opcode;
-use crate::ppc::op::PpcOp;
+use crate::ppc::op::{Imms, PpcOp};
 
 /// Where the halves of a double are in memory.
 const HIGH: i32 = 0;
@@ -55,4 +56,42 @@ fn through_memory(cx: &mut Cx<'_>, stores: &[(Opcode, VReg, i32)], (load, to, of
         cx.push(PpcOp::InFrame(store, area, Access::at(offset)), &[from.used()]);
     }
     cx.push(PpcOp::InFrame(load, area, Access::at(offset)), &[to.defined()]);
+}
+
+/// `fsel`: lowers a select on a comparison with zero, if that is what `inst` is. The instruction tests `x >= 0`, which a
+/// NaN fails. Other comparisons would need a subtraction, which is wrong for equal infinities.
+pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) -> bool {
+    let test = &cx.function.insts[inst.args[0]];
+    if inst.ty.is_int() || test.op.shape() != Shape::Compare || !cx.options.runs(Pass::Fsel) {
+        return false;
+    }
+    let is_zero = |value| matches!(cx.function.constant(value), Some(Datum::F32(0.0) | Datum::F64(0.0)));
+    let (op, x) = match test.args {
+        [x, y, _] if is_zero(y) => (test.op, x),
+        [x, y, _] if is_zero(x) => (test.op.mirrored(), y),
+        _ => return false,
+    };
+    let [x, yes, no] = [x, inst.args[1], inst.args[2]].map(|value| cx.vreg(value));
+    let (result, mut negated) = (cx.result(), x);
+    if op != Op::Ge {
+        negated = cx.temp(Type::F64);
+        cx.assign(negated, if matches!(op, Op::Eq | Op::Ne) { Opcode::Fnabs } else { Opcode::Fneg }, &[x], &[]);
+    }
+    match op {
+        Op::Ge => fsel(cx, result, [x, yes, no]),
+        Op::Le | Op::Eq => fsel(cx, result, [negated, yes, no]),
+        Op::Ne => fsel(cx, result, [negated, no, yes]),
+        _ => {
+            let (toward, away) = if op == Op::Gt { (x, negated) } else { (negated, x) };
+            let unless_zero = cx.temp(inst.ty);
+            fsel(cx, unless_zero, [toward, yes, no]);
+            fsel(cx, result, [away, no, unless_zero]);
+        }
+    }
+    cx.note(Pass::Fsel, "a select by the sign");
+    true
+}
+
+fn fsel(cx: &mut Cx<'_>, to: VReg, [test, yes, no]: [VReg; 3]) {
+    cx.push(PpcOp::Plain(Opcode::Fsel, Imms::new(&[])), &[to.defined(), test.used(), yes.used(), no.used()]);
 }

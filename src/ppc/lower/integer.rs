@@ -15,6 +15,9 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
     if inst.op.commutes() && cx.word(x).is_some() {
         (x, y) = (y, x);
     }
+    if let Some((x, minuend)) = from_constant(cx, inst.op, x, y).filter(|&(_, minuend)| fits_signed(minuend)) {
+        return unary(cx, Opcode::Subfic, x, &[minuend]);
+    }
     match inst.op {
         Op::Neg => unary(cx, Opcode::Neg, x, &[]),
         Op::Not => not(cx, x),
@@ -22,10 +25,7 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
         Op::Extend8 => unary(cx, Opcode::Extsb, x, &[]),
         Op::Extend16 => unary(cx, Opcode::Extsh, x, &[]),
         Op::Add => add(cx, x, y),
-        Op::Sub => match cx.word(x) {
-            Some(minuend) if fits_signed(minuend) => unary(cx, Opcode::Subfic, y, &[minuend]),
-            _ => binary(cx, Opcode::Subf, y, x),
-        },
+        Op::Sub => binary(cx, Opcode::Subf, y, x),
         Op::Mul => match cx.word(y) {
             Some(factor) if fits_signed(factor) => unary(cx, Opcode::Mulli, x, &[factor]),
             _ => binary(cx, Opcode::Mullw, x, y),
@@ -36,12 +36,12 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
         Op::And => match cx.word(y).map(unsigned_halves) {
             Some((0, low)) => unary(cx, Opcode::AndiDot, x, &[low]),
             Some((high, 0)) => unary(cx, Opcode::AndisDot, x, &[high]),
-            _ => logic(cx, [Opcode::And, Opcode::Andc], x, y),
+            _ => logic(cx, [Opcode::And, Opcode::Andc, Opcode::Nor], x, y),
         },
         Op::Or | Op::Xor => {
             let (halves, registers) = match inst.op {
-                Op::Or => ([Opcode::Oris, Opcode::Ori], [Opcode::Or, Opcode::Orc]),
-                _ => ([Opcode::Xoris, Opcode::Xori], [Opcode::Xor, Opcode::Eqv]),
+                Op::Or => ([Opcode::Oris, Opcode::Ori], [Opcode::Or, Opcode::Orc, Opcode::Nand]),
+                _ => ([Opcode::Xoris, Opcode::Xori], [Opcode::Xor, Opcode::Eqv, Opcode::Xor]),
             };
             if !cx.word(y).is_some_and(|constant| by_halves(cx, halves, x, unsigned_halves(constant))) {
                 logic(cx, registers, x, y);
@@ -58,6 +58,23 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
             cx.finish(Opcode::Rlwnm, &from, &[0, 31]);
         }
         op => unreachable!("legalisation leaves no {op:?}"),
+    }
+}
+
+/// `z` and `k`, if `op` of `x` and `y` comes to `k - z`. A complement is `-1 - z`.
+#[inline]
+fn from_constant(cx: &Cx<'_>, op: Op, x: Value, y: Value) -> Option<(Value, i32)> {
+    match op {
+        Op::Sub => Some((y, cx.word(x)?)),
+        Op::Neg | Op::Not => {
+            let sum = cx.fusable(x, Op::Add)?;
+            Some((sum.args[0], (-i32::from(op == Op::Not)).wrapping_sub(cx.word(sum.args[1])?)))
+        }
+        Op::Add => {
+            let inner = cx.fusable(x, Op::Neg).or_else(|| cx.fusable(x, Op::Not))?;
+            Some((inner.args[0], cx.word(y)?.wrapping_sub((inner.op == Op::Not).into())))
+        }
+        _ => None,
     }
 }
 
@@ -92,9 +109,10 @@ fn by_halves(cx: &mut Cx<'_>, [upper, lower]: [Opcode; 2], x: Value, halves: (i3
     true
 }
 
-/// Uses the form that complements its second operand, if either operand is a complement.
-fn logic(cx: &mut Cx<'_>, [plain, complementing]: [Opcode; 2], x: Value, y: Value) {
+/// Uses the form that complements its second operand, or both, where operands are complements.
+fn logic(cx: &mut Cx<'_>, [plain, complementing, both]: [Opcode; 3], x: Value, y: Value) {
     match (cx.nearby(x, Op::Not), cx.nearby(y, Op::Not)) {
+        (Some(x), Some(y)) => binary(cx, both, x.args[0], y.args[0]),
         (_, Some(not)) => binary(cx, complementing, x, not.args[0]),
         (Some(not), _) => binary(cx, complementing, y, not.args[0]),
         _ => binary(cx, plain, x, y),

@@ -1,6 +1,8 @@
 //! Instruction selection.
 
+mod carry;
 mod condition;
+mod flag;
 mod float;
 mod integer;
 mod memory;
@@ -21,12 +23,14 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
     match inst.op.shape() {
         Shape::Load(_) => memory::load(cx, inst),
         Shape::Store(_) => memory::store(cx, inst),
+        _ if carry::lower(cx, inst) => {}
+        Shape::Select if float::select(cx, inst) => {}
         Shape::Compare => condition::materialise(cx, inst),
         Shape::Select => condition::select(cx, inst),
         Shape::Convert(_) | Shape::Join(_) => float::convert(cx, inst),
         _ if !inst.ty.is_int() => float::arithmetic(cx, inst),
         _ if inst.op == Op::ByteSwap => memory::byte_swap(cx, inst),
-        _ if memory::swapped_halfword(cx, inst) || memory::with_update(cx, inst) => {}
+        _ if memory::swapped_halfword(cx, inst) || memory::with_update(cx, inst) || rotate::insert(cx, inst) => {}
         _ => integer::arithmetic(cx, inst),
     }
 }

@@ -1,16 +1,24 @@
 //! The peepholes that work on finished instructions.
 
+mod compares;
 mod hint;
+mod returns;
 mod swap;
 
 use super::Assembler;
 use crate::options::Pass;
 
 pub(super) fn run(assembler: &mut Assembler) {
+    if [Pass::Record, Pass::ReuseCompare, Pass::CrFields].iter().any(|&pass| assembler.options().runs(pass)) {
+        compares::run(assembler);
+    }
     if assembler.options().runs(Pass::Swap) {
         swap::run(assembler);
     }
     if assembler.options().runs(Pass::Hint) {
         hint::run(assembler);
+    }
+    if assembler.options().runs(Pass::EarlyReturn) {
+        returns::run(assembler);
     }
 }

@@ -15,7 +15,7 @@ use super::operand::Kind;
 use super::{Assembler, Cond, CrBit, Inst, Opcode, ZERO, isa};
 use crate::codegen::code::{Code, Note};
 use crate::lir::Signature;
-use crate::options::{Options, Pass};
+use crate::options::{OptLevel, Options, Pass};
 use crate::target::{Cpu, Reg, Target};
 
 const EQ: Cond = Cond::new(0, CrBit::Eq, true);
@@ -31,7 +31,7 @@ fn target(cpu: Cpu) -> Target {
 /// Options that run just these peepholes.
 fn only(passes: &[Pass]) -> Options {
     let others: Vec<Pass> = Pass::PEEPHOLES.iter().copied().filter(|pass| !passes.contains(pass)).collect();
-    Options::default().without(&others)
+    Options::new(OptLevel::O1).without(&others)
 }
 
 fn assemble(cpu: Cpu, options: Options, emit: impl FnOnce(&mut Assembler)) -> Code {

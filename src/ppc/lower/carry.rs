@@ -1,0 +1,197 @@
+//! `carry`: comparisons as numbers, masks and selects, with neither a branch nor the CR.
+
+use super::Cx;
+use super::flag::{Flag, Test};
+use crate::codegen::vcode::VReg;
+use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::options::Pass;
+use crate::ppc::Opcode;
+use crate::ppc::op::{fits_signed, fits_unsigned};
+
+/// Lowers `inst` if one of the rules fits it.
+pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) -> bool {
+    if !cx.options.runs(Pass::Carry) || !inst.ty.is_int() {
+        return false;
+    }
+    let [x, y, _] = inst.args;
+    let done = match inst.op {
+        Op::Add => add(cx, x, y).or_else(|| add(cx, y, x)),
+        Op::Sub => subtract(cx, x, y),
+        Op::Neg => negate(cx, x),
+        Op::Select => magnitude(cx, inst).or_else(|| select(cx, inst)),
+        op if op.shape() == Shape::Compare => number(cx, inst).or_else(|| signed_at_least(cx, inst)),
+        _ => None,
+    };
+    done.inspect(|text| cx.note(Pass::Carry, text)).is_some()
+}
+
+/// What a rule that fitted has to say.
+type Done = Option<&'static str>;
+
+/// The test of a comparison that nothing else uses.
+fn fused(cx: &Cx<'_>, value: Value) -> Option<Test> {
+    let op = cx.function.insts[value].op;
+    Test::comparing(cx, cx.fusable(value, op).filter(|_| op.shape() == Shape::Compare)?)
+}
+
+fn mask(cx: &mut Cx<'_>, test: Test, truth: bool) -> VReg {
+    let mask = cx.temp(Type::I32);
+    test.mask(cx, mask, truth);
+    mask
+}
+
+/// 1 or 0. Equality has a way as short that needs no carry.
+fn number(cx: &mut Cx<'_>, inst: &Inst) -> Done {
+    let test = Test::comparing(cx, inst).filter(|test| !test.is_equality())?;
+    let truth = test.can_raise(true);
+    match test.raise(cx, truth) {
+        Flag::Carry(_) if truth => {
+            let zero = cx.constant(0);
+            cx.finish(Opcode::Addze, &[zero], &[]);
+        }
+        Flag::Carry(any) => {
+            let mask = cx.step(Opcode::Subfe, &[any, any], &[]);
+            cx.finish(Opcode::Neg, &[mask], &[]);
+        }
+        Flag::Bit(x, bit) => {
+            let x = if truth { x } else { cx.step(Opcode::Nor, &[x, x], &[]) };
+            cx.finish(Opcode::Rlwinm, &[x], &[(32 - bit) % 32, 31, 31]);
+        }
+    }
+    Some("a comparison without the CR")
+}
+
+/// The unsigned answer, less 1 if `x` is negative, plus 1 if `y` is.
+fn signed_at_least(cx: &mut Cx<'_>, inst: &Inst) -> Done {
+    let [x, y] = match inst.op {
+        Op::Ge => [inst.args[0], inst.args[1]],
+        Op::Le => [inst.args[1], inst.args[0]],
+        _ => return None,
+    }
+    .map(|value| cx.vreg(value));
+    let signs = [cx.step(Opcode::Srawi, &[x], &[31]), cx.step(Opcode::Rlwinm, &[y], &[1, 31, 31])];
+    cx.step(Opcode::Subfc, &[y, x], &[]);
+    cx.finish(Opcode::Adde, &signs, &[]);
+    Some("a comparison without the CR")
+}
+
+fn add(cx: &mut Cx<'_>, x: Value, comparison: Value) -> Done {
+    let test = fused(cx, comparison).filter(|test| test.uses_carry())?;
+    if !test.can_raise(true) {
+        let from = [mask(cx, test, true), cx.vreg(x)];
+        cx.finish(Opcode::Subf, &from, &[]);
+        return Some("adds a comparison by subtracting its mask");
+    }
+    test.raise(cx, true);
+    if let Some(sum) = cx.fusable(x, Op::Add).filter(|sum| cx.word(sum.args[1]).is_none()) {
+        let from = [cx.vreg(sum.args[0]), cx.vreg(sum.args[1])];
+        cx.finish(Opcode::Adde, &from, &[]);
+    } else {
+        let x = cx.vreg(x);
+        cx.finish(Opcode::Addze, &[x], &[]);
+    }
+    Some("adds a comparison as the carry")
+}
+
+fn subtract(cx: &mut Cx<'_>, x: Value, comparison: Value) -> Done {
+    let test = fused(cx, comparison).filter(|test| test.uses_carry() && test.can_raise(false))?;
+    test.raise(cx, false);
+    if let Some(difference) = cx.fusable(x, Op::Sub) {
+        let from = [cx.vreg(difference.args[1]), cx.vreg(difference.args[0])];
+        cx.finish(Opcode::Subfe, &from, &[]);
+    } else {
+        let x = cx.vreg(x);
+        cx.finish(Opcode::Addme, &[x], &[]);
+    }
+    Some("subtracts a comparison as the borrow")
+}
+
+fn negate(cx: &mut Cx<'_>, comparison: Value) -> Done {
+    let (test, result) = (fused(cx, comparison).filter(|test| test.can_mask(true))?, cx.result());
+    test.mask(cx, result, true);
+    Some("a comparison as a mask")
+}
+
+/// For a select on a signed comparison of some `x` with zero: `x`, and the choices for below zero and above.
+fn by_sign(cx: &Cx<'_>, select: &Inst) -> Option<[Value; 3]> {
+    let [condition, a, b] = select.args;
+    let inst =
+        Some(&cx.function.insts[condition]).filter(|inst| inst.ty.is_int() && inst.op.shape() == Shape::Compare)?;
+    match cx.comparison(inst) {
+        (Op::Lt | Op::Le, x, y) if cx.word(y) == Some(0) => Some([x, a, b]),
+        (Op::Gt | Op::Ge, x, y) if cx.word(y) == Some(0) => Some([x, b, a]),
+        _ => None,
+    }
+}
+
+/// `x < 0 ? -x : x`.
+fn magnitude(cx: &mut Cx<'_>, inst: &Inst) -> Done {
+    let [x, below, above] = by_sign(cx, inst)?;
+    cx.fusable(below, Op::Neg).filter(|negation| negation.args[0] == x && above == x)?;
+    let (sign, x) = (mask(cx, Test::negative(x, true), true), cx.vreg(x));
+    let flipped = cx.step(Opcode::Xor, &[x, sign], &[]);
+    cx.finish(Opcode::Subf, &[sign, flipped], &[]);
+    Some("a magnitude without a branch")
+}
+
+/// A select with a constant, by a mask, if that is no longer than comparing, branching and moving each choice.
+fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
+    const BRANCH_LENGTH: u32 = 4;
+    let (test, mut a, mut b) = match by_sign(cx, inst) {
+        // Between `x` and zero, it makes no odds which way zero itself goes.
+        Some([x, a, b]) if (a, cx.word(b)) == (x, Some(0)) || (b, cx.word(a)) == (x, Some(0)) => {
+            (Test::negative(x, true), a, b)
+        }
+        _ => (Test::of(cx, inst.args[0])?, inst.args[1], inst.args[2]),
+    };
+    // The mask is to be all ones where `a` is chosen. It is best to mask a constant against zero.
+    let truth = if test.can_mask(true) && test.can_mask(false) { cx.word(a) != Some(0) } else { test.can_mask(true) };
+    if !truth {
+        (a, b) = (b, a);
+    }
+    let (opcode, other) = match (cx.word(a), cx.word(b)) {
+        (Some(a), Some(b)) if b != 0 || a == -1 => {
+            // Outside a loop the branch would have to make both constants.
+            return between_constants(cx, test, truth, [a, b], BRANCH_LENGTH + u32::from(!cx.in_loop()));
+        }
+        (_, Some(0)) => (Opcode::And, a),
+        (Some(0), _) => (Opcode::Andc, b),
+        (Some(-1), _) => (Opcode::Or, b),
+        (_, Some(-1)) => (Opcode::Orc, a),
+        _ => return None,
+    };
+    let mask = mask(cx, test, truth);
+    match cx.word(other) {
+        Some(k) if opcode == Opcode::And && fits_unsigned(k) => cx.finish(Opcode::AndiDot, &[mask], &[k]),
+        _ => {
+            let other = cx.vreg(other);
+            cx.finish(opcode, &[other, mask], &[]);
+        }
+    }
+    Some("a select by a mask")
+}
+
+/// `(mask & (a - b)) + b`, in at most `limit` instructions.
+fn between_constants(cx: &mut Cx<'_>, test: Test, truth: bool, [a, b]: [i32; 2], limit: u32) -> Done {
+    let step = a.wrapping_sub(b);
+    if !fits_signed(b) {
+        return None;
+    }
+    match step {
+        -1 if b == 0 => {
+            let result = cx.result();
+            test.mask(cx, result, truth);
+        }
+        -1 | 1 => {
+            let mask = mask(cx, test, truth);
+            cx.finish(if step < 0 { Opcode::Addi } else { Opcode::Subfic }, &[mask], &[b]);
+        }
+        _ if test.mask_length() + 2 > limit || !fits_unsigned(step.wrapping_abs()) => return None,
+        _ => {
+            let mask = mask(cx, test, truth);
+            let part = cx.step(Opcode::AndiDot, &[mask], &[step.abs()]);
+            cx.finish(if step > 0 { Opcode::Addi } else { Opcode::Subfic }, &[part], &[b]);
+        }
+    }
+    Some("a select between constants by a mask")
+}

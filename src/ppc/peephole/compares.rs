@@ -1,0 +1,217 @@
+//! `reuse-compare`, `record` and `cr-fields`: what becomes of each comparison that a branch reads.
+//!
+//! Lowering puts every comparison in cr0, right before the one branch that reads it. One pass forward follows what each
+//! CR field holds, along fall-throughs and forward branches.
+
+use core::ops::Range;
+
+use crate::codegen::assembly::{Body, Item, Label, Role};
+use crate::entity::IdVec;
+use crate::options::Pass;
+use crate::ppc::operand::{BF, Kind};
+use crate::ppc::resource::Resources;
+use crate::ppc::row::Action;
+use crate::ppc::{Assembler, CrBit, Inst, Opcode, Ppc};
+use crate::target::Reg;
+
+/// The fields that a function need not preserve, in the order that they are taken.
+const FIELDS: [u8; 5] = [0, 7, 6, 5, 1];
+const CR0: Resources = Resources::cr_field(0);
+/// How many instructions may lie between a value and its comparison, for a record form to replace that.
+const MAX_DISTANCE: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Comparison {
+    signed: bool,
+    left: Side,
+    right: Side,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Reg(Reg),
+    Constant(i32),
+}
+
+impl Comparison {
+    fn of(inst: Inst) -> Option<Comparison> {
+        let signed = match inst.opcode() {
+            Opcode::Cmpw | Opcode::Cmpwi | Opcode::Fcmpu => true,
+            Opcode::Cmplw | Opcode::Cmplwi => false,
+            _ => return None,
+        };
+        let mut sides = inst.operands().skip(1).map(|(operand, value)| match operand.kind {
+            Kind::Gpr => Side::Reg(Reg::int(value as u8)),
+            Kind::Fpr => Side::Reg(Reg::float(value as u8)),
+            _ => Side::Constant(value),
+        });
+        Some(Comparison { signed, left: sides.next()?, right: sides.next()? })
+    }
+
+    /// What `inst` leaves in cr0, if it is a record form.
+    fn recorded_by(inst: Inst) -> Option<Comparison> {
+        let (_, result) = inst.operands().next().filter(|_| inst.opcode().row().writes.intersects(CR0))?;
+        Some(Comparison { signed: true, left: Side::Reg(Reg::int(result as u8)), right: Side::Constant(0) })
+    }
+
+    fn reads_any(self, resources: Resources) -> bool {
+        [self.left, self.right]
+            .iter()
+            .any(|&side| matches!(side, Side::Reg(reg) if resources.intersects(Resources::reg(reg))))
+    }
+
+    /// The bit of this comparison that equals `bit` of `other`.
+    fn answers(self, other: Comparison, bit: CrBit) -> Option<CrBit> {
+        match bit {
+            _ if self.signed != other.signed && bit != CrBit::Eq => None,
+            _ if (self.left, self.right) == (other.left, other.right) => Some(bit),
+            _ if (self.left, self.right) != (other.right, other.left) => None,
+            CrBit::Lt => Some(CrBit::Gt),
+            CrBit::Gt => Some(CrBit::Lt),
+            _ => Some(bit),
+        }
+    }
+}
+
+/// What is known at one place. Both members index `FIELDS`.
+#[derive(Clone, Copy, Default)]
+struct Fields {
+    held: [Option<Comparison>; FIELDS.len()],
+    next: usize,
+}
+
+impl Fields {
+    /// What is known on both ways to a place, of which `other` may not exist.
+    fn meet(mut self, other: Option<Fields>) -> Fields {
+        for (held, other) in self.held.iter_mut().zip(other.iter().flat_map(|other| other.held)) {
+            held.take_if(|held| Some(*held) != other);
+        }
+        self
+    }
+
+    fn step(&mut self, inst: Inst) {
+        let (_, writes) = inst.reads_and_writes();
+        for (held, field) in self.held.iter_mut().zip(FIELDS) {
+            held.take_if(|held| writes.intersects(Resources::cr_field(field)) || held.reads_any(writes));
+        }
+        if let Some(slot) = FIELDS.iter().position(|&field| writes.intersects(Resources::cr_field(field))) {
+            self.held[slot] = Comparison::of(inst).or_else(|| Comparison::recorded_by(inst));
+            self.next = (slot + 1) % FIELDS.len();
+        }
+    }
+
+    fn find(&self, wanted: Comparison, bit: CrBit) -> Option<(u8, CrBit)> {
+        self.held.iter().zip(FIELDS).find_map(|(held, field)| Some((field, held.as_ref()?.answers(wanted, bit)?)))
+    }
+}
+
+pub(super) fn run(assembler: &mut Assembler) {
+    let mut arrivals: IdVec<Label, Option<Fields>> = IdVec::default();
+    arrivals.reset(assembler.label_count(), None);
+    assembler.table_labels().for_each(|label| arrivals[label] = Some(Fields::default()));
+    for (index, item) in assembler.items.iter().enumerate() {
+        if let Body::Branch(branch) = item.body
+            && assembler.goes_back(index, branch.label)
+        {
+            arrivals[branch.label] = Some(Fields::default());
+        }
+    }
+
+    // `None` where nothing falls through.
+    let mut known = Some(Fields::default());
+    // Of the items kept, those that run straight to the current one.
+    let mut straight = 0..0;
+    for index in 0..assembler.items.len() {
+        let mut fields = known.unwrap_or_default();
+        if !place(assembler, index, straight.clone(), &mut fields) {
+            known = Some(fields);
+            continue;
+        }
+        assembler.items.swap(straight.end, index);
+        straight.end += 1;
+        let is_straight;
+        (known, is_straight) = match assembler.items[straight.end - 1].body {
+            Body::Label(label) => (arrivals[label].map(|other| other.meet(known)).or(known), arrivals[label].is_none()),
+            Body::Branch(branch) => {
+                arrivals[branch.label] = Some(fields.meet(arrivals[branch.label]));
+                (branch.cond.map(|_| fields), false)
+            }
+            Body::Inst(inst, _) if inst.opcode().row().action == Action::Branch => {
+                (inst.opcode().row().writes.intersects(Resources::LR).then(Fields::default), false)
+            }
+            Body::Inst(inst, _) => {
+                fields.step(inst);
+                (Some(fields), true)
+            }
+        };
+        if !is_straight {
+            straight.start = straight.end;
+        }
+    }
+    assembler.items.truncate(straight.end);
+}
+
+/// If the item at `index` is a comparison for a branch, finds it a field. Gives whether the item is still needed.
+fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields: &mut Fields) -> bool {
+    let options = *assembler.options();
+    let Assembler { items, notes, .. } = assembler;
+    let Body::Inst(inst, role) = items[index].body else { return true };
+    let Some(comparison) = Comparison::of(inst) else { return true };
+    let Some(reader) = (index + 1..items.len()).find(|&later| ends_search(&items[later])) else { return true };
+    let Body::Branch(mut branch) = items[reader].body else { return true };
+    let Some(cond) = &mut branch.cond else { return true };
+
+    if let Some(found) = fields.find(comparison, cond.bit).filter(|_| options.runs(Pass::ReuseCompare)) {
+        (cond.field, cond.bit) = found;
+        notes.add(items[reader].id, Pass::ReuseCompare, format_args!("cr{} still has the answer", cond.field));
+        items[reader].body = Body::Branch(branch);
+        return false;
+    }
+    if options.runs(Pass::Record)
+        && let Some(id) = record(&mut items[straight], comparison, cond.bit)
+    {
+        notes.add(id, Pass::Record, "compares with zero too");
+        (fields.held[0], fields.next) = (Some(Comparison { signed: true, ..comparison }), 1);
+        return false;
+    }
+    if options.runs(Pass::CrFields) && fields.next != 0 {
+        cond.field = FIELDS[fields.next];
+        notes.add(items[index].id, Pass::CrFields, "a field of its own");
+        items[index].body = Body::Inst(inst.with(BF, cond.field.into()), role);
+        items[reader].body = Body::Branch(branch);
+    }
+    true
+}
+
+/// Whether `item` is more than an instruction that leaves cr0 alone.
+fn ends_search(item: &Item<Ppc>) -> bool {
+    let Body::Inst(inst, _) = item.body else { return true };
+    let (reads, writes) = inst.reads_and_writes();
+    (reads | writes).intersects(CR0) || inst.opcode().row().action == Action::Branch
+}
+
+/// Has one of the instructions `before` a comparison with zero make it, and gives that one's id.
+fn record(before: &mut [Item<Ppc>], comparison: Comparison, bit: CrBit) -> Option<u32> {
+    if comparison.right != Side::Constant(0) || !comparison.signed && bit != CrBit::Eq {
+        return None;
+    }
+    let mut read_since = Resources::NONE;
+    for item in before.iter_mut().rev().take(MAX_DISTANCE) {
+        let Body::Inst(inst, role) = item.body else { continue };
+        let (reads, writes) = inst.reads_and_writes();
+        if comparison.reads_any(writes) {
+            let recording = inst.recording().filter(|_| role == Role::Plain)?;
+            // `addic.` sets the carry, which `addi` left for a later instruction.
+            if inst.opcode() == Opcode::Addi && read_since.intersects(Resources::CA) {
+                return None;
+            }
+            item.body = Body::Inst(recording, role);
+            return Some(item.id);
+        }
+        if (reads | writes).intersects(CR0) {
+            return None;
+        }
+        read_since |= reads;
+    }
+    None
+}
