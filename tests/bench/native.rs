@@ -61,8 +61,10 @@ impl Kernel {
 
     fn ours(&self, Work { n, calls }: Work) -> Run {
         let Kernel { lir, bytes, .. } = self;
+        // Through a global, the kernel cannot be inlined and so learn its n.
         let source = format!(
             "{lir}
+            .global apart = kernel
             .begin main
                 size = immp {bytes}
                 n = immp {n}
@@ -72,7 +74,7 @@ impl Kernel {
                 left = allocp 4
                 sti calls left 0
             again:
-                result = calli kernel cdecl mem n
+                result = gcalli apart cdecl mem n
                 before = ldi left 0
                 after = subi before one
                 sti after left 0
