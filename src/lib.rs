@@ -30,6 +30,8 @@ mod x86;
 
 mod compile;
 
+pub mod timing;
+
 #[cfg(feature = "jit")]
 #[cfg_attr(not(feature = "unicorn"), allow(dead_code, reason = "the host may have no engine"))]
 mod machine;

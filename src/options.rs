@@ -59,6 +59,8 @@ named! {
         Induction = "induction",
         /// Repeats the bodies of small counted loops.
         Unroll = "unroll",
+        /// Orders instructions for the CPU's pipeline, in place of `Swap`, and only if that is on too.
+        Schedule = "schedule",
         /// Counts loops in PowerPC's count register.
         Ctr = "ctr",
         /// Steps a pointer in the load or store that uses it.

@@ -16,7 +16,7 @@ use super::lower::{Lowered, Lowering, Refusal};
 use super::regalloc::{self, Allocator};
 use crate::lir::cfg::{Cfg, Loops, Uses};
 use crate::lir::{Function, Op, Type};
-use crate::options::Options;
+use crate::options::{Options, Pass};
 use crate::target::Target;
 
 pub(crate) struct Generator<B: Backend> {
@@ -59,7 +59,8 @@ impl<B: Backend> Generator<B> {
         Lowering::new(function, target, options, uses, layout, lowered).run(cfg, loops)?;
         tracing::debug!(blocks = layout.order.len(), instructions = lowered.actions.len(), "lowered");
 
-        let registers = B::registers(target);
+        let mut registers = B::registers(target);
+        registers.rotates &= options.runs(Pass::Schedule);
         let allocation = allocator.run(&lowered.code, &registers);
         if options.check {
             regalloc::check(&lowered.code, &registers, allocation).map_err(|fault| Refusal {

@@ -122,6 +122,8 @@ pub(crate) struct Registers {
     pub callee_saved: RegSet,
     /// By class, where a value waits while a cycle of moves turns. Not allocatable.
     pub scratch: [Reg; 2],
+    /// Whether to take registers in turn, which leaves a scheduler fewer false dependences.
+    pub rotates: bool,
 }
 
 impl Registers {

@@ -19,6 +19,7 @@ use crate::opt::Linking;
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
 use crate::target::Target;
+use crate::timing::InstructionProfile;
 
 /// The stub that a call from the host returns to.
 pub(super) const RETURN_STUB: u32 = 0;
@@ -172,6 +173,21 @@ impl<'a> Jit<'a> {
     /// Counts what is executed from now on, which makes it slower. Only an emulated machine can.
     pub fn start_counting(&mut self) -> Result<(), Fault> {
         self.engine_mut().start_counting()
+    }
+
+    /// Counts, and also puts what is executed through the CPU's [timing model](crate::timing), if it has one.
+    pub fn start_modelling(&mut self) -> Result<(), Fault> {
+        self.engine_mut().start_modelling()
+    }
+
+    /// The modelled cycles since modelling started. Host functions take none.
+    pub fn cycles(&self) -> Option<u64> {
+        Some(self.engine().model()?.cycles())
+    }
+
+    /// Where those went, by address. [`locate`](Self::locate) gives an address's function and tag.
+    pub fn profile(&self) -> Option<Vec<InstructionProfile>> {
+        Some(self.engine().model()?.profile())
     }
 
     /// What has been executed since counting started. An instruction that traps or faults does not count.

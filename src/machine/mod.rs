@@ -7,6 +7,7 @@ pub(crate) mod native;
 mod unicorn;
 
 use alloc::boxed::Box;
+use core::cell::RefMut;
 use core::ops::Range;
 use core::time::Duration;
 use std::io;
@@ -15,6 +16,7 @@ use std::path::Path;
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory};
 use crate::target::{Reg, Target};
+use crate::timing::Model;
 
 /// An engine that emulates `target`.
 pub(crate) fn emulated(target: Target) -> Result<Box<dyn Engine>, Fault> {
@@ -111,6 +113,15 @@ pub(crate) trait Engine: Memory {
 
     /// Counts what runs from now on.
     fn start_counting(&mut self) -> Result<(), Fault>;
+
+    /// Counts, and also puts what runs through the CPU's timing model, if it has one.
+    fn start_modelling(&mut self) -> Result<(), Fault> {
+        self.start_counting()
+    }
+
+    fn model(&self) -> Option<RefMut<'_, Model>> {
+        None
+    }
 
     /// The totals so far, if counting has started.
     fn counters(&self) -> Option<Counters>;

@@ -5,7 +5,7 @@ use core::fmt;
 
 use super::legalise::{Emitter, divides_by_shifting};
 use crate::lir::{Datum, Flags, Function, Inst, Op, Type, Value};
-use crate::target::{Arch, Target};
+use crate::target::{Arch, Target, Work};
 
 /// A cheaper way to apply a constant to some `x`.
 #[derive(Clone, Copy)]
@@ -132,10 +132,11 @@ impl Terms {
             (_, Ok(_)) => (1, 0),
             _ => (2, 1 + u8::from(factor as u16 != 0)),
         };
-        let latency = target.cpu().spec().latency;
+        let (pipeline, multiply) =
+            (&target.cpu().spec().pipeline, [Work::Multiply8, Work::Multiply16, Work::Multiply][size]);
         // x86 multiplies by any constant in one instruction, and must copy a value to shift it.
         let most = if target.arch() == Arch::Ppc32 { 3 + loads } else { 2 };
-        depth * latency.alu < latency.multiply[size] && count <= most
+        depth * pipeline.latency(Work::Simple) < pipeline.latency(multiply) && count <= most
     }
 
     fn emit(&self, e: &mut Emitter<'_>, x: Value) -> Value {

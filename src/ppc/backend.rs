@@ -37,6 +37,7 @@ impl Backend for Ppc {
             allocatable: ints | RegSet::range(Reg::float(1), Reg::float(31)),
             callee_saved: target.abi().callee_saved,
             scratch: [R0, Reg::float(0)],
+            rotates: true,
         }
     }
 

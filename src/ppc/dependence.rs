@@ -1,12 +1,13 @@
 //! Whether two instructions may change places, and how long one waits for another.
 
+use super::isa::SCRATCH;
 use super::operand::{D, RA_OR_0};
 use super::resource::Resources;
-use super::row::{Action, Latency};
-use super::{CrBit, Inst, Ppc};
+use super::row::Action;
+use super::{Cond, CrBit, Inst, Ppc, operation};
 use crate::codegen::assembly::{Body, Role};
 use crate::lir::Region;
-use crate::target::{Latencies, Reg};
+use crate::target::{Pipeline, Reg, Work};
 
 const STACK_POINTER: Resources = Resources::reg(Reg::int(1));
 
@@ -15,9 +16,13 @@ const STACK_POINTER: Resources = Resources::reg(Reg::int(1));
 pub(super) struct Footprint {
     reads: Resources,
     writes: Resources,
+    /// What must be as the program has it at this point, though nothing waits for it.
+    kept: Resources,
     effect: Effect,
-    /// Cycles until what it writes can be used.
-    pub latency: u8,
+    pub work: Work,
+    /// Cycles until its result can be used; likewise a CR field that it sets, and a base register that it steps.
+    latencies: [u8; 3],
+    updates: Resources,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +30,8 @@ enum Effect {
     None,
     Memory(Memory),
     Trap,
+    /// A branch out of a run of instructions, which only arithmetic can cross.
+    Guard,
     /// Nothing crosses it: a label, branch or call.
     Barrier,
 }
@@ -47,24 +54,67 @@ enum Space {
 }
 
 impl Footprint {
-    pub const BARRIER: Footprint =
-        Footprint { reads: Resources::NONE, writes: Resources::NONE, effect: Effect::Barrier, latency: 0 };
+    pub const BARRIER: Footprint = Footprint {
+        reads: Resources::NONE,
+        writes: Resources::NONE,
+        kept: Resources::NONE,
+        effect: Effect::Barrier,
+        work: Work::Branch,
+        latencies: [0; 3],
+        updates: Resources::NONE,
+    };
 
     #[inline]
-    pub fn of(body: &Body<Ppc>, latencies: &Latencies) -> Footprint {
+    pub fn of(body: &Body<Ppc>, pipeline: &Pipeline) -> Footprint {
         match *body {
             Body::Label(_) => Footprint::BARRIER,
             Body::Branch(branch) => {
-                let reads = branch.cond.map_or(Resources::NONE, |cond| {
+                let tested = |cond: Cond| {
                     if cond.bit == CrBit::Count { Resources::CTR } else { Resources::cr_field(cond.field) }
-                });
-                Footprint { reads, ..Footprint::BARRIER }
+                };
+                Footprint { reads: branch.cond.map_or(Resources::NONE, tested), ..Footprint::BARRIER }
             }
             Body::Inst(inst, role) => {
-                let (reads, writes) = inst.reads_and_writes();
-                Footprint { reads, writes, effect: effect(inst, role), latency: latency(inst, latencies) }
+                let ((reads, writes), work) = (inst.reads_and_writes(), operation::work(inst));
+                let latency = pipeline.latency(work);
+                let latencies = [latency, latency + pipeline.to_branch, pipeline.latency(Work::Simple)];
+                Footprint {
+                    reads,
+                    writes,
+                    kept: Resources::NONE,
+                    effect: effect(inst, role),
+                    work,
+                    latencies,
+                    updates: operation::updates(inst),
+                }
             }
         }
+    }
+
+    /// A conditional branch, given what is `live` where it leads. Its long form takes r12 and CTR.
+    pub fn as_guard(self, live: Resources) -> Footprint {
+        let kept = STACK_POINTER | Resources::XER.without(Resources::CA) | Resources::LR;
+        Footprint { kept: live | kept, writes: Resources::reg(SCRATCH) | Resources::CTR, effect: Effect::Guard, ..self }
+    }
+
+    pub fn reads(&self) -> Resources {
+        self.reads
+    }
+
+    pub fn writes(&self) -> Resources {
+        self.writes
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        matches!(self.effect, Effect::Barrier)
+    }
+
+    /// The cycles from its issue to that of a `user` that it [feeds](Self::feeds).
+    #[inline]
+    pub fn latency_to(&self, user: &Footprint) -> u8 {
+        let passed = self.writes.within(user.reads);
+        let only_base = !passed.without(self.updates).intersects(passed);
+        self.latencies[if passed.intersects(Resources::CR) { 1 } else { 2 * usize::from(only_base) }]
     }
 
     /// Whether `later` reads something that this writes.
@@ -76,7 +126,9 @@ impl Footprint {
     /// Whether the two do the same in either order.
     #[inline]
     pub fn is_independent_of(&self, other: &Footprint) -> bool {
-        if self.writes.intersects(other.reads | other.writes) || other.feeds(self) {
+        if self.writes.intersects(other.reads | other.writes | other.kept)
+            || other.writes.intersects(self.reads | self.kept)
+        {
             return false;
         }
         match (self.effect, other.effect) {
@@ -85,6 +137,7 @@ impl Footprint {
             (Effect::Memory(_), _) if other.writes.intersects(STACK_POINTER) => false,
             (_, Effect::Memory(_)) if self.writes.intersects(STACK_POINTER) => false,
             (Effect::None, _) | (_, Effect::None) => true,
+            (Effect::Guard, _) | (_, Effect::Guard) => false,
             // The trap may be what keeps the access from faulting.
             (Effect::Trap, Effect::Memory(memory)) | (Effect::Memory(memory), Effect::Trap) => !memory.may_fault(),
             (Effect::Memory(a), Effect::Memory(b)) => a.is_independent_of(b),
@@ -142,19 +195,4 @@ fn effect(inst: Inst, role: Role) -> Effect {
     let word = inst.encode();
     let address = (row.operands[1] == D).then(|| (RA_OR_0.extract(word) as u8, D.extract(word) as i16));
     Effect::Memory(Memory { space, stores, volatile, bytes, address })
-}
-
-#[inline]
-fn latency(inst: Inst, latencies: &Latencies) -> u8 {
-    match inst.opcode().row().latency {
-        Latency::Alu => latencies.alu,
-        Latency::MultiplyImmediate => latencies.multiply[1],
-        Latency::Multiply => latencies.multiply[2],
-        Latency::Divide => latencies.divide,
-        Latency::Load => latencies.load,
-        Latency::FloatLoad => latencies.float_load,
-        Latency::Float => latencies.float,
-        Latency::FloatDivide => latencies.float_divide,
-        Latency::ToBranch => latencies.compare_to_branch,
-    }
 }

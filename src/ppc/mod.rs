@@ -12,9 +12,11 @@ mod isa;
 mod lower;
 mod op;
 mod operand;
+mod operation;
 mod peephole;
 mod resource;
 mod row;
+mod schedule;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -23,7 +25,10 @@ use branch::{Cond, CrBit};
 use encoder::Assembler;
 use inst::{Inst, ZERO};
 pub(crate) use isa::isa;
+pub(crate) use operation::{Goal, Operation, Test, Transfer};
+pub(crate) use resource::Resources;
 use table::Opcode;
 
 /// The back end, for the code generator to be instantiated with.
+#[derive(Clone, Copy)]
 pub(crate) struct Ppc;

@@ -2,7 +2,7 @@
 
 use core::ops::{BitOr, BitOrAssign};
 
-use crate::target::Reg;
+use crate::target::{Reg, RegSet};
 
 /// A set of registers, CR fields and XER bits. The FPSCR is left out, since generated code never consults it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
+    pub const COUNT: usize = 128;
     pub const NONE: Resources = Resources::special(0);
     /// All eight fields.
     pub const CR: Resources = Resources::special(0xff);
@@ -30,12 +31,43 @@ impl Resources {
         Resources { regs: 1 << reg.index(), special: 0 }
     }
 
+    pub fn regs(regs: RegSet) -> Resources {
+        Resources { regs: regs.bits(), special: 0 }
+    }
+
     pub const fn cr_field(field: u8) -> Resources {
         Resources::special(1 << (field % 8))
     }
 
     pub const fn union(self, other: Resources) -> Resources {
         Resources { regs: self.regs | other.regs, special: self.special | other.special }
+    }
+
+    pub const fn without(self, other: Resources) -> Resources {
+        Resources { regs: self.regs & !other.regs, special: self.special & !other.special }
+    }
+
+    pub const fn within(self, other: Resources) -> Resources {
+        Resources { regs: self.regs & other.regs, special: self.special & other.special }
+    }
+
+    /// The members as numbers below `COUNT`. A register's is its index.
+    #[inline]
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        let mut left = self.bits();
+        core::iter::from_fn(move || {
+            let index = (left != 0).then(|| left.trailing_zeros() as usize % Resources::COUNT);
+            left &= left.wrapping_sub(1);
+            index
+        })
+    }
+
+    pub fn has(self, index: usize) -> bool {
+        self.bits() >> index & 1 == 1
+    }
+
+    fn bits(self) -> u128 {
+        u128::from(self.regs) | u128::from(self.special) << Reg::COUNT
     }
 
     pub const fn intersects(self, other: Resources) -> bool {

@@ -2,7 +2,7 @@
 
 use super::operand::Operand;
 use super::resource::Resources;
-use crate::target::Features;
+use crate::target::{Features, Work};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
@@ -17,7 +17,7 @@ pub(super) struct Row {
     pub reads: Resources,
     pub writes: Resources,
     pub action: Action,
-    pub latency: Latency,
+    pub work: Work,
     pub needs: Features,
 }
 
@@ -30,21 +30,6 @@ pub(super) enum Action {
     Store(u8),
     Branch,
     Trap,
-}
-
-/// Which of a CPU's latencies applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Latency {
-    Alu,
-    MultiplyImmediate,
-    Multiply,
-    Divide,
-    Load,
-    FloatLoad,
-    Float,
-    FloatDivide,
-    /// The result is for the branch unit: a CR field, LR or CTR.
-    ToBranch,
 }
 
 impl Row {
@@ -63,7 +48,7 @@ impl Row {
             reads: Resources::NONE,
             writes: Resources::NONE,
             action: Action::None,
-            latency: Latency::Alu,
+            work: Work::Simple,
             needs: Features::empty(),
         }
     }
@@ -76,8 +61,8 @@ impl Row {
         Row { writes: self.writes.union(resources), ..self }
     }
 
-    pub const fn takes(self, latency: Latency) -> Row {
-        Row { latency, ..self }
+    pub const fn takes(self, work: Work) -> Row {
+        Row { work, ..self }
     }
 
     pub const fn needs(self, needs: Features) -> Row {
@@ -86,12 +71,12 @@ impl Row {
 
     /// An integer comparison, which copies SO into the field that it sets.
     pub const fn compares(self) -> Row {
-        self.reads(Resources::SO).takes(Latency::ToBranch)
+        self.reads(Resources::SO).takes(Work::Compare)
     }
 
     /// Compares its result with zero, into cr0.
     pub const fn records(self) -> Row {
-        self.compares().writes(Resources::cr_field(0))
+        self.reads(Resources::SO).writes(Resources::cr_field(0))
     }
 
     /// Sets OV, and adds it to the sticky SO.
@@ -100,15 +85,15 @@ impl Row {
     }
 
     pub const fn loads(self, bytes: u8) -> Row {
-        Row { action: Action::Load(bytes), latency: Latency::Load, ..self }
+        Row { action: Action::Load(bytes), work: Work::Load, ..self }
     }
 
     pub const fn stores(self, bytes: u8) -> Row {
-        Row { action: Action::Store(bytes), ..self }
+        Row { action: Action::Store(bytes), work: Work::Store, ..self }
     }
 
     pub const fn branches(self) -> Row {
-        Row { action: Action::Branch, ..self }
+        Row { action: Action::Branch, work: Work::Branch, ..self }
     }
 
     pub const fn traps(self) -> Row {

@@ -2,9 +2,9 @@
 
 use super::operand::*;
 use super::resource::Resources;
-use super::row::Latency::{Divide, Float, FloatDivide, FloatLoad, Multiply, MultiplyImmediate, ToBranch};
 use super::row::Row;
 use crate::target::Features;
+use crate::target::Work::*;
 
 const CR: Resources = Resources::CR;
 const CA: Resources = Resources::CA;
@@ -71,18 +71,18 @@ instructions! {
     Addic("addic", op(12), [RT, RA, SI]).writes(CA);
     AddicDot("addic.", op(13), [RT, RA, SI]).writes(CA).records();
     Addc("addc", x(10), [RT, RA, RB]).writes(CA);
-    Adde("adde", x(138), [RT, RA, RB]).reads(CA).writes(CA);
-    Addze("addze", x(202), [RT, RA]).reads(CA).writes(CA);
-    Addme("addme", x(234), [RT, RA]).reads(CA).writes(CA);
+    Adde("adde", x(138), [RT, RA, RB]).reads(CA).writes(CA).takes(Carry);
+    Addze("addze", x(202), [RT, RA]).reads(CA).writes(CA).takes(Carry);
+    Addme("addme", x(234), [RT, RA]).reads(CA).writes(CA).takes(Carry);
     Subf("subf", x(40), [RT, RA, RB]);
     SubfDot("subf.", x(40) | RC, [RT, RA, RB]).records();
     SubfoDot("subfo.", x(40) | OE | RC, [RT, RA, RB]).overflows().records();
     Subfc("subfc", x(8), [RT, RA, RB]).writes(CA);
-    Subfe("subfe", x(136), [RT, RA, RB]).reads(CA).writes(CA);
+    Subfe("subfe", x(136), [RT, RA, RB]).reads(CA).writes(CA).takes(Carry);
     Subfic("subfic", op(8), [RT, RA, SI]).writes(CA);
     Neg("neg", x(104), [RT, RA]);
     NegDot("neg.", x(104) | RC, [RT, RA]).records();
-    Mulli("mulli", op(7), [RT, RA, SI]).takes(MultiplyImmediate);
+    Mulli("mulli", op(7), [RT, RA, SI]).takes(Multiply16);
     Mullw("mullw", x(235), [RT, RA, RB]).takes(Multiply);
     MullwoDot("mullwo.", x(235) | OE | RC, [RT, RA, RB]).overflows().records().takes(Multiply);
     Mulhw("mulhw", x(75), [RT, RA, RB]).takes(Multiply);
@@ -117,41 +117,41 @@ instructions! {
     ExtshDot("extsh.", x(922) | RC, [RA_OUT, RS]).records();
 
     // Shifts and rotates
-    Slw("slw", x(24), [RA_OUT, RS, RB]);
-    SlwDot("slw.", x(24) | RC, [RA_OUT, RS, RB]).records();
-    Srw("srw", x(536), [RA_OUT, RS, RB]);
-    SrwDot("srw.", x(536) | RC, [RA_OUT, RS, RB]).records();
-    Sraw("sraw", x(792), [RA_OUT, RS, RB]).writes(CA);
-    SrawDot("sraw.", x(792) | RC, [RA_OUT, RS, RB]).writes(CA).records();
-    Srawi("srawi", x(824), [RA_OUT, RS, SH]).writes(CA);
-    SrawiDot("srawi.", x(824) | RC, [RA_OUT, RS, SH]).writes(CA).records();
-    Rlwinm("rlwinm", op(21), [RA_OUT, RS, SH, MB, ME]);
-    RlwinmDot("rlwinm.", op(21) | RC, [RA_OUT, RS, SH, MB, ME]).records();
-    Rlwnm("rlwnm", op(23), [RA_OUT, RS, RB, MB, ME]);
-    Rlwimi("rlwimi", op(20), [RA_IN_OUT, RS, SH, MB, ME]);
+    Slw("slw", x(24), [RA_OUT, RS, RB]).takes(Rotate);
+    SlwDot("slw.", x(24) | RC, [RA_OUT, RS, RB]).records().takes(Rotate);
+    Srw("srw", x(536), [RA_OUT, RS, RB]).takes(Rotate);
+    SrwDot("srw.", x(536) | RC, [RA_OUT, RS, RB]).records().takes(Rotate);
+    Sraw("sraw", x(792), [RA_OUT, RS, RB]).writes(CA).takes(Rotate);
+    SrawDot("sraw.", x(792) | RC, [RA_OUT, RS, RB]).writes(CA).records().takes(Rotate);
+    Srawi("srawi", x(824), [RA_OUT, RS, SH]).writes(CA).takes(Rotate);
+    SrawiDot("srawi.", x(824) | RC, [RA_OUT, RS, SH]).writes(CA).records().takes(Rotate);
+    Rlwinm("rlwinm", op(21), [RA_OUT, RS, SH, MB, ME]).takes(Rotate);
+    RlwinmDot("rlwinm.", op(21) | RC, [RA_OUT, RS, SH, MB, ME]).records().takes(Rotate);
+    Rlwnm("rlwnm", op(23), [RA_OUT, RS, RB, MB, ME]).takes(Rotate);
+    Rlwimi("rlwimi", op(20), [RA_IN_OUT, RS, SH, MB, ME]).takes(Rotate);
 
     // Comparisons, the CR and special registers
     Cmpw("cmpw", x(0), [BF, RA, RB]).compares();
     Cmpwi("cmpwi", op(11), [BF, RA, SI]).compares();
     Cmplw("cmplw", x(32), [BF, RA, RB]).compares();
     Cmplwi("cmplwi", op(10), [BF, RA, UI]).compares();
-    Fcmpu("fcmpu", double(0), [BF, FRA, FRB]).takes(Float);
-    Cror("cror", xl(449), [BT, BA, BB]).takes(ToBranch);
-    Mfcr("mfcr", x(19), [RT]).reads(CR);
-    Mcrxr("mcrxr", x(512), [BF]).reads(XER).writes(XER).takes(ToBranch).needs(Features::MCRXR);
-    Mfxer("mfxer", x(339) | spr(1), [RT]).reads(XER);
-    Mtxer("mtxer", x(467) | spr(1), [RS]).writes(XER);
-    Mflr("mflr", x(339) | spr(8), [RT]).reads(LR);
-    Mtlr("mtlr", x(467) | spr(8), [RS]).writes(LR).takes(ToBranch);
-    Mtctr("mtctr", x(467) | spr(9), [RS]).writes(CTR).takes(ToBranch);
+    Fcmpu("fcmpu", double(0), [BF, FRA, FRB]).takes(FloatCompare);
+    Cror("cror", xl(449), [BT, BA, BB]).takes(CrLogic);
+    Mfcr("mfcr", x(19), [RT]).reads(CR).takes(Special);
+    Mcrxr("mcrxr", x(512), [BF]).reads(XER).writes(XER).needs(Features::MCRXR).takes(Special);
+    Mfxer("mfxer", x(339) | spr(1), [RT]).reads(XER).takes(Special);
+    Mtxer("mtxer", x(467) | spr(1), [RS]).writes(XER).takes(Special);
+    Mflr("mflr", x(339) | spr(8), [RT]).reads(LR).takes(Special);
+    Mtlr("mtlr", x(467) | spr(8), [RS]).writes(LR).takes(ToBranchUnit);
+    Mtctr("mtctr", x(467) | spr(9), [RS]).writes(CTR).takes(ToBranchUnit);
 
     // Loads
     Lbz("lbz", op(34), [RT, D, RA_OR_0]).loads(1);
     Lbzx("lbzx", x(87), [RT, RA_OR_0, RB]).loads(1);
     Lhz("lhz", op(40), [RT, D, RA_OR_0]).loads(2);
     Lhzx("lhzx", x(279), [RT, RA_OR_0, RB]).loads(2);
-    Lha("lha", op(42), [RT, D, RA_OR_0]).loads(2);
-    Lhax("lhax", x(343), [RT, RA_OR_0, RB]).loads(2);
+    Lha("lha", op(42), [RT, D, RA_OR_0]).loads(2).takes(SignedLoad);
+    Lhax("lhax", x(343), [RT, RA_OR_0, RB]).loads(2).takes(SignedLoad);
     Lwz("lwz", op(32), [RT, D, RA_OR_0]).loads(4);
     Lwzx("lwzx", x(23), [RT, RA_OR_0, RB]).loads(4);
     Lfs("lfs", op(48), [FRT, D, RA_OR_0]).loads(4).takes(FloatLoad);
@@ -160,7 +160,7 @@ instructions! {
     Lfdx("lfdx", x(599), [FRT, RA_OR_0, RB]).loads(8).takes(FloatLoad);
     Lbzu("lbzu", op(35), [RT, D, RA_UPDATED]).loads(1);
     Lhzu("lhzu", op(41), [RT, D, RA_UPDATED]).loads(2);
-    Lhau("lhau", op(43), [RT, D, RA_UPDATED]).loads(2);
+    Lhau("lhau", op(43), [RT, D, RA_UPDATED]).loads(2).takes(SignedLoad);
     Lfsu("lfsu", op(49), [FRT, D, RA_UPDATED]).loads(4).takes(FloatLoad);
     Lfdu("lfdu", op(51), [FRT, D, RA_UPDATED]).loads(8).takes(FloatLoad);
     Lwzu("lwzu", op(33), [RT, D, RA_UPDATED]).loads(4);
@@ -174,14 +174,14 @@ instructions! {
     Sthx("sthx", x(407), [RS, RA_OR_0, RB]).stores(2);
     Stw("stw", op(36), [RS, D, RA_OR_0]).stores(4);
     Stwx("stwx", x(151), [RS, RA_OR_0, RB]).stores(4);
-    Stfs("stfs", op(52), [FRS, D, RA_OR_0]).stores(4);
-    Stfsx("stfsx", x(663), [FRS, RA_OR_0, RB]).stores(4);
-    Stfd("stfd", op(54), [FRS, D, RA_OR_0]).stores(8);
-    Stfdx("stfdx", x(727), [FRS, RA_OR_0, RB]).stores(8);
+    Stfs("stfs", op(52), [FRS, D, RA_OR_0]).stores(4).takes(FloatStore);
+    Stfsx("stfsx", x(663), [FRS, RA_OR_0, RB]).stores(4).takes(FloatStore);
+    Stfd("stfd", op(54), [FRS, D, RA_OR_0]).stores(8).takes(FloatStore);
+    Stfdx("stfdx", x(727), [FRS, RA_OR_0, RB]).stores(8).takes(FloatStore);
     Stbu("stbu", op(39), [RS, D, RA_UPDATED]).stores(1);
     Sthu("sthu", op(45), [RS, D, RA_UPDATED]).stores(2);
-    Stfsu("stfsu", op(53), [FRS, D, RA_UPDATED]).stores(4);
-    Stfdu("stfdu", op(55), [FRS, D, RA_UPDATED]).stores(8);
+    Stfsu("stfsu", op(53), [FRS, D, RA_UPDATED]).stores(4).takes(FloatStore);
+    Stfdu("stfdu", op(55), [FRS, D, RA_UPDATED]).stores(8).takes(FloatStore);
     Stwu("stwu", op(37), [RS, D, RA_UPDATED]).stores(4);
     Stwux("stwux", x(183), [RS, RA_UPDATED, RB]).stores(4);
     Sthbrx("sthbrx", x(918), [RS, RA_OR_0, RB]).stores(2);
@@ -192,12 +192,12 @@ instructions! {
     Fadds("fadds", single(21), [FRT, FRA, FRB]).takes(Float);
     Fsub("fsub", double(20), [FRT, FRA, FRB]).takes(Float);
     Fsubs("fsubs", single(20), [FRT, FRA, FRB]).takes(Float);
-    Fmul("fmul", double(25), [FRT, FRA, FRC]).takes(Float);
+    Fmul("fmul", double(25), [FRT, FRA, FRC]).takes(DoubleMultiply);
     Fmuls("fmuls", single(25), [FRT, FRA, FRC]).takes(Float);
-    Fdiv("fdiv", double(18), [FRT, FRA, FRB]).takes(FloatDivide);
-    Fdivs("fdivs", single(18), [FRT, FRA, FRB]).takes(FloatDivide);
-    Fsqrt("fsqrt", double(22), [FRT, FRB]).takes(FloatDivide).needs(Features::SQRT);
-    Fsqrts("fsqrts", single(22), [FRT, FRB]).takes(FloatDivide).needs(Features::SQRT);
+    Fdiv("fdiv", double(18), [FRT, FRA, FRB]).takes(DoubleDivide);
+    Fdivs("fdivs", single(18), [FRT, FRA, FRB]).takes(SingleDivide);
+    Fsqrt("fsqrt", double(22), [FRT, FRB]).needs(Features::SQRT).takes(DoubleDivide);
+    Fsqrts("fsqrts", single(22), [FRT, FRB]).needs(Features::SQRT).takes(SingleDivide);
     Fneg("fneg", double(40), [FRT, FRB]).takes(Float);
     Fabs("fabs", double(264), [FRT, FRB]).takes(Float);
     Fnabs("fnabs", double(136), [FRT, FRB]).takes(Float);
@@ -210,6 +210,7 @@ instructions! {
     B("b", op(18), [LI]).branches();
     Bl("bl", op(18) | LK, [LI]).branches().writes(LR);
     Bc("bc", op(16), [BO, BI, BD]).branches();
+    Bcl("bcl", op(16) | LK, [BO, BI, BD]).branches().writes(LR);
     Bclr("bclr", xl(16), [BO, BI]).branches().reads(LR);
     Bcctr("bcctr", xl(528), [BO, BI]).branches().reads(CTR);
     Bctrl("bctrl", BO.insert(xl(528), BO_ALWAYS) | LK, []).branches().reads(CTR).writes(LR);

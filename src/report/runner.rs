@@ -54,6 +54,8 @@ pub enum SetupError {
 pub struct Stats {
     /// What was executed, if it was counted.
     pub executed: Option<Counters>,
+    /// Modelled, not measured: if it was counted, and the CPU has a [timing model](crate::timing).
+    pub cycles: Option<u64>,
     /// The size of the instructions and their constants, without veneers.
     pub code_bytes: u64,
     /// The time from LIR in memory to relocatable code.
@@ -74,7 +76,7 @@ impl Stats {
             let Counters { instructions, loads, stores, branches } = counts;
             [("instructions", instructions), ("loads", loads), ("stores", stores), ("branches", branches)]
         });
-        executed.into_iter().flatten().chain([
+        executed.into_iter().flatten().chain(self.cycles.map(|cycles| ("cycles", cycles))).chain([
             ("code_bytes", self.code_bytes),
             ("compile_ns", self.compile_ns),
             ("lir_instructions", self.lir_instructions),
@@ -204,10 +206,10 @@ impl Runner {
         jit.install_linked(codes, &module.links)?;
         jit.put_globals(&module.globals)?;
         if self.counts && !is_native {
-            jit.start_counting()?;
+            jit.start_modelling()?;
         }
         let outcome = jit.call_named(&self.entry, args);
-        stats.executed = jit.counters();
+        (stats.executed, stats.cycles) = (jit.counters(), jit.cycles());
         Ok(outcome)
     }
 

@@ -1,5 +1,6 @@
 //! What each CPU has, and what its instructions cost.
 
+use super::pipeline::{self, Pipeline};
 use crate::named::named;
 
 named! {
@@ -39,87 +40,30 @@ pub(crate) enum HintEncoding {
     AtBits,
 }
 
-/// Cycles from an instruction's issue to the use of its result.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Latencies {
-    pub alu: u8,
-    /// By a factor that fits 8, 16 and 32 bits.
-    pub multiply: [u8; 3],
-    pub divide: u8,
-    pub load: u8,
-    pub float_load: u8,
-    pub float: u8,
-    pub float_divide: u8,
-    pub compare_to_branch: u8,
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct CpuSpec {
     pub features: Features,
     pub hints: HintEncoding,
-    pub latency: Latencies,
+    pub pipeline: Pipeline,
+    /// Its pipeline is described in full, so that code can be timed on it.
+    pub is_modelled: bool,
 }
 
 impl Cpu {
-    /// PowerPC latencies are those of GCC's machine descriptions, except that the 750's multiply is from
-    /// Freescale's data sheet. The x86 row is assumed.
     pub(crate) const fn spec(self) -> &'static CpuSpec {
+        const fn power_pc(features: Features, hints: HintEncoding, pipeline: Pipeline) -> CpuSpec {
+            CpuSpec { features, hints, pipeline, is_modelled: true }
+        }
         match self {
-            Cpu::Ppc750 | Cpu::Ppc7400 => &CpuSpec {
-                features: Features::MCRXR,
-                hints: HintEncoding::YBit,
-                latency: Latencies {
-                    alu: 1,
-                    multiply: [2, 3, 5],
-                    divide: 19,
-                    load: 2,
-                    float_load: 2,
-                    float: 3,
-                    float_divide: 31,
-                    compare_to_branch: 2,
-                },
-            },
-            Cpu::Ppc7450 => &CpuSpec {
-                features: Features::MCRXR,
-                hints: HintEncoding::YBit,
-                latency: Latencies {
-                    alu: 1,
-                    multiply: [3, 3, 4],
-                    divide: 23,
-                    load: 3,
-                    float_load: 4,
-                    float: 5,
-                    float_divide: 35,
-                    compare_to_branch: 2,
-                },
-            },
-            Cpu::Ppc970 => &CpuSpec {
-                features: Features::SQRT,
-                hints: HintEncoding::AtBits,
-                latency: Latencies {
-                    alu: 2,
-                    multiply: [4, 4, 5],
-                    divide: 36,
-                    load: 4,
-                    float_load: 6,
-                    float: 6,
-                    float_divide: 33,
-                    compare_to_branch: 3,
-                },
-            },
+            Cpu::Ppc750 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_750) },
+            Cpu::Ppc7400 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7400) },
+            Cpu::Ppc7450 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7450) },
+            Cpu::Ppc970 => const { &power_pc(Features::SQRT, HintEncoding::AtBits, pipeline::PPC_970) },
             Cpu::Sse2 => &CpuSpec {
                 features: Features::SQRT,
                 hints: HintEncoding::None,
-                latency: Latencies {
-                    alu: 1,
-                    multiply: [3, 3, 3],
-                    divide: 26,
-                    load: 4,
-                    float_load: 5,
-                    float: 4,
-                    float_divide: 14,
-                    compare_to_branch: 1,
-                },
+                pipeline: pipeline::X86,
+                is_modelled: false,
             },
         }
     }

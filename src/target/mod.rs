@@ -2,6 +2,7 @@
 
 mod abi;
 mod cpu;
+mod pipeline;
 mod reg;
 
 use core::fmt;
@@ -9,7 +10,8 @@ use core::str::FromStr;
 
 pub(crate) use abi::Abi;
 pub use cpu::Cpu;
-pub(crate) use cpu::{Features, HintEncoding, Latencies};
+pub(crate) use cpu::{Features, HintEncoding};
+pub(crate) use pipeline::{Cost, Issue, Pipeline, Work};
 pub(crate) use reg::{Reg, RegClass, RegSet};
 
 use crate::named::named;

@@ -73,6 +73,11 @@ impl RegSet {
         self.0 & RegSet::of(reg).0 != 0
     }
 
+    /// A bit for each register, by its index.
+    pub const fn bits(self) -> u64 {
+        self.0
+    }
+
     pub const fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -57,12 +57,12 @@ impl Compiled {
         Compiled { image: code(section("linked", ".all")), text_bytes: section("kernel.o", ".text").len() as u64 }
     }
 
-    /// The line that `ppcjit run` would print, and what it took.
-    pub fn run(&self, n: u32, bytes: u64) -> (String, Counters) {
+    /// The line that `ppcjit run` would print, what it executed, and its modelled cycles.
+    pub fn run(&self, n: u32, bytes: u64) -> (String, Counters, u64) {
         let mut jit = Jit::emulated(self.image.target()).unwrap();
         let (kernel, memory) = (jit.install_at(self.image.clone(), OFFSET).unwrap(), jit.allocate(bytes).unwrap());
-        jit.start_counting().unwrap();
+        jit.start_modelling().unwrap();
         let outcome = jit.call(kernel, &[Datum::pointer(self.image.target(), memory), Datum::I32(n as i32)]).unwrap();
-        (outcome.result_line().unwrap(), jit.counters().unwrap())
+        (outcome.result_line().unwrap(), jit.counters().unwrap(), jit.cycles().unwrap())
     }
 }

@@ -24,6 +24,12 @@ pub struct Kernel {
     pub bytes: u64,
 }
 
+pub struct Reference {
+    pub instructions: u64,
+    pub cycles: u64,
+    pub bytes: u64,
+}
+
 pub fn group(folder: &str) -> Vec<Kernel> {
     let paths = fs::read_dir(Path::new(FIXTURES).join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let mut kernels: Vec<Kernel> =
@@ -61,12 +67,16 @@ impl Kernel {
         })
     }
 
-    /// gcc's likewise, and the size of its code.
-    pub fn gcc(&self, target: Target) -> ([ppcjit::runtime::Counters; 2], u64) {
+    /// gcc's figures at the kernel's n less those at n = 0.
+    pub fn gcc(&self, target: Target) -> Reference {
         let compiled = Compiled::new(&self.c_file, target);
-        let ((output, full), (_, empty)) = (compiled.run(self.repeats, self.bytes), compiled.run(0, self.bytes));
-        assert_eq!(output, self.expected, "{} from gcc", self.name);
-        ([full, empty], compiled.text_bytes)
+        let (full, empty) = (compiled.run(self.repeats, self.bytes), compiled.run(0, self.bytes));
+        assert_eq!(full.0, self.expected, "{} from gcc", self.name);
+        Reference {
+            instructions: full.1.instructions - empty.1.instructions,
+            cycles: full.2 - empty.2,
+            bytes: compiled.text_bytes,
+        }
     }
 
     /// From the table of reference figures, since nanojit itself is not at hand.
@@ -99,9 +109,9 @@ fn compare(kernels: &[Kernel]) -> Table {
         figure.map_or("n/a".into(), |figure| format!("{figure:.0$}", if column < 3 { 2 } else { 0 }))
     };
     for kernel in kernels {
-        let ([fast, best], ([full, empty], gcc_bytes)) =
+        let ([fast, best], Reference { instructions: gcc, bytes: gcc_bytes, .. }) =
             (levels.map(|options| kernel.ours(target, options)), kernel.gcc(target));
-        let (gcc, bytes) = (full.instructions - empty.instructions, best[0].code_bytes);
+        let bytes = best[0].code_bytes;
         let ratio = |ours, theirs: u64| instructions(ours) as f64 / theirs as f64;
         let times = levels.map(|options| Some(nanoseconds_per_statement(&kernel.source, target, &options)));
         let figures = [

@@ -2,6 +2,7 @@
 
 mod calls;
 mod compile_time;
+mod cycles;
 mod gcc;
 mod kernels;
 mod lazy_calls;
@@ -17,6 +18,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernels", kernels::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),
+    ("cycles", cycles::report),
     ("compile-time", compile_time::report),
     ("calls", calls::report),
     ("live", live::report),

@@ -13,7 +13,7 @@ use super::relax::{Form, Position, Relaxation};
 use crate::entity::{IdVec, id};
 use crate::lir::{Access, CalleeId, Flags, Likelihood, Region, Trap, Type};
 use crate::options::{Options, Pass};
-use crate::target::Target;
+use crate::target::{RegSet, Target};
 
 id! {
     /// A place among the instructions.
@@ -71,6 +71,7 @@ pub(crate) struct MissingInstruction {
     pub tag: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Item<E: Encoder> {
     pub body: Body<E>,
     /// Its index when it was pushed, by which notes follow it as it moves.
@@ -78,6 +79,7 @@ pub(crate) struct Item<E: Encoder> {
     tag: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Body<E: Encoder> {
     Inst(E::Inst, Role),
     Label(Label),
@@ -114,6 +116,8 @@ pub(crate) struct Branch<C> {
     pub likelihood: Likelihood,
     /// Whether the CPU is told that.
     pub hinted: bool,
+    /// The registers that matter where it leads, if those are known.
+    pub live: Option<RegSet>,
     /// It is known to reach in the shortest form.
     local: bool,
 }
@@ -152,6 +156,7 @@ pub(crate) struct Assembly<E: Encoder> {
     padded: bool,
     /// The id of each label's item, once it is bound.
     labels: IdVec<Label, Option<u32>>,
+    fences: Vec<Label>,
     exits: Vec<ExitSite>,
     pool: Pool,
     positions: IdVec<Label, Position>,
@@ -172,6 +177,7 @@ impl<E: Encoder> Default for Assembly<E> {
             tag: 0,
             padded: false,
             labels: IdVec::default(),
+            fences: Vec::new(),
             exits: Vec::new(),
             pool: Pool::default(),
             positions: IdVec::default(),
@@ -191,6 +197,7 @@ impl<E: Encoder> Assembly<E> {
         self.notes.wanted = options.annotate;
         self.notes.list.clear();
         self.labels.clear();
+        self.fences.clear();
         self.exits.clear();
         self.pool.clear();
     }
@@ -302,18 +309,46 @@ impl<E: Encoder> Assembly<E> {
 
     /// Branches to a label at any distance, perhaps through the back end's scratch registers.
     pub fn branch(&mut self, cond: E::Cond, label: Label, likelihood: Likelihood) {
-        self.add(Body::Branch(Branch { cond: Some(cond), label, likelihood, hinted: false, local: false }));
+        self.add(Body::Branch(Branch { cond: Some(cond), label, likelihood, hinted: false, live: None, local: false }));
+    }
+
+    /// Says what the last branch leaves live, so that work on other registers may cross it.
+    pub fn leave_live(&mut self, regs: RegSet) {
+        if let Some(Item { body: Body::Branch(branch), .. }) = self.items.last_mut() {
+            branch.live = Some(regs);
+        }
+    }
+
+    /// A place that no instruction is moved past.
+    pub fn fence(&mut self) {
+        let label = self.new_label();
+        self.bind(label);
+        self.fences.push(label);
+    }
+
+    /// Removes the labels that control only falls into.
+    pub fn drop_unused_labels(&mut self) {
+        let mut used = alloc::vec![false; self.labels.len()];
+        let targets = self
+            .items
+            .iter()
+            .filter_map(|item| if let Body::Branch(branch) = item.body { Some(branch.label) } else { None });
+        targets
+            .chain(self.table_labels())
+            .chain(self.fences.iter().copied())
+            .for_each(|label| used[label.0 as usize] = true);
+        self.items.retain(|item| !matches!(item.body, Body::Label(label) if !used[label.0 as usize]));
     }
 
     /// Branches over a few instructions, always in the shortest form, so scratch registers survive.
     pub fn skip(&mut self, cond: Option<E::Cond>, label: Label) {
         let likelihood = Likelihood::Unknown;
-        self.add(Body::Branch(Branch { cond, label, likelihood, hinted: false, local: true }));
+        self.add(Body::Branch(Branch { cond, label, likelihood, hinted: false, live: None, local: true }));
     }
 
     pub fn jump(&mut self, label: Label) {
         let likelihood = Likelihood::Unknown;
-        self.add(Body::Branch(Branch { cond: None, label, likelihood, hinted: false, local: false }));
+        self.add(Body::Branch(Branch { cond: None, label, likelihood, hinted: false, live: None, local: false }));
     }
 
     pub fn call(&mut self, callee: CalleeId) {

@@ -77,6 +77,7 @@ impl<B: Backend> Emitter<'_, B> {
         };
         let label = self.label_for(taken);
         self.asm.branch(cond, label, likelihood);
+        self.asm.leave_live(self.allocation.live_on(self.code, taken));
         self.follow(fallen, may_repeat_test);
     }
 

@@ -129,11 +129,7 @@ impl<'a, B: Backend> Emitter<'a, B> {
         match *action {
             Action::Machine(op) => B::emit(self, op, regs),
             Action::Enter => {}
-            Action::Barrier => {
-                // No instruction is moved past a label.
-                let label = self.asm.new_label();
-                self.asm.bind(label);
-            }
+            Action::Barrier => self.asm.fence(),
             Action::LoadArg(offset) => B::load(self, regs[0], self.frame.offset(Area::Incoming, offset as i32), ty()),
             Action::StoreArg(area, offset) => B::store(self, regs[0], self.frame.offset(area, offset as i32), ty()),
             Action::Call(id) => {

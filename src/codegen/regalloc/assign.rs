@@ -19,7 +19,6 @@ const HINT_DEPTH: usize = 6;
 pub(super) struct BlockState {
     /// Kept only where an edge may need moves.
     pub entry: Option<Snapshot>,
-    pub entry_regs: RegSet,
     pub exit: Snapshot,
     /// For a loop header, the registers of its parameters and of those of the loops around it.
     pub carried: RegSet,
@@ -45,6 +44,8 @@ pub(super) struct Assigner<'a> {
     pub out: &'a mut Allocation,
     /// Registers that other values had best leave alone, since a loop's next iteration wants them.
     pub carried: RegSet,
+    /// Those that have been given out in this round.
+    recent: RegSet,
 }
 
 impl<'a> Assigner<'a> {
@@ -66,8 +67,21 @@ impl<'a> Assigner<'a> {
         out.move_starts.clear();
         out.move_starts.push(0);
         out.early_moves.reset(code.blocks.len(), Span::default());
+        out.entry_regs.reset(code.blocks.len(), RegSet::EMPTY);
         out.used = RegSet::EMPTY;
-        Assigner { code, registers, liveness, usage, file, parallel, states, scratch, out, carried: RegSet::EMPTY }
+        Assigner {
+            code,
+            registers,
+            liveness,
+            usage,
+            file,
+            parallel,
+            states,
+            scratch,
+            out,
+            carried: RegSet::EMPTY,
+            recent: RegSet::EMPTY,
+        }
     }
 
     pub fn assign_blocks(&mut self) {
@@ -265,8 +279,15 @@ impl<'a> Assigner<'a> {
         prefer(allowed - self.carried);
         prefer((allowed - callee_saved) | self.out.used);
         prefer(allowed - file.cached);
-        prefer(allowed - callee_saved);
+        if !self.registers.rotates || self.carried.is_empty() {
+            prefer(allowed - callee_saved);
+        }
+        if self.registers.rotates {
+            prefer(allowed - self.recent);
+        }
         let reg = choice.highest()?;
+        // Once every candidate has had its turn, the round starts again.
+        self.recent = if self.recent.contains(reg) { self.recent - choice } else { self.recent } | RegSet::of(reg);
         self.file.release(RegSet::of(reg));
         self.out.used.insert(reg);
         Some(reg)

@@ -68,18 +68,13 @@ impl Assigner<'_> {
             _ => return,
         };
         let terminator = self.code.blocks[block].insts.end as usize - 1;
-        let mut needed = self.states[self.code.edges[other].to].entry_regs;
+        let mut needed = self.out.live_on(self.code, other);
         needed |= self
             .code
             .operand_range(terminator)
             .filter(|&index| self.code.operands[index].role != Role::Pass)
             .map(|index| self.out.regs[index])
             .collect();
-        for one in self.out.moves_on(other) {
-            if let Place::Reg(reg) = one.from {
-                needed.insert(reg);
-            }
-        }
         if self.out.moves_on(back).iter().all(|one| matches!(one.to, Place::Reg(reg) if !needed.contains(reg))) {
             self.out.early_moves[block] = core::mem::take(&mut self.out.edge_moves[back]);
         }

@@ -50,7 +50,7 @@ impl Assigner<'_> {
         } else {
             self.place_params(block);
         }
-        self.states[block].entry_regs = self.file.occupied;
+        self.out.entry_regs[block] = self.file.occupied;
         if is_join || !data.params.is_empty() {
             self.states[block].entry = Some(self.file.snapshot());
         }

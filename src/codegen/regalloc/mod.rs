@@ -51,6 +51,7 @@ pub(crate) struct Allocation {
     /// Moves of one edge that run just before its block's branch, and so on the other edge too.
     early_moves: IdVec<VBlock, Span>,
     edge_moves: Vec<Span>,
+    entry_regs: IdVec<VBlock, RegSet>,
     /// For each value that has a slot, its offset in the spill area.
     pub slot_offsets: IdVec<VReg, u32>,
     pub spill_bytes: u32,
@@ -66,6 +67,13 @@ impl Allocation {
 
     pub fn moves_before_branch(&self, block: VBlock) -> &[Move] {
         &self.moves[self.early_moves[block].range()]
+    }
+
+    /// The registers whose values matter at the start of an edge, and perhaps a few more.
+    pub fn live_on(&self, code: &VCode, edge: usize) -> RegSet {
+        let sources =
+            self.moves_on(edge).iter().filter_map(|one| if let Place::Reg(reg) = one.from { Some(reg) } else { None });
+        self.entry_regs[code.edges[edge].to] | sources.collect()
     }
 
     pub fn moves_on(&self, edge: usize) -> &[Move] {

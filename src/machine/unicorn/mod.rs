@@ -8,7 +8,7 @@ mod tests;
 
 use alloc::format;
 use alloc::rc::Rc;
-use core::cell::{Cell, RefCell};
+use core::cell::{Cell, RefCell, RefMut};
 use core::ops::Range;
 use core::time::Duration;
 
@@ -23,6 +23,7 @@ use crate::compile::isa;
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory, MemoryFault};
 use crate::target::{Reg, Target};
+use crate::timing::Model;
 
 type Uc = Unicorn<'static, Hooked>;
 
@@ -260,6 +261,9 @@ impl Engine for Emulator {
         }
         self.has_run = true;
         let result = self.uc.emu_start(pc, 0, 0, 0);
+        if let Some(mut model) = self.model() {
+            model.leave();
+        }
         let pc = self.guest.pc(&self.uc);
         match (self.uc.get_data_mut().denied.take(), result) {
             (Some((MemType::FETCH, _)), _) => match self.map().stub_at(pc) {
@@ -309,6 +313,20 @@ impl Engine for Emulator {
         }
         self.tally = Some(tally);
         Ok(())
+    }
+
+    fn start_modelling(&mut self) -> Result<(), Fault> {
+        self.start_counting()?;
+        if let Some(mut tally) =
+            self.tally.as_ref().map(|tally| tally.borrow_mut()).filter(|tally| tally.model.is_none())
+        {
+            tally.model = Model::new(self.target.cpu());
+        }
+        Ok(())
+    }
+
+    fn model(&self) -> Option<RefMut<'_, Model>> {
+        RefMut::filter_map(self.tally.as_ref()?.borrow_mut(), |tally| tally.model.as_mut()).ok()
     }
 
     fn counters(&self) -> Option<Counters> {

@@ -9,11 +9,13 @@ use unicorn_engine::Unicorn;
 use super::Hooked;
 use crate::codegen::isa::Isa;
 use crate::runtime::Counters;
+use crate::timing::Model;
 
 const SLOT_BITS: u32 = 12;
 
 pub(super) struct Tally {
     pub total: Counters,
+    pub model: Option<Model>,
     isa: &'static dyn Isa,
     /// A direct-mapped cache of what each block counts for.
     slots: Vec<Slot>,
@@ -33,7 +35,7 @@ struct Slot {
 impl Tally {
     pub fn new(isa: &'static dyn Isa) -> Tally {
         let slots = vec![Slot::default(); 1 << SLOT_BITS];
-        Tally { total: Counters::default(), isa, slots, version: 0, current: 0..0 }
+        Tally { total: Counters::default(), model: None, isa, slots, version: 0, current: 0..0 }
     }
 
     #[inline]
@@ -44,6 +46,10 @@ impl Tally {
             *slot = Slot { block: block.clone(), version: self.version, counts: count(self.isa, uc, block.clone()) };
         }
         self.total += slot.counts;
+        if let Some(model) = &mut self.model {
+            let len = (block.end - block.start) as usize;
+            model.enter(block.start, len, || uc.mem_read_as_vec(block.start, len).unwrap_or_default());
+        }
         self.current = block;
     }
 
@@ -56,6 +62,7 @@ impl Tally {
 
     pub fn code_changed(&mut self) {
         self.version += 1;
+        self.model.iter_mut().for_each(Model::code_changed);
     }
 }
 

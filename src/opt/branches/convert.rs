@@ -6,9 +6,7 @@ use crate::entity::Span;
 use crate::lir::{Block, Builder, Edge, Function, Inst, Likelihood, Op, Shape, Type, Value};
 use crate::opt::flow::Flow;
 use crate::opt::stage::{Edit, Plan, Subject};
-
-/// The most instructions and selects that stand in for a branch, where the CPU has a conditional move.
-const MAX_COST: usize = 6;
+use crate::target::Work;
 
 #[derive(Default)]
 pub(in crate::opt) struct IfConverter {
@@ -84,7 +82,10 @@ impl Diamond {
             is_arithmetic && inst.ty.is_int() && inst.result.is_some_and(Type::is_int) && !inst.op.may_trap(inst.ty)
         };
         let costs = work.map(|inst| is_cheap(inst)).chain(selects.map(|(param, _)| function.type_of(param).is_int()));
-        costs.enumerate().all(|(index, is_cheap)| is_cheap && index < MAX_COST)
+        // Such a branch is guessed wrong about half the time.
+        let pipeline = &target.cpu().spec().pipeline;
+        let worth = usize::from(pipeline.mispredict / 2 / pipeline.latency(Work::Simple));
+        costs.enumerate().all(|(index, is_cheap)| is_cheap && index < worth)
     }
 }
 

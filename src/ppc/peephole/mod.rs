@@ -13,7 +13,8 @@ pub(super) fn run(assembler: &mut Assembler) {
         compares::run(assembler);
     }
     if assembler.options().runs(Pass::Swap) {
-        swap::run(assembler);
+        // The scheduler is the whole of which swapping is a cheap part.
+        if assembler.options().runs(Pass::Schedule) { super::schedule::run(assembler) } else { swap::run(assembler) }
     }
     if assembler.options().runs(Pass::Hint) {
         hint::run(assembler);

@@ -40,7 +40,7 @@ impl Window {
 /// parting them by one more, so the longest stall is eased first.
 #[inline]
 fn stall(producer: &Footprint, user: &Footprint, distance: usize) -> i32 {
-    i32::from(producer.feeds(user)) * (i32::from(producer.latency) * ISSUE_WIDTH - distance as i32).max(0)
+    if producer.feeds(user) { (i32::from(producer.latency_to(user)) * ISSUE_WIDTH - distance as i32).max(0) } else { 0 }
 }
 
 /// One pass forward. An instruction rises at most one place, but may sink for as long as that helps.
@@ -50,7 +50,7 @@ pub(super) fn run(assembler: &mut Assembler) {
     let mut window = Window([Footprint::BARRIER; WINDOW]);
     for ahead in 0..items.len() + REACH {
         window.0[ahead % WINDOW] =
-            items.get(ahead).map_or(Footprint::BARRIER, |item| Footprint::of(&item.body, &cpu.latency));
+            items.get(ahead).map_or(Footprint::BARRIER, |item| Footprint::of(&item.body, &cpu.pipeline));
         let Some(index) = ahead.checked_sub(REACH + 1) else { continue };
         if window.gain(index) > 0 && window.at(index).is_independent_of(window.at(index + 1)) {
             if annotate && let Body::Inst(passed, _) = items[index].body {

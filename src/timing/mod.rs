@@ -1,0 +1,140 @@
+//! A model of how many cycles PowerPC code takes, driven by the instructions that it executes.
+//!
+//! It reads machine code, from any compiler. Every access is taken to hit the cache. Its figures are modelled, not
+//! measured, and should always be labelled so.
+//!
+//! ```
+//! use ppcjit::target::Cpu;
+//! use ppcjit::timing::Model;
+//!
+//! // Two of `addi r3,r3,1`, of which the second must wait for the first.
+//! let mut model = Model::new(Cpu::Ppc750).unwrap();
+//! model.execute(0x1000, &[0x38, 0x63, 0, 1, 0x38, 0x63, 0, 1]);
+//! assert_eq!(model.cycles(), 2);
+//! ```
+
+mod core;
+mod predictor;
+mod profile;
+mod units;
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+pub use profile::{InstructionProfile, Passage, Stall};
+
+use self::core::{Core, Prepared};
+use crate::ppc::Operation;
+use crate::target::Cpu;
+
+/// One CPU's pipeline, and what has gone through it. Its memory grows with the code, not with the run.
+pub struct Model {
+    cpu: Cpu,
+    core: Core,
+    /// By address and length.
+    index: HashMap<(u64, usize), usize>,
+    blocks: Vec<Vec<(Prepared, InstructionProfile)>>,
+    /// The profile of code that has since changed.
+    retired: BTreeMap<u64, InstructionProfile>,
+    /// The block that was entered last. Whether its branch is taken shows only when the next is entered.
+    pending: Option<usize>,
+    unknown: u64,
+}
+
+impl Model {
+    /// An idle pipeline, if `cpu` has a model.
+    pub fn new(cpu: Cpu) -> Option<Model> {
+        let (index, blocks, retired, pending, unknown) = Default::default();
+        cpu.spec().is_modelled.then(|| Model {
+            cpu,
+            core: Core::new(&cpu.spec().pipeline),
+            index,
+            blocks,
+            retired,
+            pending,
+            unknown,
+        })
+    }
+
+    /// Runs the big-endian instructions `code`, which are at `address` and of which only the last may branch. That one
+    /// was taken unless the next call carries on after it. Code at one address is read only once, until
+    /// [`code_changed`](Self::code_changed).
+    pub fn execute(&mut self, address: u64, code: &[u8]) {
+        self.enter(address, code.len(), || code.into());
+    }
+
+    #[inline]
+    pub(crate) fn enter(&mut self, address: u64, len: usize, code: impl FnOnce() -> Vec<u8>) {
+        self.drain(Some(address));
+        let known = self.index.get(&(address, len)).copied();
+        self.pending = Some(known.unwrap_or_else(|| self.decode(address, len, &code())));
+    }
+
+    /// The program has gone on outside the model, as in a host function.
+    pub(crate) fn leave(&mut self) {
+        self.drain(None);
+    }
+
+    /// Forgets the code that it has read, and keeps its profile.
+    pub fn code_changed(&mut self) {
+        self.drain(None);
+        self.retired = self.by_address();
+        self.index.clear();
+        self.blocks.clear();
+    }
+
+    /// The cycles until all that has run so far is complete.
+    pub fn cycles(&mut self) -> u64 {
+        self.drain(None);
+        self.core.cycles()
+    }
+
+    /// Each instruction that has run, in order of address.
+    pub fn profile(&mut self) -> Vec<InstructionProfile> {
+        self.drain(None);
+        self.by_address().into_values().collect()
+    }
+
+    /// How many different instructions it did not know, and took for simple ones.
+    pub fn unknown_instructions(&self) -> u64 {
+        self.unknown
+    }
+
+    #[cold]
+    fn decode(&mut self, address: u64, len: usize, code: &[u8]) -> usize {
+        let spec = self.cpu.spec();
+        let words = code.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).zip((address..).step_by(4));
+        let block = words.map(|(word, address)| {
+            let operation = Operation::decode(word, spec.hints).unwrap_or_else(|| {
+                self.unknown += 1;
+                Operation::guess(word)
+            });
+            (Prepared::new(operation, &spec.pipeline), InstructionProfile::new(address))
+        });
+        self.blocks.push(block.collect());
+        self.index.insert((address, len), self.blocks.len() - 1);
+        self.blocks.len() - 1
+    }
+
+    /// Runs the pending block, after which the program goes on at `next`, or else outside the model.
+    #[inline]
+    fn drain(&mut self, next: Option<u64>) {
+        let Some(block) = self.pending.take() else { return };
+        let block = &mut self.blocks[block];
+        let count = block.len();
+        for (index, (prepared, profile)) in block.iter_mut().enumerate() {
+            let next = if index + 1 == count { next } else { Some(profile.address + 4) };
+            self.core.step(prepared, profile, next);
+        }
+    }
+
+    /// Blocks may overlap, since a branch can enter the middle of one.
+    fn by_address(&self) -> BTreeMap<u64, InstructionProfile> {
+        let mut all = self.retired.clone();
+        for (_, profile) in self.blocks.iter().flatten() {
+            all.entry(profile.address).and_modify(|sum| sum.include(profile)).or_insert(*profile);
+        }
+        all
+    }
+}
