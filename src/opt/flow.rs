@@ -6,6 +6,9 @@ use crate::entity::{IdVec, Span};
 use crate::lir::cfg::{Cfg, Dominators, Loop, Loops, Uses};
 use crate::lir::{Block, Edge, Function, Op, Value};
 
+/// An edge, as a block and an index among its edges.
+type Way = (Block, usize);
+
 #[derive(Default)]
 pub(crate) struct Flow {
     pub cfg: Cfg,
@@ -92,8 +95,8 @@ impl Flow {
         self.dominators.dominates(to, from)
     }
 
-    /// The edges into a loop's header: from outside, and then from inside. Each is a block and an index among its edges.
-    pub fn entries_and_latches(&self, of: Loop) -> (&[(Block, usize)], &[(Block, usize)]) {
+    /// The edges into a loop's header: from outside, and then from inside.
+    pub fn entries_and_latches(&self, of: Loop) -> (&[Way], &[Way]) {
         let preds = self.cfg.preds(self.loops.header(of));
         preds.split_at(preds.partition_point(|&(pred, _)| !self.loops.contains(of, pred)))
     }

@@ -159,11 +159,9 @@ fn article_loop() -> Table {
     let (module, mut table) =
         (lir::parse(&source, Target::PPC32).unwrap(), Table::new(&["Options", "Instructions", "Loads", "Stores"]));
     let best = Options::new(OptLevel::O2);
-    for (name, options) in [
-        ("-O1", Options::new(OptLevel::O1)),
-        ("-O2", best),
-        ("-O2 --disable inline", best.without(&["inline".parse().unwrap_or(Pass::Thread)])),
-    ] {
+    for (name, options) in
+        [("-O1", Options::new(OptLevel::O1)), ("-O2", best), ("-O2 --disable inline", best.without(&[Pass::Inline]))]
+    {
         let counts = Runner::new(Target::PPC32, options)
             .counting(true)
             .run(&module, &mut String::new())

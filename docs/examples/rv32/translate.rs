@@ -246,7 +246,7 @@ impl Block {
     }
 
     fn past_memory(&mut self, offset: Value) -> Value {
-        let offset = if Type::pointer(self.target) == Type::I64 { self.b.unary(Op::UToI64, offset) } else { offset };
+        let offset = self.b.pointer_sized(offset);
         self.b.add(self.args[0], offset)
     }
 }

@@ -147,6 +147,11 @@ impl Builder {
         self.int(self.function.pointer, address as i64)
     }
 
+    /// The unsigned `i` `offset` as a pointer-sized integer, on a target of either word size.
+    pub fn pointer_sized(&mut self, offset: Value) -> Value {
+        if self.function.pointer == Type::I32 { offset } else { self.unary(Op::UToI64, offset) }
+    }
+
     /// The address of `bytes` uninitialised bytes that last for the call, aligned to 8 (to 4 if there are at most 4).
     pub fn slot(&mut self, bytes: u32) -> Value {
         self.push(Inst { imm: bytes.into(), ..Inst::new(Op::Slot, self.function.pointer, &[]) })

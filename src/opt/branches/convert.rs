@@ -81,7 +81,7 @@ impl Diamond {
             );
             is_arithmetic && inst.ty.is_int() && inst.result.is_some_and(Type::is_int) && !inst.op.may_trap(inst.ty)
         };
-        let costs = work.map(|inst| is_cheap(inst)).chain(selects.map(|(param, _)| function.type_of(param).is_int()));
+        let costs = work.map(is_cheap).chain(selects.map(|(param, _)| function.type_of(param).is_int()));
         // Such a branch is guessed wrong about half the time.
         let pipeline = &target.cpu().spec().pipeline;
         let worth = usize::from(pipeline.mispredict / 2 / pipeline.latency(Work::Simple));
