@@ -8,7 +8,7 @@ use super::history::{History, touches_memory};
 use crate::entity::Span;
 use crate::lir::alias::{Overlap, overlap};
 use crate::lir::cfg::Loop;
-use crate::lir::{Access, Block, Builder, Edge, Flags, Function, Inst, Op, Shape, Type, Value};
+use crate::lir::{Access, Block, Builder, Edge, Flags, Function, Inst, Op, Region, Shape, Type, Value};
 use crate::opt::flow::Flow;
 use crate::opt::loops::Invariants;
 use crate::opt::stage::{Edit, Plan, Subject};
@@ -17,6 +17,10 @@ use crate::opt::stage::{Edit, Plan, Subject};
 const LOOK_BACK: usize = 512;
 /// With at most this many stores in all, each exit has its own. Past that, exits share them where they can.
 const MAX_UNSHARED: usize = 24;
+/// The exits that cannot share get at most this many stores, and two for each instruction of the loop.
+const ALLOWANCE: usize = 96;
+/// The longest exit that is searched for the loop's values.
+const MAX_SHARING_EXIT: usize = 64;
 
 #[derive(Default)]
 pub(in crate::opt) struct CellKeeper {
@@ -65,6 +69,7 @@ impl Plan for CellKeeper {
                 for store in stores(of) {
                     self.consider(subject, of, store, first);
                 }
+                self.cells.truncate(first + most_cells(function, flow, of));
                 self.loops.extend((self.cells.len() > first).then_some((of, Span::new(first..self.cells.len()))));
             }
             self.history.enter(subject, block, flow.cfg.preds(block));
@@ -77,6 +82,13 @@ impl Plan for CellKeeper {
     }
 }
 
+/// Keeps the code linear in the loop's size, however many exits need stores of their own.
+fn most_cells(function: &Function, flow: &Flow, of: Loop) -> usize {
+    let edges = flow.members(of).iter().flat_map(|&block| function.edges(block));
+    let unshared = edges.filter(|&&edge| !flow.loops.contains(of, edge.to) && !needs_nothing(function, flow, of, edge));
+    (ALLOWANCE + 2 * flow.facts[of].size as usize) / unshared.count().max(1)
+}
+
 impl CellKeeper {
     /// `first` is the first of the loop's cells so far.
     fn consider(&mut self, subject: Subject<'_>, of: Loop, value: Value, first: usize) {
@@ -87,16 +99,24 @@ impl CellKeeper {
         {
             return;
         }
-        // The cell is read before the loop and written after it, so it must be known to be there, and writable.
-        let is_store = |earlier: Value| matches!(function.insts[earlier].op.shape(), Shape::Store(_));
-        let is_safe = function.stays_within_slot(&store)
+        if function.blocks[flow.home(value)].cold || !self.invariants.is_private(subject, of, value) {
+            return;
+        }
+        // The cell is read before the loop and written after it, so it must be known to be there, and writable. And a
+        // store that may never run says nothing of the region that its address is in.
+        let region = store.access().region;
+        let vouches = |earlier: Value| {
+            let earlier = &function.insts[earlier];
+            matches!(earlier.op.shape(), Shape::Store(_)) && [Region::ANY, earlier.access().region].contains(&region)
+        };
+        let is_safe = function.stays_within_slot(&store) && region == Region::ANY
             || flow.home(value) == flow.loops.header(of)
                 && function
                     .body(flow.home(value))
                     .take_while(|&other| other < value)
                     .all(|other| is_quiet(&function.insts[other]))
-            || self.history.accesses(subject, store, LOOK_BACK, |value| function.insts[value]).any(is_store);
-        if is_safe && !function.blocks[flow.home(value)].cold && self.invariants.is_private(subject, of, value) {
+            || self.history.accesses(subject, store, LOOK_BACK, |value| function.insts[value]).any(vouches);
+        if is_safe {
             self.cells.push(Cell { store, tag: function.tags[value], slot: Value(0) });
         }
     }
@@ -190,7 +210,9 @@ fn redirect_accesses(function: &mut Function, blocks: &[Block], cells: &[Cell]) 
 /// Whether what lies beyond `edge` leaves the function, and uses no value of the loop on the way.
 fn needs_nothing(function: &Function, flow: &Flow, of: Loop, edge: Edge) -> bool {
     let used = function.body(edge.to).flat_map(|value| function.operands(value)).chain(function.args(edge));
-    function.edges(edge.to).is_empty() && used.into_iter().all(|&value| flow.is_outside(value, of))
+    function.edges(edge.to).is_empty()
+        && function.blocks[edge.to].body.len() <= MAX_SHARING_EXIT
+        && used.into_iter().all(|&value| flow.is_outside(value, of))
 }
 
 /// Sends the `edges` through one block that stores the cells, each with its number, by which it then goes its own way.
