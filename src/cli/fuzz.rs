@@ -8,6 +8,7 @@ use std::{fs, panic};
 use anyhow::{Context, anyhow};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
+use ppcjit::OptLevel;
 use ppcjit::fuzz::{self, Campaign, Difference};
 use ppcjit::target::Arch;
 
@@ -30,6 +31,9 @@ pub struct FuzzArgs {
     /// The instruction sets to test [default: all]
     #[arg(long, value_delimiter = ',', value_parser = one_of!(Arch))]
     target: Vec<Arch>,
+    /// The level for every program [default: any, and most often 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = one_of!(OptLevel))]
+    level: Option<OptLevel>,
     /// How many threads to use [default: one a core]
     #[arg(long)]
     threads: Option<NonZero<usize>>,
@@ -46,6 +50,9 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
     let mut arches = Arch::ALL.to_vec();
     arches.retain(|arch| args.target.is_empty() || args.target.contains(arch));
     let mut campaign = Campaign::new(args.seed, args.first..end).on(&arches).checking(!args.no_checks);
+    if let Some(level) = args.level {
+        campaign = campaign.at(level);
+    }
     if let Some(threads) = args.threads {
         campaign = campaign.with_threads(threads);
     }

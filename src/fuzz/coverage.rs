@@ -1,13 +1,14 @@
 //! What the programs on one instruction set have held.
 
 use alloc::collections::BTreeSet;
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
 use super::program::{Program, opcode};
 use crate::target::Arch;
-use crate::{Code, Target, lir, report};
+use crate::{Code, Pass, Target, lir, report};
 
 /// What a campaign has reached on one instruction set. To be reached is to be in a program that ran and agreed.
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub struct Coverage {
     lines: u64,
     opcodes: Checklist,
     instructions: Checklist,
+    /// For each of `Pass::ALL`, how many programs' code it changed, and on how many that was tried.
+    passes: Vec<(u64, u64)>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +53,9 @@ impl Coverage {
     pub(super) fn new(arch: Arch) -> Coverage {
         let target = Target::new(arch);
         let opcodes = Checklist::new(lir::mnemonics(target));
-        Coverage { arch, programs: 0, lines: 0, opcodes, instructions: Checklist::new(report::instruction_set(target)) }
+        let (instructions, passes) =
+            (Checklist::new(report::instruction_set(target)), [(0, 0)].repeat(Pass::ALL.len()));
+        Coverage { arch, programs: 0, lines: 0, opcodes, instructions, passes }
     }
 
     pub(super) fn record(&mut self, program: &Program, codes: &[Code]) {
@@ -60,7 +65,15 @@ impl Coverage {
         self.instructions.tick(codes.iter().flat_map(report::instructions_in));
     }
 
+    pub(super) fn record_pass(&mut self, pass: Pass, fired: bool) {
+        let counts = &mut self.passes[pass as usize];
+        *counts = (counts.0 + u64::from(fired), counts.1 + 1);
+    }
+
     pub(super) fn merge(&mut self, other: &Coverage) {
+        for (counts, more) in self.passes.iter_mut().zip(&other.passes) {
+            *counts = (counts.0 + more.0, counts.1 + more.1);
+        }
         self.programs += other.programs;
         self.lines += other.lines;
         self.opcodes.missing.retain(|name| other.opcodes.missing.contains(name));
@@ -70,6 +83,11 @@ impl Coverage {
     /// The number of programs that agreed with the interpreter.
     pub fn programs(&self) -> u64 {
         self.programs
+    }
+
+    /// How many programs came out differently without `pass`, and how many were tried. Each tries one pass.
+    pub fn firings(&self, pass: Pass) -> (u64, u64) {
+        self.passes[pass as usize]
     }
 
     /// The opcodes of LIR text that no program held.
@@ -82,6 +100,10 @@ impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {} programs agree, with {} lines of LIR", self.arch, self.programs, self.lines)?;
         self.opcodes.show("opcodes", f)?;
-        self.instructions.show("machine instructions", f)
+        self.instructions.show("machine instructions", f)?;
+        let tried = Pass::ALL.iter().zip(&self.passes).filter(|(_, counts)| counts.1 > 0);
+        let rates = Vec::from_iter(tried.map(|(pass, (fired, tried))| format!("{pass} {fired}/{tried}")));
+        writeln!(f, "  passes that changed the code, of the programs tried without each:")?;
+        rates.chunks(6).try_for_each(|row| writeln!(f, "    {}", row.join(", ")))
     }
 }

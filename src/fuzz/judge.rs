@@ -23,7 +23,7 @@ use crate::jit::Jit;
 use crate::lir::{self, Datum, Module, Signature, Type};
 use crate::report::EngineKind;
 use crate::runtime::{Fault, Outcome, RunError};
-use crate::{Code, Compiler, Linking, Target};
+use crate::{Code, Compiler, Linking, Pass, Target};
 
 /// A generated program takes about a thousandth of this.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
@@ -73,6 +73,16 @@ impl Judge {
             })?;
         }
         Ok(codes)
+    }
+
+    /// Whether `text` compiles to other code without `pass` than the `codes` that it gave with it.
+    pub fn fires(&mut self, pass: Pass, text: &str, config: &Config, codes: &[Code]) -> Result<bool, Mismatch> {
+        self.stage(Stage::Compile, |judge| {
+            let parse = if config.folded { lir::parse_simplified } else { lir::parse };
+            let (module, options) = (parse(text, config.target)?, config.options().without(&[pass]));
+            let others = judge.compiler.compile_module(&module, Linking::Closed, config.target, &options)?;
+            Ok(others.iter().map(Code::bytes).ne(codes.iter().map(Code::bytes)))
+        })
     }
 
     /// Makes an error or a panic into a mismatch.

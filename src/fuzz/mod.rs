@@ -37,7 +37,7 @@ use self::generate::Vocabulary;
 use self::judge::{Judge, Mismatch, Stage};
 use self::program::{ADDRESS_OF, Program, text};
 use crate::target::Arch;
-use crate::{Options, Pass, Target};
+use crate::{OptLevel, Options, Pass, Target};
 
 /// Each attempt at shrinking a program that hangs takes seconds, so shrinking stops after this long.
 const SHRINK_TIME: Duration = Duration::from_secs(60);
@@ -50,6 +50,7 @@ pub struct Campaign {
     arches: Vec<Arch>,
     threads: NonZero<usize>,
     checks: bool,
+    level: Option<OptLevel>,
 }
 
 /// What a campaign found.
@@ -76,13 +77,19 @@ impl Campaign {
     /// Tests on every instruction set, with a thread for each core.
     pub fn new(seed: u64, numbers: Range<u64>) -> Campaign {
         let threads = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        Campaign { seed, numbers, arches: Arch::ALL.into(), threads, checks: true }
+        Campaign { seed, numbers, arches: Arch::ALL.into(), threads, checks: true, level: None }
     }
 
     /// Tests only on `arches`.
     #[must_use]
     pub fn on(self, arches: &[Arch]) -> Campaign {
         Campaign { arches: arches.into(), ..self }
+    }
+
+    /// Compiles every program at `level`, rather than at one chosen at random.
+    #[must_use]
+    pub fn at(self, level: OptLevel) -> Campaign {
+        Campaign { level: Some(level), ..self }
     }
 
     /// Uses this many threads.
@@ -122,9 +129,19 @@ impl Campaign {
             for ((&arch, vocabulary), reached) in self.arches.iter().zip(&vocabularies).zip(&mut coverage) {
                 let mut rng = Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ number).fork();
                 let program = generate::program(vocabulary, rng.fork());
-                let (source, config) = (text(&program.lines), Config::random(arch, self.checks, &mut rng));
-                match judge.check(&source, &config) {
-                    Ok(codes) => reached.record(&program, &codes),
+                let (source, mut config) = (text(&program.lines), Config::random(arch, self.checks, &mut rng));
+                config.level = self.level.unwrap_or(config.level);
+                let pass = Pass::ALL[(number % Pass::ALL.len() as u64) as usize];
+                let tested = judge.check(&source, &config).and_then(|codes| {
+                    reached.record(&program, &codes);
+                    if config.options().runs(pass) {
+                        let fired = judge.fires(pass, &source, &config, &codes);
+                        reached.record_pass(pass, fired.inspect_err(|_| config.disabled.push(pass))?);
+                    }
+                    Ok(())
+                });
+                match tested {
+                    Ok(()) => {}
                     Err(mismatch) => {
                         end.fetch_min(number, Relaxed);
                         let difference = Some(Difference { number, program, source, config, mismatch });

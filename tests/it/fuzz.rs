@@ -1,6 +1,7 @@
 //! A seeded slice of the fuzzer, and its commands.
 
 use assert_cmd::Command;
+use ppcjit::Pass;
 use ppcjit::fuzz::Campaign;
 
 const PROGRAMS: u64 = 3000;
@@ -11,6 +12,10 @@ fn random_programs_agree_on_every_target_and_hold_every_opcode() {
     if let Some(mut difference) = findings.difference {
         difference.shrink();
         panic!("{difference}\n{}\n{}", difference.command("FILE"), difference.source());
+    }
+    for &pass in Pass::ALL {
+        let fired: u64 = findings.coverage.iter().map(|coverage| coverage.firings(pass).0).sum();
+        assert!(fired >= 5, "`{pass}` changed only {fired} programs");
     }
     for coverage in findings.coverage {
         assert_eq!((coverage.programs(), coverage.missing_opcodes().count()), (PROGRAMS, 0), "{coverage}");

@@ -39,7 +39,7 @@ impl Generator<'_> {
     pub(super) fn fragments(&mut self) {
         self.part(|g| line!(g, ".extern {ADDRESS_OF}(i) p"));
         for _ in 0..self.pick(&[0, 0, 1, 1, 2, 3]) {
-            let room = self.pick(&[1, 2, 5]);
+            let room = self.pick(&[0, 1, 2, 5]);
             self.part(|g| g.fragment(room));
         }
         let room = if self.one_in(100) { 150 } else { self.pick(&[4, 8, 16, 28]) };
@@ -76,6 +76,11 @@ impl Generator<'_> {
         self.receive_arguments();
         for _ in 0..if self.one_in(16) { self.rng.u32(8..30) } else { self.rng.u32(0..=room.min(4)) } {
             self.part(Self::declare_variable);
+        }
+        if room == 0 {
+            // Often small enough to be inlined, loop and all.
+            let write = self.pick(&[Self::array_loop as fn(&mut Self), Self::trace_loop, Self::call]);
+            self.part(write);
         }
         while self.body.room > 0 {
             self.statement();

@@ -23,6 +23,21 @@ struct Count {
     slack: i64,
     test: Op,
     tests_first: bool,
+    /// It would go on for too long, so a second counter leaves it midway.
+    is_cut_short: bool,
+}
+
+/// What a loop's body may rely on.
+#[derive(Clone, Copy)]
+pub(super) struct Lap {
+    pub counter: Name,
+    pub ty: Type,
+    /// The counter's first value.
+    pub start: Name,
+    pub known_start: Option<i64>,
+    pub step: i64,
+    /// At most how often the body runs.
+    pub trips: u32,
 }
 
 impl Count {
@@ -61,7 +76,7 @@ impl Generator<'_> {
         if most >= 7 && self.one_in(5) {
             let (step, limit, test) =
                 self.pick(&[(1, 0, Op::Lt), (1, 0, Op::LtU), (1, 0, Op::Ne), (-1, -7, Op::Gt), (-1, -7, Op::GtU)]);
-            return (Count { ty, start: None, step, limit, slack: 7, test, tests_first: true }, 7);
+            return (Count { ty, start: None, step, limit, slack: 7, test, tests_first: true, is_cut_short: false }, 7);
         }
         loop {
             let step = if self.one_in(5) { self.edge_integer(ty) } else { self.pick(&[1, 1, 1, -1, -1, 2, -2, 3, 4]) };
@@ -70,22 +85,47 @@ impl Generator<'_> {
             let anchor = if self.rng.bool() { 0 } else { self.edge_integer(ty) };
             let start = wrap(ty, anchor.wrapping_sub(self.pick(&[0, 0, distance, distance / 2])));
             let (slack, test, tests_first) = (self.pick(&[0, 1, 3, 7]), self.pick(TESTS), self.rng.bool());
-            let count =
-                Count { ty, start: Some(start), step, limit: start.wrapping_add(distance), slack, test, tests_first };
+            let limit = start.wrapping_add(distance);
+            let count = Count { ty, start: Some(start), step, limit, slack, test, tests_first, is_cut_short: false };
             match count.trips(start, most) {
                 Some(trips) if trips > 1 || self.one_in(8) => return (count, trips),
+                None if self.one_in(12) => return (Count { is_cut_short: true, ..count }, most),
                 _ => {}
             }
         }
     }
 
     pub(super) fn counted_loop(&mut self) {
+        self.loop_with(|g, _, may_skip, escapes| {
+            if may_skip || g.rng.bool() {
+                g.body.escapes.extend(escapes);
+                g.block();
+            } else {
+                // With no way round them, the body's values outlive the loop.
+                g.body.depth += 1;
+                g.part(|g| g.statements(4));
+                g.body.depth -= 1;
+            }
+        });
+    }
+
+    /// A counted loop whose body's values stay inside it.
+    pub(super) fn loop_around(&mut self, body: impl FnOnce(&mut Self, Lap)) {
+        self.loop_with(|g, lap, _, escapes| {
+            g.body.escapes.extend(escapes);
+            g.scoped(|g| body(g, lap));
+        });
+    }
+
+    /// `body` is also told whether the loop may end before it, and where to continue and to break.
+    fn loop_with(&mut self, body: impl FnOnce(&mut Self, Lap, bool, [Label; 2])) {
         let (outer_trips, longest) = (self.body.trips, self.pick(&[3, 8, 8, 20]));
         let (count, trips) = self.count((MAX_TRIPS / outer_trips).clamp(1, longest));
         let Count { ty, step, test, tests_first, .. } = count;
         let (start, limit) = self.bounds(count);
         let (slot, [top, next, end]) = (def!(self, "allocp {}", ty.bytes()), [(); 3].map(|()| self.label()));
         line!(self, "st{ty} {start} {slot} 0");
+        let tank = count.is_cut_short.then(|| self.tank(trips + 1));
         self.place_label(top);
         let counter = def!(self, "ld{ty} {slot} 0");
         if tests_first {
@@ -93,19 +133,20 @@ impl Generator<'_> {
             self.jump("jf", more, end);
         }
 
+        if let Some(tank) = tank {
+            self.burn(tank, end);
+        }
+
         self.body.trips *= trips.max(1);
         self.body.counters.push((counter, ty));
         self.offer(counter, ty);
         let escapes = self.body.escapes.len();
-        if tests_first || self.rng.bool() {
-            self.body.escapes.extend([next, end]);
-            self.block();
-        } else {
-            // With no way round them, the body's values outlive the loop.
-            self.body.depth += 1;
-            self.part(|g| g.statements(4));
-            self.body.depth -= 1;
-        }
+        body(
+            self,
+            Lap { counter, ty, start, known_start: count.start, step, trips },
+            tests_first || tank.is_some(),
+            [next, end],
+        );
         self.body.escapes.truncate(escapes);
         self.body.counters.pop();
         self.body.trips = outer_trips;
@@ -130,7 +171,7 @@ impl Generator<'_> {
     /// The first value of the counter, and its limit.
     fn bounds(&mut self, Count { ty, start, limit, slack, .. }: Count) -> (Name, Name) {
         let (start, limit) = match start {
-            Some(start) => (self.integer(ty, start), self.integer(ty, limit)),
+            Some(start) => (self.bound(ty, start), self.bound(ty, limit)),
             None => {
                 let start = self.value(ty);
                 (start, self.with(Op::Add, ty, start, limit))
@@ -144,12 +185,37 @@ impl Generator<'_> {
         (start, self.binary(Op::Add, ty, limit, extra))
     }
 
+    /// A number that the compiler may or may not be able to see.
+    fn bound(&mut self, ty: Type, number: i64) -> Name {
+        let known = self.integer(ty, number);
+        if !self.one_in(3) {
+            return known;
+        }
+        let slot = def!(self, "allocp 8");
+        line!(self, "st{ty} {known} {slot} 0 volatile");
+        def!(self, "ld{ty} {slot} 0 volatile")
+    }
+
+    fn tank(&mut self, fuel: u32) -> Name {
+        let (tank, full) = (def!(self, "allocp 4"), self.integer(Type::I32, fuel.into()));
+        line!(self, "sti {full} {tank} 0");
+        tank
+    }
+
+    /// Takes one from a tank, and goes to `end` if that empties it.
+    fn burn(&mut self, tank: Name, end: Label) {
+        let before = def!(self, "ldi {tank} 0");
+        let after = self.with(Op::Sub, Type::I32, before, 1);
+        line!(self, "sti {after} {tank} 0");
+        let empty = self.with(Op::Le, Type::I32, after, 0);
+        self.jump("jt", empty, end);
+    }
+
     /// Blocks that jump among themselves at random, which makes loops with several entries.
     pub(super) fn tangle(&mut self) {
         let outer_trips = self.body.trips;
         let fuel = (MAX_TRIPS / outer_trips).clamp(1, 6);
-        let (tank, full) = (def!(self, "allocp 4"), self.integer(Type::I32, fuel.into()));
-        line!(self, "sti {full} {tank} 0");
+        let tank = self.tank(fuel);
         let labels: Vec<Label> = (0..self.rng.u8(3..7)).map(|_| self.label()).collect();
         let (&end, blocks) = labels.split_last().expect("there are at least three");
         self.jump_among(blocks);
@@ -161,11 +227,7 @@ impl Generator<'_> {
                 if g.one_in(3) {
                     return g.jump_among(&labels[index + 1..]);
                 }
-                let before = def!(g, "ldi {tank} 0");
-                let after = g.with(Op::Sub, Type::I32, before, 1);
-                line!(g, "sti {after} {tank} 0");
-                let empty = g.with(Op::Le, Type::I32, after, 0);
-                g.jump("jt", empty, end);
+                g.burn(tank, end);
                 g.jump_among(blocks);
             });
         }

@@ -113,7 +113,7 @@ impl Generator<'_> {
         self.part(|g| line!(g, "st{} {value} {at}", g.suffix(*ty)));
     }
 
-    fn variables_of(&self, ty: Type) -> Vec<Variable> {
+    pub(super) fn variables_of(&self, ty: Type) -> Vec<Variable> {
         self.body.variables.iter().filter(|variable| variable.ty == ty).cloned().collect()
     }
 
@@ -192,7 +192,7 @@ impl Generator<'_> {
     }
 
     /// `base + (index << scale)`, for a small index of type `ty`.
-    fn element(&mut self, base: Name, index: Name, ty: Type, scale: u32) -> Name {
+    pub(super) fn element(&mut self, base: Name, index: Name, ty: Type, scale: u32) -> Name {
         let pointer = self.pointer;
         let mut index = if ty == pointer { index } else { def!(self, "{} {index}", self.pick(&["i2p", "ui2p"])) };
         if scale > 0 {
@@ -281,7 +281,7 @@ impl Generator<'_> {
         self.store_to(place, ty);
     }
 
-    fn load_or_store(&mut self, place: Place) {
+    pub(super) fn load_or_store(&mut self, place: Place) {
         let ty = self.any_type();
         if place.writable && self.rng.bool() {
             self.part(|g| g.store_to(place, ty));

@@ -24,6 +24,7 @@ macro_rules! def {
 }
 
 mod arithmetic;
+mod bodies;
 mod calls;
 mod conditions;
 mod constants;
@@ -71,6 +72,10 @@ const STATEMENTS: &[(Statement, u32, bool)] = &[
     (|g| g.conditional(), 5, true),
     (|g| g.switch(), 1, true),
     (|g| g.counted_loop(), 5, true),
+    (|g| g.array_loop(), 5, true),
+    (|g| g.trace_loop(), 4, true),
+    (|g| g.calling_loop(), 2, true),
+    (|g| g.flag(), 6, true),
     (|g| g.tangle(), 2, true),
     (|g| g.crowd(), 1, true),
 ];
