@@ -11,6 +11,7 @@ mod live;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod native;
 mod recompiler;
+mod scaling;
 mod table;
 mod toy;
 
@@ -20,6 +21,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("native", native::report),
     ("cycles", cycles::report),
     ("compile-time", compile_time::report),
+    ("scaling", scaling::report),
     ("calls", calls::report),
     ("live", live::report),
     ("links", links::report),

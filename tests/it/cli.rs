@@ -182,7 +182,7 @@ fn compare_fails_when_results_differ() {
     // The regions are a false promise, on which `swap` moves the load above the store.
     let program = ".begin f(p p) i\np = arg 0\nq = arg 1\nsti p p 0 @a\nv = ldi q 0 @b\nw = subi v p\nreti w\n.end\n\
         .begin main\np = allocp 4\nz = immi 0\nsti z p 0\nr = calli f cdecl p p\nreti r\n.end";
-    let finished = ppcjit(&["compare", "-"], program, 1);
+    let finished = ppcjit(&["compare", "-", "--disable", "inline"], program, 1);
     assert_mentions(&finished.stdout, &["DIFFERS: `no swap`"]);
     assert_mentions(&finished.stderr, &["the results differ"]);
 }

@@ -26,6 +26,8 @@ mod live;
 mod live_model;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod machines;
+#[cfg(feature = "unicorn")]
+mod optimiser;
 mod parser;
 mod printer;
 #[cfg(feature = "unicorn")]
