@@ -23,11 +23,12 @@ mod tests;
 
 use branch::{Cond, CrBit};
 use encoder::Assembler;
-use inst::{Inst, ZERO};
+pub(crate) use inst::Inst;
+use inst::ZERO;
 pub(crate) use isa::isa;
 pub(crate) use operation::{Goal, Operation, Test, Transfer};
 pub(crate) use resource::Resources;
-use table::Opcode;
+pub(crate) use table::Opcode;
 
 /// The back end, for the code generator to be instantiated with.
 #[derive(Clone, Copy)]

@@ -46,6 +46,7 @@ pub(super) const FRB: Operand = Operand::new(Kind::Fpr, 11, 5).read();
 pub(super) const FRC: Operand = Operand::new(Kind::Fpr, 6, 5).read();
 
 pub(super) const BF: Operand = Operand::new(Kind::CrField, 23, 3).written();
+pub(super) const BFA: Operand = Operand::new(Kind::CrField, 18, 3).read();
 /// Writing one bit keeps the rest of its field, which counts as reading it.
 pub(super) const BT: Operand = Operand::new(Kind::CrBit, 21, 5).read().written();
 pub(super) const BA: Operand = Operand::new(Kind::CrBit, 16, 5).read();
@@ -59,6 +60,7 @@ pub(super) const D: Operand = Operand::new(Kind::Offset, 0, 16);
 pub(super) const SH: Operand = Operand::new(Kind::Unsigned, 11, 5);
 pub(super) const MB: Operand = Operand::new(Kind::Unsigned, 6, 5);
 pub(super) const ME: Operand = Operand::new(Kind::Unsigned, 1, 5);
+pub(super) const FXM: Operand = Operand::new(Kind::Unsigned, 12, 8);
 pub(super) const TO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16);

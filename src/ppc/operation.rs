@@ -19,7 +19,7 @@ pub(crate) struct Operation {
     pub writes: Resources,
     /// The base register of an update form, which is ready long before what is loaded.
     pub updates: Resources,
-    /// It is an update or a record form.
+    /// It is an update form, or the record form of more than simple arithmetic.
     pub is_compound: bool,
     /// The base register and the offset of a load or store that is not indexed, and its size.
     pub address: Option<(Reg, i16, u8)>,
@@ -96,7 +96,7 @@ impl Operation {
                 (reads, writes) = (reads | Resources::CTR, writes | Resources::CTR);
             }
         }
-        let is_compound = updates != Resources::NONE || row.mnemonic.ends_with('.');
+        let is_compound = updates != Resources::NONE || row.mnemonic.ends_with('.') && work != Work::Simple;
         Operation { work, reads, writes, updates, is_compound, address, transfer }
     }
 

@@ -73,17 +73,21 @@ instructions! {
     Addc("addc", x(10), [RT, RA, RB]).writes(CA);
     Adde("adde", x(138), [RT, RA, RB]).reads(CA).writes(CA).takes(Carry);
     Addze("addze", x(202), [RT, RA]).reads(CA).writes(CA).takes(Carry);
+    AddzeDot("addze.", x(202) | RC, [RT, RA]).reads(CA).writes(CA).records().takes(Carry);
     Addme("addme", x(234), [RT, RA]).reads(CA).writes(CA).takes(Carry);
     Subf("subf", x(40), [RT, RA, RB]);
     SubfDot("subf.", x(40) | RC, [RT, RA, RB]).records();
     SubfoDot("subfo.", x(40) | OE | RC, [RT, RA, RB]).overflows().records();
     Subfc("subfc", x(8), [RT, RA, RB]).writes(CA);
     Subfe("subfe", x(136), [RT, RA, RB]).reads(CA).writes(CA).takes(Carry);
+    Subfze("subfze", x(200), [RT, RA]).reads(CA).writes(CA).takes(Carry);
+    Subfme("subfme", x(232), [RT, RA]).reads(CA).writes(CA).takes(Carry);
     Subfic("subfic", op(8), [RT, RA, SI]).writes(CA);
     Neg("neg", x(104), [RT, RA]);
     NegDot("neg.", x(104) | RC, [RT, RA]).records();
     Mulli("mulli", op(7), [RT, RA, SI]).takes(Multiply16);
     Mullw("mullw", x(235), [RT, RA, RB]).takes(Multiply);
+    MullwDot("mullw.", x(235) | RC, [RT, RA, RB]).records().takes(Multiply);
     MullwoDot("mullwo.", x(235) | OE | RC, [RT, RA, RB]).overflows().records().takes(Multiply);
     Mulhw("mulhw", x(75), [RT, RA, RB]).takes(Multiply);
     Mulhwu("mulhwu", x(11), [RT, RA, RB]).takes(Multiply);
@@ -128,7 +132,7 @@ instructions! {
     Rlwinm("rlwinm", op(21), [RA_OUT, RS, SH, MB, ME]).takes(Rotate);
     RlwinmDot("rlwinm.", op(21) | RC, [RA_OUT, RS, SH, MB, ME]).records().takes(Rotate);
     Rlwnm("rlwnm", op(23), [RA_OUT, RS, RB, MB, ME]).takes(Rotate);
-    Rlwimi("rlwimi", op(20), [RA_IN_OUT, RS, SH, MB, ME]).takes(Rotate);
+    Rlwimi("rlwimi", op(20), [RA_IN_OUT, RS, SH, MB, ME]).takes(Insert);
 
     // Comparisons, the CR and special registers
     Cmpw("cmpw", x(0), [BF, RA, RB]).compares();
@@ -137,12 +141,22 @@ instructions! {
     Cmplwi("cmplwi", op(10), [BF, RA, UI]).compares();
     Fcmpu("fcmpu", double(0), [BF, FRA, FRB]).takes(FloatCompare);
     Cror("cror", xl(449), [BT, BA, BB]).takes(CrLogic);
+    Crorc("crorc", xl(417), [BT, BA, BB]).takes(CrLogic);
+    Crnor("crnor", xl(33), [BT, BA, BB]).takes(CrLogic);
+    Crand("crand", xl(257), [BT, BA, BB]).takes(CrLogic);
+    Crandc("crandc", xl(129), [BT, BA, BB]).takes(CrLogic);
+    Crnand("crnand", xl(225), [BT, BA, BB]).takes(CrLogic);
+    Crxor("crxor", xl(193), [BT, BA, BB]).takes(CrLogic);
+    Creqv("creqv", xl(289), [BT, BA, BB]).takes(CrLogic);
+    Mcrf("mcrf", xl(0), [BF, BFA]).takes(CrLogic);
+    Mtcrf("mtcrf", x(144), [FXM, RS]).reads(CR).writes(CR).takes(Special);
     Mfcr("mfcr", x(19), [RT]).reads(CR).takes(Special);
     Mcrxr("mcrxr", x(512), [BF]).reads(XER).writes(XER).needs(Features::MCRXR).takes(Special);
     Mfxer("mfxer", x(339) | spr(1), [RT]).reads(XER).takes(Special);
     Mtxer("mtxer", x(467) | spr(1), [RS]).writes(XER).takes(Special);
-    Mflr("mflr", x(339) | spr(8), [RT]).reads(LR).takes(Special);
+    Mflr("mflr", x(339) | spr(8), [RT]).reads(LR).takes(FromBranchUnit);
     Mtlr("mtlr", x(467) | spr(8), [RS]).writes(LR).takes(ToBranchUnit);
+    Mfctr("mfctr", x(339) | spr(9), [RT]).reads(CTR).takes(FromBranchUnit);
     Mtctr("mtctr", x(467) | spr(9), [RS]).writes(CTR).takes(ToBranchUnit);
 
     // Loads
@@ -164,6 +178,12 @@ instructions! {
     Lfsu("lfsu", op(49), [FRT, D, RA_UPDATED]).loads(4).takes(FloatLoad);
     Lfdu("lfdu", op(51), [FRT, D, RA_UPDATED]).loads(8).takes(FloatLoad);
     Lwzu("lwzu", op(33), [RT, D, RA_UPDATED]).loads(4);
+    Lbzux("lbzux", x(119), [RT, RA_UPDATED, RB]).loads(1);
+    Lhzux("lhzux", x(311), [RT, RA_UPDATED, RB]).loads(2);
+    Lhaux("lhaux", x(375), [RT, RA_UPDATED, RB]).loads(2).takes(SignedLoad);
+    Lwzux("lwzux", x(55), [RT, RA_UPDATED, RB]).loads(4);
+    Lfsux("lfsux", x(567), [FRT, RA_UPDATED, RB]).loads(4).takes(FloatLoad);
+    Lfdux("lfdux", x(631), [FRT, RA_UPDATED, RB]).loads(8).takes(FloatLoad);
     Lhbrx("lhbrx", x(790), [RT, RA_OR_0, RB]).loads(2);
     Lwbrx("lwbrx", x(534), [RT, RA_OR_0, RB]).loads(4);
 
@@ -178,11 +198,16 @@ instructions! {
     Stfsx("stfsx", x(663), [FRS, RA_OR_0, RB]).stores(4).takes(FloatStore);
     Stfd("stfd", op(54), [FRS, D, RA_OR_0]).stores(8).takes(FloatStore);
     Stfdx("stfdx", x(727), [FRS, RA_OR_0, RB]).stores(8).takes(FloatStore);
+    Stfiwx("stfiwx", x(983), [FRS, RA_OR_0, RB]).stores(4).takes(FloatStore);
     Stbu("stbu", op(39), [RS, D, RA_UPDATED]).stores(1);
     Sthu("sthu", op(45), [RS, D, RA_UPDATED]).stores(2);
     Stfsu("stfsu", op(53), [FRS, D, RA_UPDATED]).stores(4).takes(FloatStore);
     Stfdu("stfdu", op(55), [FRS, D, RA_UPDATED]).stores(8).takes(FloatStore);
     Stwu("stwu", op(37), [RS, D, RA_UPDATED]).stores(4);
+    Stfsux("stfsux", x(695), [FRS, RA_UPDATED, RB]).stores(4).takes(FloatStore);
+    Stfdux("stfdux", x(759), [FRS, RA_UPDATED, RB]).stores(8).takes(FloatStore);
+    Stbux("stbux", x(247), [RS, RA_UPDATED, RB]).stores(1);
+    Sthux("sthux", x(439), [RS, RA_UPDATED, RB]).stores(2);
     Stwux("stwux", x(183), [RS, RA_UPDATED, RB]).stores(4);
     Sthbrx("sthbrx", x(918), [RS, RA_OR_0, RB]).stores(2);
     Stwbrx("stwbrx", x(662), [RS, RA_OR_0, RB]).stores(4);
@@ -194,6 +219,14 @@ instructions! {
     Fsubs("fsubs", single(20), [FRT, FRA, FRB]).takes(Float);
     Fmul("fmul", double(25), [FRT, FRA, FRC]).takes(DoubleMultiply);
     Fmuls("fmuls", single(25), [FRT, FRA, FRC]).takes(Float);
+    Fmadd("fmadd", double(29), [FRT, FRA, FRC, FRB]).takes(DoubleMultiply);
+    Fmadds("fmadds", single(29), [FRT, FRA, FRC, FRB]).takes(Float);
+    Fmsub("fmsub", double(28), [FRT, FRA, FRC, FRB]).takes(DoubleMultiply);
+    Fmsubs("fmsubs", single(28), [FRT, FRA, FRC, FRB]).takes(Float);
+    Fnmadd("fnmadd", double(31), [FRT, FRA, FRC, FRB]).takes(DoubleMultiply);
+    Fnmadds("fnmadds", single(31), [FRT, FRA, FRC, FRB]).takes(Float);
+    Fnmsub("fnmsub", double(30), [FRT, FRA, FRC, FRB]).takes(DoubleMultiply);
+    Fnmsubs("fnmsubs", single(30), [FRT, FRA, FRC, FRB]).takes(Float);
     Fdiv("fdiv", double(18), [FRT, FRA, FRB]).takes(DoubleDivide);
     Fdivs("fdivs", single(18), [FRT, FRA, FRB]).takes(SingleDivide);
     Fsqrt("fsqrt", double(22), [FRT, FRB]).needs(Features::SQRT).takes(DoubleDivide);

@@ -14,6 +14,8 @@ named! {
         Ppc7450 = "7450",
         /// The G5.
         Ppc970 = "970",
+        /// IBM's POWER9. It has a timing model, but no target runs on it.
+        Power9 = "power9",
         /// Any x86 with SSE2.
         Sse2 = "sse2",
     }
@@ -59,6 +61,7 @@ impl Cpu {
             Cpu::Ppc7400 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7400) },
             Cpu::Ppc7450 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7450) },
             Cpu::Ppc970 => const { &power_pc(Features::SQRT, HintEncoding::AtBits, pipeline::PPC_970) },
+            Cpu::Power9 => const { &power_pc(Features::SQRT, HintEncoding::AtBits, pipeline::POWER9) },
             Cpu::Sse2 => &CpuSpec {
                 features: Features::SQRT,
                 hints: HintEncoding::None,

@@ -7,6 +7,8 @@
 pub(crate) enum Work {
     Simple,
     Rotate,
+    /// A rotate into part of a register.
+    Insert,
     /// An addition that reads the carry.
     Carry,
     Compare,
@@ -29,7 +31,8 @@ pub(crate) enum Work {
     CrLogic,
     /// A move to LR or CTR.
     ToBranchUnit,
-    /// A move from LR, CTR or the CR, or to or from the XER.
+    FromBranchUnit,
+    /// A move to or from the whole CR or the XER.
     Special,
     Branch,
 }
@@ -91,15 +94,19 @@ pub(crate) struct Pipeline {
     pub completion_width: u8,
     /// The most instructions between dispatch and completion, or with `groups` the most of those.
     pub window: u8,
-    /// What is dispatched together completes together. A branch ends a group, and some work must begin one.
+    /// What is dispatched together is a group, and shares an entry. A branch ends a group, and some work must begin one.
     pub groups: bool,
+    /// A branch that is not taken, or that sets LR or CTR, takes a dispatch slot and an entry after all.
+    pub keeps_branches: bool,
     pub issue: Issue,
-    /// The dispatch slots that an update form adds, and likewise a record form.
+    /// The dispatch slots that an update form adds, and likewise the record form of a rotate or multiply.
     pub extra_slots: u8,
     /// Cycles that a branch waits for a CR field, beyond the latency of what sets it.
     pub to_branch: u8,
     /// Cycles in which nothing is fetched, after a branch that was rightly predicted taken.
     pub taken: u8,
+    /// The same after a branch to LR or CTR.
+    pub taken_indirect: u8,
     /// Cycles from a wrong guess being found to the next dispatch.
     pub mispredict: u8,
     /// The entries in the branch history table, as a power of two.
@@ -147,10 +154,12 @@ pub(super) const PPC_750: Pipeline = {
         completion_width: 2,
         window: 6,
         groups: false,
+        keeps_branches: false,
         issue: Issue::InOrder { waiting: 1 },
         extra_slots: 0,
         to_branch: 1,
         taken: 0,
+        taken_indirect: 1,
         mispredict: 4,
         history_bits: 9,
         predicts_returns: false,
@@ -158,7 +167,7 @@ pub(super) const PPC_750: Pipeline = {
         store_to_load: 4,
         flush: 0,
         costs: costs! {
-            Simple | Rotate | Compare | Carry => on(iu1 | iu2, 1),
+            Simple | Rotate | Insert | Compare | Carry => on(iu1 | iu2, 1),
             Multiply8 => on(iu1, 2),
             Multiply16 => on(iu1, 3).busy(2),
             Multiply => on(iu1, 5).busy(4),
@@ -169,9 +178,10 @@ pub(super) const PPC_750: Pipeline = {
             SingleDivide => on(fpu, 17).unpipelined(),
             DoubleDivide => on(fpu, 31).unpipelined(),
             FloatCompare => on(fpu, 1),
-            CrLogic => on(sru, 2).serialising(),
+            CrLogic => on(sru, 2).unpipelined().serialising(),
             ToBranchUnit => on(sru, 2).unpipelined(),
-            Special => on(sru, 1).serialising(),
+            FromBranchUnit => on(sru, 3).busy(2).serialising(),
+            Special => on(iu1, 2).serialising(),
             Branch => on(bpu, 1).slots(0),
         },
     }
@@ -194,10 +204,12 @@ pub(super) const PPC_7450: Pipeline = {
         completion_width: 3,
         window: 16,
         groups: false,
+        keeps_branches: true,
         issue: Issue::InOrder { waiting: 2 },
         extra_slots: 0,
         to_branch: 1,
         taken: 1,
+        taken_indirect: 2,
         mispredict: 6,
         history_bits: 11,
         predicts_returns: true,
@@ -205,7 +217,7 @@ pub(super) const PPC_7450: Pipeline = {
         store_to_load: 6,
         flush: 0,
         costs: costs! {
-            Simple | Rotate | Compare => on(iu1, 1),
+            Simple | Rotate | Insert | Compare => on(iu1, 1),
             Carry => on(iu1, 1).serialising(),
             Multiply8 | Multiply16 => on(iu2, 3),
             Multiply => on(iu2, 4).busy(2),
@@ -218,14 +230,17 @@ pub(super) const PPC_7450: Pipeline = {
             DoubleDivide => on(fpu, 35).unpipelined(),
             FloatCompare => on(fpu, 4),
             CrLogic => on(iu2, 1).serialising(),
-            ToBranchUnit | Special => on(iu2, 2).serialising(),
+            ToBranchUnit => on(iu2, 2).unpipelined().serialising(),
+            FromBranchUnit => on(iu2, 3).busy(2).serialising(),
+            Special => on(iu2, 2).serialising(),
             Branch => on(bpu, 1).slots(0),
         },
     }
 };
 
 pub(super) const PPC_970: Pipeline = {
-    let [fxu, divider, lsu, fpu, cru, bru] = [0b11, 0b10, 0b1100, 0b11_0000, 64, 128];
+    let [fxu0, fxu1, lsu, fpu, cru, bru] = [1, 2, 0b1100, 0b11_0000, 64, 128];
+    let fxu = fxu0 | fxu1;
     Pipeline {
         units: &["FXU0", "FXU1", "LSU0", "LSU1", "FPU0", "FPU1", "CRU", "BRU"],
         fetch_width: 8,
@@ -234,21 +249,24 @@ pub(super) const PPC_970: Pipeline = {
         completion_width: 5,
         window: 20,
         groups: true,
+        keeps_branches: false,
         issue: Issue::OutOfOrder,
         extra_slots: 1,
         to_branch: 1,
         taken: 2,
+        taken_indirect: 2,
         mispredict: 12,
         history_bits: 14,
         predicts_returns: true,
         predicts_targets: true,
-        store_to_load: 8,
+        store_to_load: 12,
         flush: 20,
         costs: costs! {
             Simple | Rotate | Carry | Compare => on(fxu, 2),
+            Insert => on(fxu, 4).slots(2),
             Multiply8 | Multiply16 => on(fxu, 4).busy(3),
             Multiply => on(fxu, 5).busy(4),
-            Divide => on(divider, 36).busy(35).slots(2),
+            Divide => on(fxu1, 36).busy(35).slots(2),
             Load | Store | FloatStore => on(lsu, 4),
             SignedLoad => on(lsu, 5).slots(2),
             FloatLoad => on(lsu, 6),
@@ -256,10 +274,44 @@ pub(super) const PPC_970: Pipeline = {
             SingleDivide | DoubleDivide => on(fpu, 33).busy(28),
             FloatCompare => on(fpu, 4),
             CrLogic => on(cru, 2),
-            ToBranchUnit => on(fxu, 3),
+            ToBranchUnit | FromBranchUnit => on(fxu0, 3),
             Special => on(cru, 6).slots(4),
             Branch => on(bru, 1).slots(0),
         },
+    }
+};
+
+/// The floating-point dividers are not real units. They stand for the rule that a divide holds up only other divides.
+pub(super) const POWER9: Pipeline = {
+    let [vsu, lsu, float_divider, divider, bru] = [0xf, 0xf0, 0xf00, 0x3000, 0x4000];
+    Pipeline {
+        units: &[
+            "VSU0", "VSU1", "VSU2", "VSU3", "LSU0", "LSU1", "LSU2", "LSU3", "FDIV0", "FDIV1", "FDIV2", "FDIV3", "DIV0",
+            "DIV1", "BRU",
+        ],
+        dispatch_width: 6,
+        completion_width: 6,
+        window: 44,
+        groups: false,
+        to_branch: 0,
+        mispredict: 16,
+        store_to_load: 6,
+        flush: 0,
+        costs: costs! {
+            Simple | Rotate | Insert | Carry | Compare | CrLogic => on(vsu, 2),
+            Multiply8 | Multiply16 | Multiply | Float | DoubleMultiply | ToBranchUnit => on(vsu, 5),
+            Divide => on(divider, 16).busy(8).slots(2),
+            Load | FloatLoad => on(lsu, 4),
+            SignedLoad => on(lsu, 6).slots(2),
+            Store | FloatStore => on(lsu, 1),
+            SingleDivide => on(float_divider, 22).busy(8),
+            DoubleDivide => on(float_divider, 27).busy(8),
+            FloatCompare => on(vsu, 3),
+            FromBranchUnit => on(bru, 6),
+            Special => on(vsu, 6).slots(6),
+            Branch => on(bru, 2),
+        },
+        ..PPC_970
     }
 };
 
@@ -267,7 +319,8 @@ pub(super) const PPC_970: Pipeline = {
 pub(super) const X86: Pipeline = Pipeline {
     mispredict: 12,
     costs: costs! {
-        Simple | Rotate | Carry | Compare | CrLogic | ToBranchUnit | Special | Branch => on(1, 1),
+        Simple | Rotate | Insert | Carry | Compare => on(1, 1),
+        CrLogic | ToBranchUnit | FromBranchUnit | Special | Branch => on(1, 1),
         Multiply8 | Multiply16 | Multiply | FloatCompare => on(1, 3),
         Load | SignedLoad | Store | FloatStore | Float | DoubleMultiply => on(1, 4),
         FloatLoad => on(1, 5),

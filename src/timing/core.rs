@@ -4,10 +4,10 @@
 //! taken to be renamed without limit.
 
 use super::predictor::Predictor;
-use super::profile::{InstructionProfile, Passage, Stall};
+use super::profile::{Passage, Stall};
 use super::units::Units;
-use crate::ppc::{Operation, Resources};
-use crate::target::{Cost, Pipeline, Work};
+use crate::ppc::{Goal, Operation, Resources};
+use crate::target::{Cost, Issue, Pipeline, Work};
 
 /// Longer than any fetch queue or window.
 const RING: usize = 256;
@@ -113,77 +113,73 @@ impl Core {
         self.completion.cycle
     }
 
-    /// `next` is where the program goes after it.
+    /// Runs the instruction at `address`, after which the program goes to `next`. Also says what it last waited for.
     #[inline]
-    pub fn step(
-        &mut self,
-        &Prepared { ref operation, cost }: &Prepared,
-        profile: &mut InstructionProfile,
-        next: Option<u64>,
-    ) {
+    pub fn step(&mut self, prepared: &Prepared, address: u64, next: Option<u64>) -> (Passage, Stall) {
         self.count += 1;
-        let (pipeline, before) = (self.pipeline, self.completion.cycle);
-        let mut dispatched = self.dispatch(operation, cost);
-        let mut start = dispatched;
+        let (pipeline, operation, mut cost) = (self.pipeline, &prepared.operation, prepared.cost);
+        let taken = operation.transfer.is_some() && next != Some(address.wrapping_add(4));
+        // The branch unit takes a branch straight from the fetch queue.
+        let runs_early = cost.slots == 0 && !pipeline.groups;
+        if runs_early && pipeline.keeps_branches {
+            cost.slots = u8::from(!taken || operation.writes != Resources::NONE);
+        }
+        let is_folded = runs_early && cost.slots == 0;
+
+        let fetched = self.fetch();
+        let mut dispatched = if is_folded { fetched.0 } else { self.dispatch(operation, cost, fetched.0) };
+        let seen = if runs_early { fetched.0 } else { dispatched };
+        let mut start = Moment(seen, fetched.1);
         for resource in operation.reads.indices() {
             start.wait_for(self.ready[resource]);
         }
         if cost.serialises {
-            start.wait_for(Moment(before, Stall::Serialising));
+            start.wait_for(Moment(self.completion.cycle, Stall::Serialising));
         }
         if matches!(operation.work, Work::Load | Work::SignedLoad | Work::FloatLoad) {
-            self.wait_for_stores(operation, dispatched.0, &mut start);
+            self.wait_for_stores(operation, dispatched, &mut start);
         }
         let booking = self.units.book(cost, start.0);
         start.wait_for(Moment(booking.issued, Stall::Unit));
-        if operation.transfer.is_none() && booking.accepted > dispatched.0 {
+        if !runs_early && booking.accepted > dispatched {
             self.dispatch = Gate { cycle: booking.accepted, used: cost.slots };
-            dispatched.0 = booking.accepted;
+            dispatched = booking.accepted;
         }
-        self.dispatched[self.count as usize % RING] = dispatched.0;
+        self.dispatched[self.count as usize % RING] = dispatched;
 
-        let finished = start.0 + u64::from(cost.latency);
-        self.publish(operation, dispatched.0, start.0, finished);
         if let Some(transfer) = operation.transfer {
-            let guess = self.predictor.guesses(transfer, profile.address, next);
-            self.steer(guess, next != Some(profile.address + 4), dispatched.0, start.0);
+            let guess = self.predictor.guesses(transfer, address, next);
+            self.steer(operation, guess, taken.then_some(transfer.goal), seen, start.0);
         }
-        let completed = self.completion.pass(finished, cost.slots, pipeline.completion_width);
-        self.released[self.entries % RING] = completed;
-
-        profile.executions += 1;
-        profile.cycles += completed - before;
-        // An instruction that started in time is late by its own latency, whatever it had waited for.
-        let cause = if start.0 > before {
-            start.1
-        } else if cost.latency > 1 && start.0 < before {
-            Stall::Latency
-        } else {
-            start.1
-        };
-        profile.stalls[cause as usize] += (completed - before).saturating_sub(1);
-        profile.latest = Passage {
-            dispatched: dispatched.0,
-            issued: start.0,
-            finished,
-            completed,
-            unit: pipeline.units[booking.unit],
-        };
+        let finished = start.0 + u64::from(cost.latency);
+        self.publish(operation, dispatched, start.0, finished);
+        let completed = self.completion.pass(finished.max(dispatched + 1), cost.slots, pipeline.completion_width);
+        if !is_folded {
+            self.released[self.entries % RING] = completed;
+        }
+        let (dispatched, unit) = (dispatched.min(start.0), pipeline.units[booking.unit]);
+        (Passage { dispatched, issued: start.0, finished, completed, unit }, start.1)
     }
 
     #[inline]
-    fn dispatch(&mut self, operation: &Operation, cost: Cost) -> Moment {
-        let pipeline = self.pipeline;
-        let has_room = self.dispatched[(self.count as usize + RING - usize::from(pipeline.fetch_queue)) % RING];
-        let fetched = self.fetch.pass(self.redirect.0.max(has_room), 1, pipeline.fetch_width);
-        let cause =
-            if fetched == self.redirect.0 && fetched > self.dispatch.cycle { self.redirect.1 } else { Stall::Latency };
-        if cost.slots == 0 && !pipeline.groups {
-            // The branch unit takes a branch straight from the fetch queue.
-            return Moment(fetched, cause);
+    fn fetch(&mut self) -> Moment {
+        let has_room = self.dispatched[(self.count as usize + RING - usize::from(self.pipeline.fetch_queue)) % RING];
+        let fetched = self.fetch.pass(self.redirect.0.max(has_room), 1, self.pipeline.fetch_width);
+        if fetched == self.redirect.0 && fetched > self.dispatch.cycle {
+            self.redirect
+        } else {
+            Moment(fetched, Stall::Latency)
         }
+    }
+
+    #[inline]
+    fn dispatch(&mut self, operation: &Operation, cost: Cost, fetched: u64) -> u64 {
+        let pipeline = self.pipeline;
         let leads = pipeline.groups
-            && matches!(operation.work, Work::CrLogic | Work::ToBranchUnit | Work::Special | Work::Divide);
+            && matches!(
+                operation.work,
+                Work::CrLogic | Work::ToBranchUnit | Work::FromBranchUnit | Work::Special | Work::Divide
+            );
         let earliest = fetched.max(self.dispatch.cycle + u64::from(leads && self.dispatch.used > 0));
         let joins_group = pipeline.groups
             && earliest == self.dispatch.cycle
@@ -191,10 +187,10 @@ impl Core {
         self.entries += usize::from(!joins_group);
         let has_entry = self.released[(self.entries + RING - usize::from(pipeline.window)) % RING];
         let cycle = self.dispatch.pass(earliest.max(has_entry), cost.slots, pipeline.dispatch_width);
-        if operation.transfer.is_some() {
+        if pipeline.groups && operation.transfer.is_some() {
             self.dispatch.used = pipeline.dispatch_width + 1;
         }
-        Moment(cycle, cause)
+        cycle
     }
 
     fn locate(&self, operation: &Operation) -> Option<Store> {
@@ -222,12 +218,17 @@ impl Core {
 
     #[inline]
     fn publish(&mut self, operation: &Operation, dispatched: u64, issued: u64, finished: u64) {
+        let mut steps = issued;
         let cause = match operation.work {
             Work::Load | Work::SignedLoad | Work::FloatLoad => Stall::LoadUse,
             Work::Store | Work::FloatStore => {
                 if let Some(store) = self.locate(operation) {
                     self.stores.rotate_right(1);
                     self.stores[0] = Store { dispatched, issued, ..store };
+                }
+                // Out of order, a store steps its base without waiting for its data.
+                if self.pipeline.issue == Issue::OutOfOrder {
+                    steps = dispatched.max(self.known(operation.updates));
                 }
                 Stall::Operand
             }
@@ -237,22 +238,34 @@ impl Core {
             let delay = if Resources::CR.has(resource) { self.pipeline.to_branch } else { 0 };
             (self.ready[resource], self.writers[resource]) = (Moment(finished + u64::from(delay), cause), self.count);
         }
-        // A store steps its base without waiting for its data.
         for base in operation.updates.indices() {
-            self.ready[base] = Moment(issued + u64::from(self.pipeline.latency(Work::Simple)), Stall::Operand);
+            self.ready[base] = Moment(steps + u64::from(self.pipeline.latency(Work::Simple)), Stall::Operand);
         }
     }
 
+    /// When all of `resources` are ready.
+    fn known(&self, resources: Resources) -> u64 {
+        resources.indices().map(|resource| self.ready[resource].0).max().unwrap_or(0)
+    }
+
     /// Sends fetching after a branch that was `seen` at one cycle and `resolved` at another.
-    fn steer(&mut self, guess: Option<bool>, taken: bool, seen: u64, resolved: u64) {
-        let after = |cycle: u64| cycle + 1 + u64::from(self.pipeline.taken);
+    fn steer(&mut self, branch: &Operation, guess: Option<bool>, taken: Option<Goal>, seen: u64, resolved: u64) {
+        let pipeline = self.pipeline;
+        let bubble = match taken {
+            None => 0,
+            Some(Goal::Direct) => pipeline.taken,
+            Some(_) => pipeline.taken_indirect,
+        };
+        let after = |cycle: u64| cycle + 1 + u64::from(bubble);
+        // With no guess it waits for LR or CTR alone, and not for the branches before it.
+        let goal = || self.known(branch.reads.without(Resources::CR));
         self.redirect = match guess {
-            // What is known when the branch is seen needs no guess.
-            Some(false) if resolved > seen || self.pipeline.groups => {
-                Moment(resolved + u64::from(self.pipeline.mispredict), Stall::Mispredict)
+            // An early branch unit does not guess what it can already see.
+            Some(false) if pipeline.issue == Issue::OutOfOrder || self.known(branch.reads) > seen => {
+                Moment(resolved + u64::from(pipeline.mispredict), Stall::Mispredict)
             }
-            None if resolved > seen => Moment(after(resolved), Stall::Mispredict),
-            _ if taken => Moment(after(self.fetch.cycle), Stall::Fetch),
+            None if goal() > seen => Moment(after(goal()), Stall::Mispredict),
+            _ if taken.is_some() => Moment(after(self.fetch.cycle), Stall::Fetch),
             _ => return,
         };
     }

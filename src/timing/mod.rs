@@ -16,6 +16,8 @@
 mod core;
 mod predictor;
 mod profile;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use alloc::collections::BTreeMap;
@@ -25,6 +27,7 @@ use hashbrown::HashMap;
 pub use profile::{InstructionProfile, Passage, Stall};
 
 use self::core::{Core, Prepared};
+use self::profile::Ledger;
 use crate::ppc::Operation;
 use crate::target::Cpu;
 
@@ -32,9 +35,10 @@ use crate::target::Cpu;
 pub struct Model {
     cpu: Cpu,
     core: Core,
+    ledger: Ledger,
     /// By address and length.
     index: HashMap<(u64, usize), usize>,
-    blocks: Vec<Vec<(Prepared, InstructionProfile)>>,
+    blocks: Vec<(Vec<Prepared>, Vec<InstructionProfile>)>,
     /// The profile of code that has since changed.
     retired: BTreeMap<u64, InstructionProfile>,
     /// The block that was entered last. Whether its branch is taken shows only when the next is entered.
@@ -45,10 +49,11 @@ pub struct Model {
 impl Model {
     /// An idle pipeline, if `cpu` has a model.
     pub fn new(cpu: Cpu) -> Option<Model> {
-        let (index, blocks, retired, pending, unknown) = Default::default();
+        let (ledger, index, blocks, retired, pending, unknown) = Default::default();
         cpu.spec().is_modelled.then(|| Model {
             cpu,
             core: Core::new(&cpu.spec().pipeline),
+            ledger,
             index,
             blocks,
             retired,
@@ -104,13 +109,13 @@ impl Model {
     #[cold]
     fn decode(&mut self, address: u64, len: usize, code: &[u8]) -> usize {
         let spec = self.cpu.spec();
-        let words = code.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).zip((address..).step_by(4));
-        let block = words.map(|(word, address)| {
+        let words = code.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).zip((0..).step_by(4));
+        let block = words.map(|(word, offset)| {
             let operation = Operation::decode(word, spec.hints).unwrap_or_else(|| {
                 self.unknown += 1;
                 Operation::guess(word)
             });
-            (Prepared::new(operation, &spec.pipeline), InstructionProfile::new(address))
+            (Prepared::new(operation, &spec.pipeline), InstructionProfile::new(address.wrapping_add(offset)))
         });
         self.blocks.push(block.collect());
         self.index.insert((address, len), self.blocks.len() - 1);
@@ -121,18 +126,18 @@ impl Model {
     #[inline]
     fn drain(&mut self, next: Option<u64>) {
         let Some(block) = self.pending.take() else { return };
-        let block = &mut self.blocks[block];
-        let count = block.len();
-        for (index, (prepared, profile)) in block.iter_mut().enumerate() {
-            let next = if index + 1 == count { next } else { Some(profile.address + 4) };
-            self.core.step(prepared, profile, next);
+        let (block, profiles) = &mut self.blocks[block];
+        for (index, prepared) in block.iter().enumerate() {
+            let next = profiles.get(index + 1).map(|following| following.address).or(next);
+            let (passage, cause) = self.core.step(prepared, profiles[index].address, next);
+            self.ledger.charge(profiles, index, passage, cause);
         }
     }
 
     /// Blocks may overlap, since a branch can enter the middle of one.
     fn by_address(&self) -> BTreeMap<u64, InstructionProfile> {
         let mut all = self.retired.clone();
-        for (_, profile) in self.blocks.iter().flatten() {
+        for profile in self.blocks.iter().flat_map(|block| &block.1) {
             all.entry(profile.address).and_modify(|sum| sum.include(profile)).or_insert(*profile);
         }
         all

@@ -28,7 +28,7 @@ impl Predictor {
     /// makes no guess, but waits.
     #[inline]
     pub fn guesses(&mut self, transfer: Transfer, address: u64, next: Option<u64>) -> Option<bool> {
-        let (taken, index) = (next != Some(address + 4), address as usize / 4);
+        let (taken, index) = (next != Some(address.wrapping_add(4)), address as usize / 4);
         let direction = match transfer.test {
             Test::Always => Some(true),
             Test::Condition { guess, insists: true } => Some(guess == taken),
@@ -52,7 +52,7 @@ impl Predictor {
         };
         // A host function returns with no instruction that the model sees.
         if transfer.links && taken && next.is_some() {
-            self.returns[self.depth] = address + 4;
+            self.returns[self.depth] = address.wrapping_add(4);
             self.depth = (self.depth + 1) % LINK_STACK;
         }
         if direction == Some(false) { direction } else { direction.and(goal) }

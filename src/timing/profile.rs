@@ -5,7 +5,7 @@ use crate::named::named;
 named! {
     /// Why an instruction completed later than the cycle after the one before it.
     pub enum Stall("stall") {
-        /// It takes several cycles, and nothing before it covered them.
+        /// It takes several cycles, which nothing covered and nothing in its block waited for.
         Latency = "latency",
         /// It waited for the result of arithmetic.
         Operand = "operand",
@@ -48,7 +48,7 @@ pub struct InstructionProfile {
     pub address: u64,
     /// How often it ran.
     pub executions: u64,
-    /// The cycles between the completion of the one before it and its own. Those of all instructions add up to the total.
+    /// The cycles by which it held up completion. Those of all instructions add up to the total.
     pub cycles: u64,
     /// Its latest execution.
     pub latest: Passage,
@@ -81,5 +81,43 @@ impl InstructionProfile {
         if other.latest.dispatched > self.latest.dispatched {
             self.latest = other.latest;
         }
+    }
+}
+
+/// Shares out the cycles among the instructions, as they complete.
+#[derive(Default)]
+pub(super) struct Ledger {
+    completed: u64,
+    /// The last instruction of this block to end a cycle, and the idle cycles that its latency is charged with.
+    slow: (usize, u64),
+}
+
+impl Ledger {
+    /// Records an execution of `block[index]`, whose start was last held up by `cause`.
+    #[inline]
+    pub fn charge(&mut self, block: &mut [InstructionProfile], index: usize, passage: Passage, cause: Stall) {
+        let before = core::mem::replace(&mut self.completed, passage.completed);
+        if index == 0 {
+            self.slow = (0, 0);
+        }
+        // A latency is the fault of the first to wait for it, which is the one to move.
+        let mut taken_over = 0;
+        if passage.issued == before && matches!(cause, Stall::Operand | Stall::LoadUse) {
+            taken_over = self.slow.1.min(passage.issued - passage.dispatched);
+            self.slow.1 -= taken_over;
+            block[self.slow.0].cycles -= taken_over;
+            block[self.slow.0].stalls[Stall::Latency as usize] -= taken_over;
+        }
+        let idle = (passage.completed - before).saturating_sub(1);
+        let late = passage.issued.saturating_sub(before).min(idle);
+        if passage.completed > before {
+            self.slow = (index, idle - late);
+        }
+        let profile = &mut block[index];
+        profile.executions += 1;
+        profile.cycles += passage.completed - before + taken_over;
+        profile.stalls[cause as usize] += late + taken_over;
+        profile.stalls[Stall::Latency as usize] += idle - late;
+        profile.latest = passage;
     }
 }

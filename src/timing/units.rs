@@ -51,9 +51,10 @@ impl Units {
             Some(self.bookings[cycle as usize % HORIZON]).filter(|entry| entry.0 == cycle).map_or(0, |entry| entry.1)
         };
         let free = loop {
-            match (issued..issued + u64::from(cost.busy)).fold(cost.units, |free, cycle| free & !taken(cycle)) {
-                0 => issued += 1,
-                free => break free,
+            let narrow = |free: u16, cycle| Some(free & !taken(cycle)).filter(|&free| free != 0);
+            match (issued..issued + u64::from(cost.busy)).try_fold(cost.units, narrow) {
+                None => issued += 1,
+                Some(free) => break free,
             }
         };
         let unit = free.trailing_zeros() as usize;
