@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, ValueEnum};
+use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum};
 use ppcjit::report::{EngineKind, Runner};
 use ppcjit::target::{Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
@@ -33,26 +33,9 @@ pub enum Command {
         settings: RunArgs,
     },
     /// Show each LIR line with its machine code
-    List {
-        /// A LIR file, or `-` for standard input
-        file: PathBuf,
-        #[command(flatten)]
-        settings: CompileArgs,
-    },
+    List(ListArgs),
     /// Run with the peepholes on, off, and each off alone, and fail if any result differs
-    Compare {
-        /// LIR files, or `-` for standard input
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
-        #[command(flatten)]
-        settings: RunArgs,
-        /// Do so for every optional pass of the level, not just the peepholes
-        #[arg(long)]
-        passes: bool,
-        /// Print JSON rather than tables
-        #[arg(long)]
-        json: bool,
-    },
+    Compare(CompareArgs),
     /// Test random programs against the interpreter, and shrink the first that differs
     Fuzz(FuzzArgs),
     /// Test one program as `fuzz` does
@@ -66,6 +49,45 @@ pub enum Command {
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 bad input or differing results, 2 bad usage, 3 the program faulted, trapped or timed out.";
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("runs").multiple(true))]
+pub struct ListArgs {
+    /// A LIR file, or `-` for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub compile: CompileArgs,
+    /// Run the program, and show each instruction's executions, modelled cycles and stalls
+    #[arg(long, group = "runs")]
+    pub profile: bool,
+    /// Run the program, and write the listing as a web page with its profile and each peephole's effect
+    #[arg(long, value_name = "OUT.html", group = "runs")]
+    pub html: Option<PathBuf>,
+    /// Stop a run that takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "runs")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct CompareArgs {
+    /// LIR files, or `-` for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub settings: RunArgs,
+    /// Do so for every optional pass of the level, not just the peepholes
+    #[arg(long)]
+    pub passes: bool,
+    /// Print JSON rather than tables
+    #[arg(long)]
+    pub json: bool,
+    /// Also show the code with all on and all off, side by side
+    #[arg(long, conflicts_with = "json")]
+    pub listing: bool,
+    /// Also write a web page with the chart, the profile and both listings
+    #[arg(long, value_name = "OUT.html")]
+    pub html: Option<PathBuf>,
+}
 
 #[derive(Args)]
 pub struct CompileArgs {
@@ -88,7 +110,7 @@ pub struct CompileArgs {
     /// Turn off these passes
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = one_of!(Pass))]
     disable: Vec<Pass>,
-    /// Write code size, compile time and, after a run, executed instructions to this file
+    /// Write code size, compile time and, after a run, executed instructions and modelled cycles to this file
     #[arg(long, value_name = "OUT.json")]
     pub stats: Option<PathBuf>,
 }

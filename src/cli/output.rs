@@ -1,4 +1,4 @@
-//! Standard output, and the statistics file.
+//! Standard output, and the files that options ask for.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -27,5 +27,9 @@ impl fmt::Write for Stdout {
 }
 
 pub fn write_stats(path: &Path, stats: &Stats) -> Result<()> {
-    fs::write(path, format!("{:#}\n", stats.to_json())).with_context(|| format!("cannot write {}", path.display()))
+    write(path, format_args!("{:#}\n", stats.to_json()))
+}
+
+pub fn write(path: &Path, contents: impl fmt::Display) -> Result<()> {
+    fs::write(path, contents.to_string()).with_context(|| format!("cannot write {}", path.display()))
 }

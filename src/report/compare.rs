@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Run, Runner, SetupError};
+use super::{Run, Runner, SetupError, Stats};
 use crate::lir::Module;
 use crate::options::Pass;
 use crate::runtime::{Fault, Outcome};
@@ -51,10 +51,7 @@ pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Resu
 impl Variant {
     /// How the program ended, in words.
     pub fn ending(&self) -> String {
-        match &self.run.outcome {
-            Ok(outcome) => outcome.result_line().unwrap_or_else(|| "no result".into()),
-            Err(error) => error.to_string(),
-        }
+        self.run.ending()
     }
 
     /// Whether a program could tell the two apart only in ways that LIR leaves open.
@@ -73,16 +70,45 @@ impl Variant {
             _ => false,
         }
     }
+}
 
-    fn figures(&self) -> [u64; 5] {
-        let executed = self.run.stats.executed.unwrap_or_default();
-        [self.run.stats.code_bytes, executed.instructions, executed.loads, executed.stores, executed.branches]
+/// A column of the table.
+#[derive(Clone, Copy)]
+pub(super) enum Figure {
+    CodeBytes,
+    Instructions,
+    Loads,
+    Stores,
+    Branches,
+    Cycles,
+}
+
+impl Figure {
+    const ALL: [Figure; 6] =
+        [Self::CodeBytes, Self::Instructions, Self::Loads, Self::Stores, Self::Branches, Self::Cycles];
+
+    pub fn heading(self) -> &'static str {
+        ["code bytes", "instructions", "loads", "stores", "branches", "modelled cycles"][self as usize]
+    }
+
+    fn of(self, stats: &Stats) -> Option<u64> {
+        Some(match self {
+            Figure::CodeBytes => stats.code_bytes,
+            Figure::Instructions => stats.executed?.instructions,
+            Figure::Loads => stats.executed?.loads,
+            Figure::Stores => stats.executed?.stores,
+            Figure::Branches => stats.executed?.branches,
+            Figure::Cycles => stats.cycles?,
+        })
     }
 }
 
-const HEADINGS: [&str; 5] = ["code bytes", "instructions", "loads", "stores", "branches"];
-
 impl Comparison {
+    /// Each setting's `figure`, if there is one: the native engine counts nothing, and not every CPU has a model.
+    pub(super) fn column(&self, figure: Figure) -> Option<Vec<u64>> {
+        self.variants.iter().map(|variant| figure.of(&variant.run.stats)).collect()
+    }
+
     /// Every setting. The first has all the passes on, and the rest are measured against it.
     pub fn variants(&self) -> &[Variant] {
         &self.variants
@@ -113,18 +139,23 @@ impl Comparison {
         serde_json::json!({
             "target": self.target.arch().name(),
             "cpu": self.target.cpu().name(),
+            "timing": self.column(Figure::Cycles).map(|_| "modelled"),
             "agrees": self.agrees(),
             "variants": self.variants.iter().map(describe).collect::<Vec<_>>(),
         })
     }
 }
 
+pub(super) fn percent_change(base: u64, figure: u64) -> Option<f64> {
+    (base > 0).then(|| (figure as f64 / base as f64 - 1.0) * 100.0)
+}
+
 /// The change from `base`, or nothing if there is none.
 fn change(base: u64, figure: u64) -> String {
-    match base {
+    match percent_change(base, figure) {
         _ if figure == base => String::new(),
-        0 => "(new)".into(),
-        _ => format!("({:+.1}%)", (figure as f64 / base as f64 - 1.0) * 100.0),
+        None => "(new)".into(),
+        Some(percent) => format!("({percent:+.1}%)"),
     }
 }
 
@@ -132,13 +163,13 @@ impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let first = &self.variants[0];
         let mut rows = Vec::from([Vec::from([self.target.to_string()])]);
-        // The native engine counts nothing, which leaves the code's size.
-        let columns = if first.run.stats.executed.is_some() { HEADINGS.len() } else { 1 };
-        rows[0].extend(HEADINGS.into_iter().take(columns).flat_map(|heading| [heading.into(), String::new()]));
-        for variant in &self.variants {
-            let figures = first.figures().into_iter().zip(variant.figures()).take(columns);
-            let cells = figures.flat_map(|(base, figure)| [figure.to_string(), change(base, figure)]);
-            rows.push([variant.name.clone()].into_iter().chain(cells).collect());
+        rows.extend(self.variants.iter().map(|variant| Vec::from([variant.name.clone()])));
+        for figure in Figure::ALL {
+            let Some(values) = self.column(figure) else { continue };
+            rows[0].extend([figure.heading().into(), String::new()]);
+            for (row, &value) in rows[1..].iter_mut().zip(&values) {
+                row.extend([value.to_string(), change(values[0], value)]);
+            }
         }
         let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
         for row in &rows {

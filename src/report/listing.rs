@@ -6,6 +6,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
+use super::section::{Item, Row, Section};
 use super::source::{self, Interleaver};
 use crate::codegen::code::{Code, Note, Relocation, RelocationKind, Symbol};
 use crate::codegen::isa::Disassembly;
@@ -16,18 +17,20 @@ use crate::opt::Linking;
 use crate::options::Options;
 use crate::target::{Endian, Target};
 
-/// The width of the column of line numbers, which the bar follows.
-const GUTTER: usize = 5;
-// The least widths of the other columns.
-const BYTES_WIDTH: usize = 8;
-const MNEMONIC_WIDTH: usize = 7;
-const ASSEMBLY_WIDTH: usize = 30;
-
 /// Compiles each function of `module` and lists it, beside the `source` that it was parsed from, if any.
 pub fn list(module: &Module, source: Option<&str>, target: Target, options: &Options) -> Result<String, CompileError> {
+    Ok(Vec::from_iter(sections(module, source, target, options)?.iter().map(Section::to_string)).join("\n"))
+}
+
+pub(super) fn sections(
+    module: &Module,
+    source: Option<&str>,
+    target: Target,
+    options: &Options,
+) -> Result<Vec<Section>, CompileError> {
     let codes = Compiler::default().compile_module(module, Linking::Closed, target, &options.annotated())?;
     let lines = source.map(source::lines);
-    Ok(Vec::from_iter(codes.iter().map(|code| Sheet::new(code, lines.as_deref()).to_string())).join("\n"))
+    Ok(codes.iter().map(|code| Sheet::new(code, lines.as_deref()).section()).collect())
 }
 
 /// Displays one function's code. Labels' names and notes need [`Options::annotated`].
@@ -52,7 +55,7 @@ impl<'a> Listing<'a> {
 
 impl fmt::Display for Listing<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Sheet::new(self.code, self.lines.as_deref()).fmt(f)
+        Sheet::new(self.code, self.lines.as_deref()).section().fmt(f)
     }
 }
 
@@ -64,8 +67,6 @@ struct Sheet<'a> {
     relocations: BTreeMap<u32, Relocation>,
     /// The names of each place that has one or is referred to.
     labels: BTreeMap<u32, Vec<String>>,
-    bytes_width: usize,
-    mnemonic_width: usize,
 }
 
 /// The entries of `list`, which is in order of offset, at `offset`.
@@ -115,12 +116,7 @@ impl<'a> Sheet<'a> {
                 refer(offset);
             }
         }
-        let entries = code.relocations.iter().filter(|entry| entry.kind == RelocationKind::Absolute64).map(|_| 8);
-        let lens = instructions.iter().map(|(_, instruction)| instruction.len).chain(entries);
-        let bytes_width = lens.map(|len| 2 * len as usize).fold(BYTES_WIDTH, usize::max);
-        let mnemonics = instructions.iter().map(|(_, instruction)| split(&instruction.text).0.len());
-        let mnemonic_width = mnemonics.fold(MNEMONIC_WIDTH, usize::max);
-        Sheet { code, lines, instructions, relocations, labels, bytes_width, mnemonic_width }
+        Sheet { code, lines, instructions, relocations, labels }
     }
 
     fn name(&self, symbol: Symbol) -> String {
@@ -172,59 +168,48 @@ impl<'a> Sheet<'a> {
         (text, remarks)
     }
 
-    fn write_labels(&self, f: &mut fmt::Formatter<'_>, offset: u32) -> fmt::Result {
-        self.labels.get(&offset).into_iter().flatten().try_for_each(|label| writeln!(f, "{label}:"))
+    fn add_labels(&self, rows: &mut Vec<Row>, offset: u32) {
+        rows.extend(self.labels.get(&offset).into_iter().flatten().cloned().map(Row::Label));
     }
 
-    fn write_row(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        offset: u32,
-        len: u32,
-        text: &str,
-        remarks: &[String],
-    ) -> fmt::Result {
-        let bytes: String =
-            self.code.bytes[offset as usize..][..len as usize].iter().map(|b| format!("{b:02x}")).collect();
+    fn item(&self, offset: u32, len: u32, text: &str) -> Item {
+        let bytes = self.code.bytes[offset as usize..][..len as usize].iter().map(|b| format!("{b:02x}")).collect();
         let (mnemonic, operands) = split(text);
-        let Sheet { bytes_width, mnemonic_width, .. } = *self;
-        let assembly = format!("{mnemonic:mnemonic_width$} {operands}");
-        let digits = format!("{:x}", self.code.bytes.len()).len().max(4);
-        let mut row =
-            format!("{:GUTTER$} |     {offset:0digits$x}  {bytes:bytes_width$}  {assembly:ASSEMBLY_WIDTH$}", "");
-        if !remarks.is_empty() {
-            row += &format!(" ; {}", remarks.join("; "));
-        }
-        writeln!(f, "{}", row.trim_end())
+        let (mnemonic, operands) = (mnemonic.into(), operands.into());
+        Item { offset, bytes, mnemonic, operands, remarks: String::new(), tag: None, target: None }
     }
 
-    fn write_text(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn add_text(&self, rows: &mut Vec<Row>) {
         let mut source = self.lines.map(|lines| Interleaver::new(lines, self.code));
-        let write_lines = |f: &mut fmt::Formatter<'_>, lines: Vec<(u64, &str)>| {
-            lines.into_iter().try_for_each(|(number, text)| writeln!(f, "{number:GUTTER$} | {text}"))
-        };
+        let quote = |(number, text): (u64, &str)| Row::Source(number, text.into());
         let mut current = 0;
-        for (offset, instruction) in &self.instructions {
-            self.write_labels(f, *offset)?;
-            let tag = self.code.tag_at(*offset).unwrap_or(current);
+        for &(offset, ref instruction) in &self.instructions {
+            self.add_labels(rows, offset);
+            let tag = self.code.tag_at(offset).unwrap_or(current);
             if core::mem::replace(&mut current, tag) != tag {
                 match &mut source {
-                    Some(source) => write_lines(f, source.above(tag))?,
-                    None => writeln!(f, "{:GUTTER$} | tag {tag}", "")?,
+                    Some(source) => rows.extend(source.above(tag).into_iter().map(quote)),
+                    None => rows.push(Row::Tag(tag)),
                 }
             }
-            let (text, remarks) = self.describe(*offset, instruction);
-            self.write_row(f, *offset, instruction.len, &text, &remarks)?;
+            let (text, remarks) = self.describe(offset, instruction);
+            let is_local = self.relocations.range(offset..offset + instruction.len).next().is_none();
+            rows.push(Row::Item(Item {
+                remarks: remarks.join("; "),
+                tag: Some(tag).filter(|&tag| tag != 0),
+                target: instruction.target.filter(|_| is_local).map(|target| target as u32),
+                ..self.item(offset, instruction.len, &text)
+            }));
         }
-        source.map_or(Ok(()), |source| write_lines(f, source.rest()))
+        rows.extend(source.iter().flat_map(Interleaver::rest).map(quote));
     }
 
     /// Constants and jump tables, without the padding before them.
-    fn write_data(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn add_data(&self, rows: &mut Vec<Row>) {
         let end = self.code.bytes.len() as u32;
         let mut offset = self.labels.range(self.code.text_len..).next().map_or(end, |(&offset, _)| offset);
         while offset < end {
-            self.write_labels(f, offset)?;
+            self.add_labels(rows, offset);
             let (len, text) = match (self.relocations.get(&offset), self.code.bytes[offset as usize..].first_chunk()) {
                 (Some(entry), _) if entry.kind == RelocationKind::Absolute64 => {
                     (8, format!(".quad {}", self.name(entry.symbol)))
@@ -236,20 +221,19 @@ impl<'a> Sheet<'a> {
                 }
                 (None, _) => ((end - offset).min(4), String::new()),
             };
-            self.write_row(f, offset, len, &text, &[])?;
+            rows.push(Row::Item(self.item(offset, len, &text)));
             offset += len;
         }
-        Ok(())
     }
-}
 
-impl fmt::Display for Sheet<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn section(&self) -> Section {
         let Code { name, signature, target, bytes, .. } = self.code;
         let count = self.instructions.iter().filter(|(_, instruction)| !instruction.is_padding).count();
         let plural = if count == 1 { "" } else { "s" };
-        writeln!(f, "{name}{signature}  ; {target}, {count} instruction{plural}, {} bytes", bytes.len())?;
-        self.write_text(f)?;
-        self.write_data(f)
+        let summary = format!("{target}, {count} instruction{plural}, {} bytes", bytes.len());
+        let mut rows = Vec::new();
+        self.add_text(&mut rows);
+        self.add_data(&mut rows);
+        Section::new(format!("{name}{signature}"), summary, rows, bytes.len())
     }
 }

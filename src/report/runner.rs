@@ -1,11 +1,12 @@
 //! Compiles and runs a module in one call, on any engine.
 
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 use core::time::Duration;
 use std::time::Instant;
 
+use super::profile::Costs;
 use crate::codegen::code::Code;
 use crate::compile::{CompileError, Compiler};
 use crate::interp::Interpreter;
@@ -100,6 +101,16 @@ pub struct Run {
     pub stats: Stats,
 }
 
+impl Run {
+    /// How the program ended, in words.
+    pub fn ending(&self) -> String {
+        match &self.outcome {
+            Ok(outcome) => outcome.result_line().unwrap_or_else(|| "no result".into()),
+            Err(error) => error.to_string(),
+        }
+    }
+}
+
 /// How to run a module.
 ///
 /// ```
@@ -158,13 +169,23 @@ impl Runner {
 
     /// Runs `module`. What it prints goes to `output` at once, and [`Outcome::result_line`] is left to the caller.
     pub fn run(&self, module: &Module, output: &mut dyn fmt::Write) -> Result<Run, SetupError> {
+        self.run_noting(module, output, None)
+    }
+
+    /// Also fills in `costs`, if cycles are modelled.
+    pub(super) fn run_noting(
+        &self,
+        module: &Module,
+        output: &mut dyn fmt::Write,
+        costs: Option<&mut Costs>,
+    ) -> Result<Run, SetupError> {
         let entry = module.function(&self.entry).ok_or_else(|| SetupError::NoEntry(self.entry.clone()))?;
         let zeros = || entry.signature().params().iter().map(|&ty| Datum::from_bits(ty, 0)).collect();
         let args = self.args.clone().unwrap_or_else(zeros);
         let mut stats = Stats::of_source(module);
         let outcome = match self.engine {
             EngineKind::Interp => self.interpret(module, &args, output),
-            EngineKind::Unicorn | EngineKind::Native => self.execute(module, &args, output, &mut stats)?,
+            EngineKind::Unicorn | EngineKind::Native => self.execute(module, &args, output, &mut stats, costs)?,
         };
         Ok(Run { outcome, stats })
     }
@@ -194,6 +215,7 @@ impl Runner {
         args: &[Datum],
         output: &mut dyn fmt::Write,
         stats: &mut Stats,
+        costs: Option<&mut Costs>,
     ) -> Result<Result<Outcome, RunError>, SetupError> {
         use crate::jit::Jit;
 
@@ -203,18 +225,32 @@ impl Runner {
         (codes, *stats) = self.compile(module)?;
         jit.set_output(output);
         jit.set_timeout(self.timeout);
-        jit.install_linked(codes, &module.links)?;
+        let ids = jit.install_linked(codes, &module.links)?;
         jit.put_globals(&module.globals)?;
         if self.counts && !is_native {
             jit.start_modelling()?;
         }
         let outcome = jit.call_named(&self.entry, args);
         (stats.executed, stats.cycles) = (jit.counters(), jit.cycles());
+        if let Some(costs) = costs {
+            let indices = hashbrown::HashMap::<_, usize>::from_iter(ids.into_iter().zip(0..));
+            costs.extend(jit.profile().into_iter().flatten().filter_map(|cost| {
+                let site = jit.locate(cost.address)?;
+                Some(((*indices.get(&site.fragment)?, site.offset), cost))
+            }));
+        }
         Ok(outcome)
     }
 
     #[cfg(not(feature = "jit"))]
-    fn execute<T>(&self, _: &Module, _: &[Datum], _: &mut dyn fmt::Write, _: &mut Stats) -> Result<T, SetupError> {
+    fn execute<T>(
+        &self,
+        _: &Module,
+        _: &[Datum],
+        _: &mut dyn fmt::Write,
+        _: &mut Stats,
+        _: Option<&mut Costs>,
+    ) -> Result<T, SetupError> {
         Err(Fault::Host(alloc::format!("this build lacks the `{}` feature", self.engine)).into())
     }
 }

@@ -1,0 +1,71 @@
+//! The `compare` command.
+
+use std::path::Path;
+
+use ppcjit::Pass;
+use ppcjit::report::{self, EngineKind, Page, Profile, SideBySide};
+use serde_json::Value;
+
+use crate::args::{CompareArgs, conflict};
+use crate::failure::{Failure, Status};
+use crate::input::Input;
+use crate::output::{print, write, write_stats};
+
+/// Goes on past a file that fails. Bad input or a difference outranks a fault.
+pub fn compare(args: &CompareArgs) -> Result<Status, Failure> {
+    let CompareArgs { files, settings, .. } = args;
+    if settings.engine == EngineKind::Interp {
+        conflict("`compare` measures compiled code, which `--engine interp` does not run");
+    }
+    if settings.compile.stats.is_some() && files.len() > 1 {
+        conflict("`--stats` describes one file; `--json` has the figures of several");
+    }
+    if args.html.is_some() && files.len() > 1 {
+        conflict("`--html` describes one file");
+    }
+    let level = settings.compile.options().level();
+    let of_level = Vec::from_iter(Pass::ALL.iter().copied().filter(|pass| pass.level() <= level));
+    let passes = if args.passes { &of_level } else { Pass::PEEPHOLES };
+    let mut entries = Vec::new();
+    let statuses =
+        files.iter().map(|file| compare_file(file, args, passes, &mut entries).unwrap_or_else(Failure::report));
+    let status = statuses.filter(|&status| status != Status::Done).min().unwrap_or(Status::Done);
+    if args.json {
+        print(&format!("{:#}\n", Value::from(entries)))?;
+    }
+    Ok(status)
+}
+
+/// Adds to `entries` if the file runs.
+fn compare_file(file: &Path, args: &CompareArgs, passes: &[Pass], entries: &mut Vec<Value>) -> Result<Status, Failure> {
+    let (target, runner, input) = (args.settings.target(), args.settings.runner(), Input::read(file)?);
+    let (module, not_started) = (input.parse(target)?, |error| input.not_started(error));
+    let comparison = report::compare_passes(&module, &runner, passes).map_err(not_started)?;
+    if !args.json {
+        print(&format!("{}{}\n{comparison}", if entries.is_empty() { "" } else { "\n" }, input.name))?;
+    }
+    let mut entry = comparison.to_json();
+    entry["file"] = input.name.as_str().into();
+    entries.push(entry);
+
+    if args.listing || args.html.is_some() {
+        let both = SideBySide::new(&module, target, &args.settings.compile.options(), passes);
+        let both = both.map_err(|error| input.not_compiled(error))?;
+        if let Some(path) = &args.html {
+            let profile = Profile::new(&module, Some(&input.text), &runner).map_err(not_started)?;
+            let page = Page::new(&input.name, &input.text, &profile);
+            write(path, page.with_comparison(&comparison).with_side_by_side(&both))?;
+        }
+        if args.listing {
+            print(&both.to_string())?;
+        }
+    }
+    let all_on = &comparison.variants()[0].run;
+    if let Some(path) = &args.settings.compile.stats {
+        write_stats(path, &all_on.stats)?;
+    }
+    if !comparison.agrees() {
+        return Err(anyhow::anyhow!("{}: the results differ", input.name).into());
+    }
+    all_on.outcome.as_ref().map(|_| Status::Done).map_err(|error| input.stopped(error))
+}
