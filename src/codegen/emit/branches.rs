@@ -77,7 +77,10 @@ impl<B: Backend> Emitter<'_, B> {
         };
         let label = self.label_for(taken);
         self.asm.branch(cond, label, likelihood);
-        self.asm.leave_live(self.allocation.live_on(self.code, taken));
+        // Work that rises above a branch is wasted when that is taken, so only a guard allows it.
+        if likelihood == Likelihood::Unlikely {
+            self.asm.leave_live(self.allocation.live_on(self.code, taken));
+        }
         self.follow(fallen, may_repeat_test);
     }
 

@@ -38,6 +38,9 @@ impl Generator<'_> {
     /// Writes a few small fragments, and last the one that `main` calls.
     pub(super) fn fragments(&mut self) {
         self.part(|g| line!(g, ".extern {ADDRESS_OF}(i) p"));
+        if self.one_in(4) {
+            self.part(Self::leaf);
+        }
         for _ in 0..self.pick(&[0, 0, 1, 1, 2, 3]) {
             let room = self.pick(&[0, 1, 2, 5]);
             self.part(|g| g.fragment(room));
@@ -94,6 +97,27 @@ impl Generator<'_> {
         line!(self, ".end");
         self.link_guards(number);
         self.fragments.push(Fragment { interface, cost: self.body.cost });
+    }
+
+    /// A fragment that needs no frame, and may return its first argument early: on a comparison, or on an overflow.
+    fn leaf(&mut self) {
+        let params = [Param::Data(Type::I32), Param::Data(Type::I32), Param::Arena].into();
+        line!(self, ".begin f{}(i i p) i", self.fragments.len());
+        line!(self, "x = arg 0");
+        line!(self, "y0 = arg 1");
+        let steps = self.rng.u32(1..5);
+        for step in 0..steps {
+            line!(self, "k{step} = immi {}", self.pick(&[1, -1, 77, 32767, -32768]));
+            line!(self, "c{step} = {}i x y{step}", self.pick(&["eq", "lt", "ge", "ltu", "gtu"]));
+            line!(self, "{} c{step} early{}", self.pick(&["jt", "jf"]), self.pick(&["", "", " likely", " unlikely"]));
+            line!(self, "s{step} = {}jovi y{step} k{step} early", self.pick(&["add", "sub"]));
+            line!(self, "y{} = xori s{step} y{step}", step + 1);
+        }
+        line!(self, "reti y{steps}");
+        line!(self, "early: reti x");
+        line!(self, ".end");
+        let interface = Interface { params, result: Some(Type::I32), is_trace: false };
+        self.fragments.push(Fragment { interface, cost: steps });
     }
 
     fn receive_arguments(&mut self) {

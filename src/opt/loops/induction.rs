@@ -138,14 +138,10 @@ impl Reducer {
         }
     }
 
-    fn add_stepper(&mut self, Subject { function, flow, target, .. }: Subject<'_>, group: &[Candidate]) {
+    fn add_stepper(&mut self, Subject { function, target, .. }: Subject<'_>, group: &[Candidate]) {
         let (last, line) = (group[group.len() - 1], group[0].form.line);
         let stride = function.int(line.step).and_then(|step| i16::try_from(step.checked_mul(line.scale)?).ok());
         let stride = stride.filter(|_| last.is_access && last.always_runs && target.traits().updates);
-        // Stepped by a store, the pointer would wait for that store's data, and the next iteration's loads with it.
-        let is_load = |member: &Candidate| matches!(function.insts[member.value].op.shape(), Shape::Load(_));
-        let is_straight = group.iter().all(|member| flow.home(member.value) == flow.home(last.value));
-        let stride = stride.filter(|_| is_load(&last) || is_straight || !group.iter().any(is_load));
         // An update form steps the pointer first, and then uses it.
         let offset = stride.map_or(group[0].form.offset, |stride| last.form.offset.wrapping_sub(stride.into()));
         for member in group {
