@@ -49,7 +49,11 @@ fn powerpc_at_o2() {
         let source = fs::read_to_string(format!("{FOLDER}/{program}.lir")).unwrap();
         let (examples, _callers) = source.split_once(".begin show").unwrap();
         let parsed = lir::parse(examples, Target::PPC32).unwrap();
-        assert_snapshot(program, &report::list(&parsed, Some(examples), Target::PPC32, &Options::default()).unwrap());
+        assert_snapshot(
+            program,
+            &report::list(&parsed, Some(examples), Target::PPC32, &Options::default().without(&[Pass::Inline]))
+                .unwrap(),
+        );
     }
 }
 

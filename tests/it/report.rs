@@ -41,8 +41,8 @@ fn stats_count_only_when_asked() {
     // li r3,7; blr
     let module = parse("n = immi 7\n reti n");
     let stats = |counts| runner().counting(counts).run(&module, &mut String::new()).unwrap().stats;
-    assert_eq!(stats(false).executed, None);
-    let fields: Vec<_> = stats(true).fields().take(5).collect();
+    assert_eq!((stats(false).executed, stats(false).cycles), (None, None));
+    let fields: Vec<_> = stats(true).fields().filter(|field| field.0 != "cycles").take(5).collect();
     assert_eq!(fields, [("instructions", 2), ("loads", 0), ("stores", 0), ("branches", 1), ("code_bytes", 8)]);
 }
 
