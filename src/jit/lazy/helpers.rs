@@ -68,21 +68,5 @@ fn finish(builder: Builder, target: Target) -> Result<Code, Fault> {
 }
 
 fn data(name: String, bytes: Vec<u8>, target: Target) -> Code {
-    let (signature, relocations, callees, exits, traps, tags, notes) = Default::default();
-    let (text_len, short_branches) = (0, false);
-    Code {
-        name,
-        target,
-        signature,
-        bytes,
-        text_len,
-        best_alignment: 1,
-        relocations,
-        callees,
-        exits,
-        short_branches,
-        traps,
-        tags,
-        notes,
-    }
+    Code { text_len: 0, ..Code::foreign(&name, target, Signature::default(), bytes) }
 }
