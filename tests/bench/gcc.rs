@@ -8,6 +8,7 @@ use object::{Object, ObjectSection};
 use ppcjit::jit::Jit;
 use ppcjit::lir::{Datum, Signature, Type};
 use ppcjit::runtime::Counters;
+use ppcjit::timing::Model;
 use ppcjit::{Code, Target};
 
 /// With these, gcc does the same work as the LIR: no fused multiply-add, no `memset` for a loop and no vectors.
@@ -54,7 +55,10 @@ impl Compiled {
             let bytes = fs::read(folder.join(file)).unwrap();
             object::File::parse(&*bytes).unwrap().section_by_name(name).unwrap().data().unwrap().to_vec()
         };
-        Compiled { image: code(section("linked", ".all")), text_bytes: section("kernel.o", ".text").len() as u64 }
+        let (text, mut model) = (section("kernel.o", ".text"), Model::new(target.cpu()).unwrap());
+        model.execute(0, &text);
+        assert_eq!(model.unknown_instructions(), 0, "the model does not know all of gcc's code for {source:?}");
+        Compiled { image: code(section("linked", ".all")), text_bytes: text.len() as u64 }
     }
 
     /// The line that `ppcjit run` would print, what it executed, and its modelled cycles.

@@ -8,6 +8,7 @@ mod kernels;
 mod lazy_calls;
 mod links;
 mod live;
+mod mca;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod native;
 mod recompiler;
@@ -20,6 +21,7 @@ const SECTIONS: &[(&str, fn())] = &[
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),
     ("cycles", cycles::report),
+    ("mca", mca::report),
     ("compile-time", compile_time::report),
     ("scaling", scaling::report),
     ("calls", calls::report),

@@ -141,6 +141,17 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
+fn stats_have_cycles_only_where_powerpc_code_runs() {
+    let cycles = |args: &[&str]| stats(&[&["run", LOOP], args].concat(), "")["cycles"].as_u64();
+    assert!(cycles(&["--cpu", "750"]).is_some_and(|cycles| cycles > 0));
+    assert_ne!(cycles(&["--cpu", "970"]).unwrap(), cycles(&["--cpu", "750"]).unwrap());
+    for args in [["--target", "x86"], ["--target", "x86-64"], ["--engine", "interp"]] {
+        assert_eq!(cycles(&args), None, "{args:?}");
+    }
+    assert_mentions(&ppcjit(&["run", LOOP, "--cpu", "power9"], "", 2).stderr, &["power9 does not run"]);
+}
+
+#[test]
 fn stats_count_exactly() {
     // This can only be `li r3,42` and `blr`.
     let program = "a = immi 42\nreti a";
