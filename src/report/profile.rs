@@ -121,7 +121,7 @@ impl fmt::Display for Profile {
             writeln!(f, "Total: {} instructions{}", executed.instructions, cycles.unwrap_or_default())?;
         }
         for (cause, cycles) in self.stalls() {
-            writeln!(f, "  {cause}: {cycles} cycles stalled ({:.1}%)", self.share(cycles))?;
+            writeln!(f, "  stalled on {cause}: {cycles} ({:.1}%)", self.share(cycles))?;
         }
         writeln!(f, "Ending: {}", run.ending())
     }

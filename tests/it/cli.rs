@@ -12,14 +12,14 @@ const LOOP: &str = "ppc-fixtures/loop.lir";
 const LOOP_OUTPUT: &str = include_str!("../../ppc-fixtures/loop.out");
 const ENGINES: [&str; 2] = ["unicorn", "interp"];
 
-struct Finished {
-    stdout: String,
-    stderr: String,
+pub struct Finished {
+    pub stdout: String,
+    pub stderr: String,
 }
 
 /// Runs the command with `stdin`, and checks its exit status.
 #[track_caller]
-fn ppcjit(args: &[&str], stdin: impl Into<Vec<u8>>, status: i32) -> Finished {
+pub fn ppcjit(args: &[&str], stdin: impl Into<Vec<u8>>, status: i32) -> Finished {
     let output = Command::new(PPCJIT).env_remove("RUST_LOG").args(args).write_stdin(stdin).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(status), "{args:?}\n{stdout}{stderr}");
@@ -27,13 +27,13 @@ fn ppcjit(args: &[&str], stdin: impl Into<Vec<u8>>, status: i32) -> Finished {
 }
 
 #[track_caller]
-fn assert_mentions(text: &str, parts: &[&str]) {
+pub fn assert_mentions(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
 }
 
-fn stats(args: &[&str], stdin: &str) -> Value {
+pub fn stats(args: &[&str], stdin: &str) -> Value {
     let file = tempfile::NamedTempFile::new().unwrap();
     ppcjit(&[args, &["--stats", file.path().to_str().unwrap()]].concat(), stdin, 0);
     serde_json::from_str(&fs::read_to_string(file.path()).unwrap()).unwrap()

@@ -28,8 +28,12 @@ mod live_model;
 mod machines;
 #[cfg(feature = "unicorn")]
 mod optimiser;
+#[cfg(feature = "cli")]
+mod page;
 mod parser;
 mod printer;
+#[cfg(feature = "cli")]
+mod profile;
 #[cfg(feature = "unicorn")]
 mod recompiler;
 #[cfg(feature = "unicorn")]

@@ -62,7 +62,7 @@ fn lir(text: &str, profile: &Profile) -> Markup {
         let (statement, comment) = line.split_at(line.find(';').unwrap_or(line.len()));
         html! {
             div.row.idle[!by_line.contains_key(&number)].bad[stopped == Some(number)]
-                data-line=(number) style=[heat(cycles, hottest)] {
+                data-line=(number) data-hottest[cycles > 0 && cycles == hottest] style=[heat(cycles, hottest)] {
                 span.cost.share { @if cycles > 0 { (format!("{:.1}%", profile.share(cycles))) } }
                 span.number { (number) }
                 span.text title=[(line.len() > 40).then_some(line)] { (statement) i { (comment) } }
@@ -100,7 +100,8 @@ fn instruction(profile: &Profile, index: usize, section: &Section, item: &Item, 
     let anchor = |offset: u32| format!("at-{index}-{offset:x}");
     html! {
         div.row.idle[cost.is_none() && profile.cycles().is_some()] id=(anchor(item.offset)) data-line=[item.tag]
-            data-ran[cost.is_some()] style=[cost.and_then(|cost| heat(cost.cycles, hottest))] {
+            data-ran[cost.is_some()] data-hottest[cost.is_some_and(|cost| cost.cycles == hottest)]
+            style=[cost.and_then(|cost| heat(cost.cycles, hottest))] {
             span.cost.count { @if let Some(cost) = cost { (grouped(cost.executions)) } }
             span.cost.count { @if let Some(cost) = cost { (grouped(cost.cycles)) } }
             span.cost.stall title=[stall.map(|stall| format!("{} cycles stalled", grouped(stall.1)))] {

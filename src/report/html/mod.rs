@@ -15,17 +15,20 @@ use super::{Comparison, Profile, SideBySide};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
-/// Hovering or clicking marks every row of one LIR line, and a click brings the other panes to it.
-const LINKING: &str = r#"
+/// Panes open at their hottest row. Hovering or clicking marks all the rows of a LIR line, and a click brings the other
+/// panes to it.
+const LINKING: &str = r#"{
+const all = selector => document.querySelectorAll(selector), y = node => node.getBoundingClientRect().top;
+const reveal = (pane, row) => row && pane.scrollBy(0, y(row) - y(pane) - pane.clientHeight / 2);
+for (const pane of all(".pane")) reveal(pane, pane.querySelector("[data-hottest]"));
 for (const [type, mark] of [["mouseover", "hovered"], ["click", "picked"]]) addEventListener(type, ({ target }) => {
   const line = `[data-line="${target.closest("[data-line]")?.dataset.line}"]`;
-  document.querySelectorAll("." + mark).forEach(row => row.classList.remove(mark));
-  document.querySelectorAll(line).forEach(row => row.classList.add(mark));
-  if (type == "click") for (const pane of document.querySelectorAll(".pane")) {
-    const row = pane.querySelector(line + "[data-ran]") ?? pane.querySelector(line);
-    if (row && !pane.contains(target)) pane.scrollTop += row.getBoundingClientRect().top - pane.getBoundingClientRect().top - 80;
-  }
-});"#;
+  for (const row of all("." + mark)) row.classList.remove(mark);
+  for (const row of all(line)) row.classList.add(mark);
+  if (type == "click") for (const pane of all(".pane")) if (!pane.contains(target))
+    reveal(pane, pane.querySelector(line + "[data-ran]") ?? pane.querySelector(line));
+});
+}"#;
 
 /// Displays as an HTML document.
 #[derive(Clone, Copy, Debug)]

@@ -92,8 +92,8 @@ pub(super) fn diagram(profile: &Profile) -> Markup {
                     profile.share(hottest.cycles()),
                 ))
                 @if shown.len() < trip.len() { " These are the first " (shown.len()) " instructions of " (trip.len()) "." }
-                @for (class, meaning) in STAGES { span.key { span class=(class) {} (meaning) } }
             }
+            p.keys { @for (class, meaning) in STAGES { span.key { span class=(class) {} (meaning) } } }
             div.row.headings {
                 span.assembly { "cycle" }
                 span.unit {}
