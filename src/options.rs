@@ -109,12 +109,13 @@ pub struct Options {
     disabled: u64,
     pub(crate) annotate: bool,
     pub(crate) check: bool,
+    pub(crate) position_independent: bool,
 }
 
 impl Options {
     /// Every pass of `level`.
     pub const fn new(level: OptLevel) -> Options {
-        Options { level, disabled: 0, annotate: false, check: false }
+        Options { level, disabled: 0, annotate: false, check: false, position_independent: false }
     }
 
     /// Turns `passes` off.
@@ -136,6 +137,12 @@ impl Options {
     #[must_use]
     pub const fn checked(self) -> Options {
         Options { check: true, ..self }
+    }
+
+    /// Makes code that finds its constants and jump tables wherever it is put, as an object file's must.
+    #[must_use]
+    pub const fn position_independent(self) -> Options {
+        Options { position_independent: true, ..self }
     }
 
     /// The optimisation level.

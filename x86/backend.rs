@@ -26,7 +26,7 @@ impl Backend for X86 {
             if target.word_bytes() == 8 { (15, [R11, Reg::float(15)]) } else { (7, [Reg::float(7); 2]) };
         let all = RegSet::range(AX, Reg::int(last)) | RegSet::range(Reg::float(0), Reg::float(last));
         let allocatable = all - RegSet::of(SP) - scratch.into_iter().collect();
-        Registers { allocatable, callee_saved: target.abi().callee_saved, scratch, rotates: false }
+        Registers { allocatable, callee_saved: target.abi_spec().callee_saved, scratch, rotates: false }
     }
 
     fn call_register(_: Target) -> Reg {

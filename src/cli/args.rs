@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{ArgGroup, Args, CommandFactory, Parser, ValueEnum};
+use clap::{ArgGroup, Args, CommandFactory, Parser};
 use ppcjit::report::{EngineKind, Runner};
-use ppcjit::target::{Arch, Cpu};
+use ppcjit::target::{Abi, Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
 
 use crate::fuzz::FuzzArgs;
@@ -97,9 +97,9 @@ pub struct CompileArgs {
     /// The processor to compile for [default: 750 on ppc32]
     #[arg(long, value_parser = one_of!(Cpu))]
     cpu: Option<Cpu>,
-    /// The calling convention
-    #[arg(long, default_value = "sysv")]
-    abi: Abi,
+    /// The calling convention [default: elfv1 on ppc64, elfv2 on ppc64le, else sysv]
+    #[arg(long, value_parser = one_of!(Abi))]
+    abi: Option<Abi>,
     /// 0 translates plainly; 1 folds, shares, promotes slots and runs the peepholes; 2 optimises whole fragments
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = one_of!(OptLevel))]
@@ -113,11 +113,6 @@ pub struct CompileArgs {
     /// Write code size, compile time and, after a run, executed instructions and modelled cycles to this file
     #[arg(long, value_name = "OUT.json")]
     pub stats: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Abi {
-    Sysv,
 }
 
 #[derive(Args)]
@@ -154,15 +149,14 @@ impl RunArgs {
 }
 
 impl CompileArgs {
-    /// Ends the process with a usage error if the CPU does not suit the instruction set.
+    /// Ends the process with a usage error if the CPU or the ABI does not suit the instruction set.
     pub fn target(&self) -> Target {
         self.target_or(Target::default().arch())
     }
 
     fn target_or(&self, default: Arch) -> Target {
-        let target = match self.abi {
-            Abi::Sysv => Target::new(self.target.unwrap_or(default)),
-        };
+        let target = Target::new(self.target.unwrap_or(default));
+        let target = self.abi.map_or(Ok(target), |abi| target.with_abi(abi)).unwrap_or_else(|error| conflict(error));
         self.cpu.map_or(Ok(target), |cpu| target.with_cpu(cpu)).unwrap_or_else(|error| conflict(error))
     }
 

@@ -1,7 +1,7 @@
 //! Where arguments and results travel.
 
 use crate::lir::{Convention, Signature, Type};
-use crate::target::{Reg, RegClass, Target};
+use crate::target::{Endian, Homes, Reg, RegClass, Target};
 
 /// What the caller of a trace function sets aside for stack arguments, however few it passes. So any trace function can
 /// leave for any other.
@@ -26,7 +26,7 @@ pub(crate) enum Location {
 /// The types that a value of type `ty` travels as. Legalisation splits values the same way.
 pub(crate) fn parts(target: Target, ty: Type) -> impl ExactSizeIterator<Item = Type> + Clone {
     match ty {
-        Type::F32x4 if !target.abi().has_vectors => core::iter::repeat_n(Type::F32, 4),
+        Type::F32x4 if !target.abi_spec().has_vectors => core::iter::repeat_n(Type::F32, 4),
         _ => core::iter::repeat_n(ty, 1),
     }
 }
@@ -37,21 +37,25 @@ pub(crate) struct Placer {
     target: Target,
     ints: &'static [Reg],
     floats: &'static [Reg],
-    stack_bytes: u32,
+    homes: Homes,
+    /// The end of the last value's place on the stack, which may be only its home.
+    end: u32,
+    overflowed: bool,
 }
 
 impl Placer {
     pub fn args(target: Target, convention: Convention) -> Placer {
-        let abi = target.abi();
-        let (ints, floats) = match convention {
-            Convention::C => (abi.int_args, abi.float_args),
-            Convention::Trace => (abi.trace_int_args, abi.trace_float_args),
+        let abi = target.abi_spec();
+        let (ints, floats, homes) = match convention {
+            Convention::C => (abi.int_args, abi.float_args, abi.homes),
+            Convention::Trace => (abi.trace_int_args, abi.trace_float_args, Homes::Never),
         };
-        Placer { target, ints, floats, stack_bytes: 0 }
+        Placer { target, ints, floats, homes, end: 0, overflowed: false }
     }
 
     pub fn results(target: Target) -> Placer {
-        Placer { target, ints: target.abi().int_results, floats: target.abi().float_results, stack_bytes: 0 }
+        let (ints, floats) = (target.abi_spec().int_results, target.abi_spec().float_results);
+        Placer { target, ints, floats, homes: Homes::Never, end: 0, overflowed: false }
     }
 
     #[cfg(feature = "jit")]
@@ -65,18 +69,28 @@ impl Placer {
             RegClass::Int => &mut self.ints,
             RegClass::Float => &mut self.floats,
         };
-        if let Some(&reg) = regs.split_off_first() {
+        let reg = regs.split_off_first().copied();
+        if let (Some(reg), Homes::Never) = (reg, self.homes) {
             return Location::Reg(reg);
         }
-        let (abi, word) = (self.target.abi(), self.target.word_bytes());
+        let (abi, word) = (self.target.abi_spec(), self.target.word_bytes());
         let bytes = ty.bytes().max(word);
-        let offset = self.stack_bytes.next_multiple_of(if abi.aligns_stack_args { bytes } else { word });
-        self.stack_bytes = offset + bytes;
-        Location::Stack(abi.first_stack_arg + offset)
+        let start = self.end.next_multiple_of(if abi.aligns_stack_args { bytes } else { word });
+        self.end = start + bytes;
+        if self.homes != Homes::Never {
+            self.ints = abi.int_args.get((self.end / word) as usize..).unwrap_or_default();
+        }
+        self.overflowed |= reg.is_none();
+        let offset = if self.target.endian() == Endian::Big { self.end - ty.bytes() } else { start };
+        reg.map_or(Location::Stack(abi.first_stack_arg + offset), Location::Reg)
     }
 
     /// The stack space that the values so far take.
     pub fn stack_bytes(&self) -> u32 {
-        self.stack_bytes
+        match self.homes {
+            Homes::Never => self.end,
+            Homes::IfNeeded if !self.overflowed => 0,
+            _ => self.end.max(self.target.abi_spec().int_args.len() as u32 * self.target.word_bytes()),
+        }
     }
 }

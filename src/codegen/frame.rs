@@ -50,7 +50,7 @@ pub(crate) struct Frame {
 
 impl Frame {
     pub fn lay_out(&mut self, function: &Function, target: Target, needs: &mut Needs, allocation: &Allocation) {
-        let abi = target.abi();
+        let abi = target.abi_spec();
         self.makes_calls = needs.outgoing_bytes.is_some();
         let keeps = if function.signature.convention == Convention::C { abi.callee_saved } else { RegSet::EMPTY };
         self.saved = allocation.used & keeps;

@@ -92,7 +92,7 @@ impl Jit<'_> {
     fn save_registers(&self, saved: &mut Saved) {
         let target = self.target();
         let whole = |reg: Reg| if reg.class() == RegClass::Int { Type::pointer(target) } else { Type::F64 };
-        let preserved = target.abi().callee_saved | RegSet::of(target.abi().stack_pointer);
+        let preserved = target.abi_spec().callee_saved | RegSet::of(target.abi_spec().stack_pointer);
         saved.extend(preserved.map(|reg| (reg, self.engine().register(reg, whole(reg)))));
     }
 
@@ -104,7 +104,7 @@ impl Jit<'_> {
         if base <= engine.layout().stack.start {
             return Err(Fault::StackOverflow.into());
         }
-        engine.set_register(target.abi().stack_pointer, Datum::pointer(target, base));
+        engine.set_register(target.abi_spec().stack_pointer, Datum::pointer(target, base));
         put_return(engine, convention, sentinel)?;
         Ok(put_args(engine, convention, args)?)
     }

@@ -18,7 +18,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
     /// callback may use the cache. Code goes on at the address that it returns, as if it had been linked there. So that
     /// function must have the same result and convention, and take all the values or only the first few.
     pub fn with_callback(space: Space, target: Target, callback: u64, context: u64) -> Result<Self, InstallError> {
-        let (abi, mut registers) = (target.abi(), RegSet::default());
+        let (abi, mut registers) = (target.abi_spec(), RegSet::default());
         let lists = [abi.int_args, abi.float_args, abi.trace_int_args, abi.trace_float_args];
         lists.into_iter().flatten().for_each(|&reg| registers.insert(reg));
         let bytes = isa(target).gate(&Gate { registers, callback, context });
@@ -48,7 +48,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             decode_datum(target, ty, bytes)
         };
         let slot = |reg: Reg| saved + Gate::slot(reg) as u64;
-        let stack = load(slot(target.abi().stack_pointer), Type::pointer(target)).bits() as u64;
+        let stack = load(slot(target.abi_spec().stack_pointer), Type::pointer(target)).bits() as u64;
         let mut placer = Placer::args(target, convention);
         let mut take = |part: Type| match placer.place(part) {
             // PowerPC's registers hold a single in the format of a double.

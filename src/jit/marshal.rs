@@ -17,7 +17,7 @@ pub(super) fn pointer(engine: &dyn Engine, reg: Reg) -> u64 {
 }
 
 pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {
-    pointer(engine, engine.target().abi().stack_pointer)
+    pointer(engine, engine.target().abi_spec().stack_pointer)
 }
 
 /// The stack that a caller sets aside to pass `args`.
@@ -27,13 +27,13 @@ pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) 
         parts(target, arg.ty()).for_each(|part| _ = placer.place(part));
     }
     let least = if convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 };
-    u64::from(target.abi().first_stack_arg) + u64::from(placer.stack_bytes().max(least))
+    u64::from(target.abi_spec().first_stack_arg) + u64::from(placer.stack_bytes().max(least))
 }
 
 /// Where a function finds its return address on entry, if not where a call instruction leaves it.
 fn return_slot(engine: &dyn Engine, convention: Convention) -> Option<u64> {
     let target = engine.target();
-    let in_frame = convention == Convention::Trace && target.abi().pushed_by_call == 0;
+    let in_frame = convention == Convention::Trace && target.abi_spec().pushed_by_call == 0;
     in_frame.then(|| stack_pointer(engine) + u64::from(target.word_bytes()))
 }
 

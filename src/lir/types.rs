@@ -137,8 +137,8 @@ impl Convention {
     /// How many integer arguments it passes in registers on `target`. The rest go on the stack.
     pub fn integer_registers(self, target: Target) -> usize {
         match self {
-            Convention::C => target.abi().int_args.len(),
-            Convention::Trace => target.abi().trace_int_args.len(),
+            Convention::C => target.abi_spec().int_args.len(),
+            Convention::Trace => target.abi_spec().trace_int_args.len(),
         }
     }
 }

@@ -35,7 +35,7 @@ impl Backend for Ppc {
         let ints = RegSet::range(Reg::int(3), Reg::int(11)) | RegSet::range(Reg::int(14), Reg::int(31));
         Registers {
             allocatable: ints | RegSet::range(Reg::float(1), Reg::float(31)),
-            callee_saved: target.abi().callee_saved,
+            callee_saved: target.abi_spec().callee_saved,
             scratch: [R0, Reg::float(0)],
             rotates: true,
         }

@@ -1,9 +1,34 @@
 //! Calling conventions, one row each. `codegen::convention` is their only interpreter.
 
 use super::{Reg, RegSet};
+use crate::named::named;
+
+named! {
+    /// A system's rules for calls and stack frames.
+    pub enum Abi("ABI") {
+        /// System V, as on Linux and the BSDs. On 32-bit x86 it is cdecl.
+        SysV = "sysv",
+        /// 32-bit Mac OS X.
+        Darwin = "darwin",
+        /// Big-endian 64-bit PowerPC with glibc, where a function pointer leads to a descriptor.
+        ElfV1 = "elfv1",
+        /// Little-endian 64-bit PowerPC, and big-endian with musl or a BSD.
+        ElfV2 = "elfv2",
+    }
+}
+
+/// When the caller sets aside a home on the stack for the arguments in registers too. Where there are homes, a float
+/// uses up the integer registers that would have held it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Homes {
+    Never,
+    /// If the callee is variadic, or some argument has no register.
+    IfNeeded,
+    Always,
+}
 
 #[derive(Debug)]
-pub(crate) struct Abi {
+pub(crate) struct AbiSpec {
     pub int_args: &'static [Reg],
     pub float_args: &'static [Reg],
     /// For the trace convention. Those that a C callee preserves come first, so that they stay put across calls.
@@ -22,6 +47,15 @@ pub(crate) struct Abi {
     pub aligns_stack_args: bool,
     /// Whether a float4 travels whole, rather than as four floats.
     pub has_vectors: bool,
+    pub homes: Homes,
+    /// Whether a 32-bit argument or result must be sign-extended to 64 bits.
+    pub extends_ints: bool,
+    /// Where a function saves its return address in its caller's frame, unless the call pushes it.
+    pub link_slot: u32,
+    /// Where a function saves r2 in its own frame, if each module has its own r2.
+    pub toc_slot: Option<u32>,
+    /// How much below the stack pointer a signal leaves alone, and a leaf function uses.
+    pub red_zone: u32,
 }
 
 const fn run<const N: usize>(first: Reg) -> [Reg; N] {
@@ -44,7 +78,7 @@ const fn ints<const N: usize>(numbers: [u8; N]) -> [Reg; N] {
     regs
 }
 
-pub(super) static PPC32_SYSV: Abi = Abi {
+pub(super) static PPC32_SYSV: AbiSpec = AbiSpec {
     int_args: &run::<8>(Reg::int(3)),
     float_args: &run::<8>(Reg::float(1)),
     trace_int_args: &ints([
@@ -59,10 +93,37 @@ pub(super) static PPC32_SYSV: Abi = Abi {
     pushed_by_call: 0,
     aligns_stack_args: true,
     has_vectors: false,
+    homes: Homes::Never,
+    extends_ints: false,
+    link_slot: 4,
+    toc_slot: None,
+    red_zone: 0,
 };
 
+pub(super) static PPC32_DARWIN: AbiSpec = AbiSpec {
+    float_args: &run::<13>(Reg::float(1)),
+    first_stack_arg: 24,
+    aligns_stack_args: false,
+    homes: Homes::Always,
+    link_slot: 8,
+    red_zone: 224,
+    ..PPC32_SYSV
+};
+
+pub(super) static PPC64_ELF_V1: AbiSpec = AbiSpec {
+    first_stack_arg: 48,
+    extends_ints: true,
+    link_slot: 16,
+    toc_slot: Some(40),
+    red_zone: 288,
+    ..PPC32_DARWIN
+};
+
+pub(super) static PPC64_ELF_V2: AbiSpec =
+    AbiSpec { first_stack_arg: 32, homes: Homes::IfNeeded, toc_slot: Some(24), ..PPC64_ELF_V1 };
+
 // x86 numbers its registers ax, cx, dx, bx, sp, bp, si, di.
-pub(super) static X86_CDECL: Abi = Abi {
+pub(super) static X86_CDECL: AbiSpec = AbiSpec {
     int_args: &[],
     float_args: &[],
     trace_int_args: &ints([3, 5, 6, 7, 2]),
@@ -75,21 +136,23 @@ pub(super) static X86_CDECL: Abi = Abi {
     pushed_by_call: 4,
     aligns_stack_args: false,
     has_vectors: true,
+    homes: Homes::Never,
+    extends_ints: false,
+    link_slot: 0,
+    toc_slot: None,
+    red_zone: 0,
 };
 
-pub(super) static X86_64_SYSV: Abi = Abi {
+pub(super) static X86_64_SYSV: AbiSpec = AbiSpec {
     int_args: &ints([7, 6, 2, 1, 8, 9]),
     float_args: &run::<8>(Reg::float(0)),
     trace_int_args: &ints([3, 5, 12, 13, 14, 15, 7, 6, 8, 9, 10, 2, 1]),
     trace_float_args: &run::<8>(Reg::float(0)),
-    int_results: &[Reg::int(0), Reg::int(2)],
-    float_results: &[Reg::float(0)],
     callee_saved: RegSet::of(Reg::int(3))
         .union(RegSet::of(Reg::int(5)))
         .union(RegSet::range(Reg::int(12), Reg::int(15))),
-    stack_pointer: Reg::int(4),
     first_stack_arg: 8,
     pushed_by_call: 8,
     aligns_stack_args: true,
-    has_vectors: true,
+    ..X86_CDECL
 };

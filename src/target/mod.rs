@@ -8,7 +8,8 @@ mod reg;
 use core::fmt;
 use core::str::FromStr;
 
-pub(crate) use abi::Abi;
+pub use abi::Abi;
+pub(crate) use abi::{AbiSpec, Homes};
 pub use cpu::Cpu;
 pub(crate) use cpu::{Features, HintEncoding};
 pub(crate) use pipeline::{Cost, Issue, Pipeline, Work};
@@ -42,6 +43,7 @@ pub enum Endian {
 pub struct Target {
     arch: Arch,
     cpu: Cpu,
+    abi: Abi,
 }
 
 /// What an instruction set offers the optimiser.
@@ -67,7 +69,28 @@ pub struct WrongCpu {
     cpu: Cpu,
 }
 
+/// An ABI was paired with an instruction set that it is not for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("ABI {abi} is not for {arch} code")]
+pub struct WrongAbi {
+    arch: Arch,
+    abi: Abi,
+}
+
 impl Arch {
+    /// The ABIs for this instruction set. The first is the default.
+    pub const fn abis(self) -> &'static [Abi] {
+        match self {
+            Arch::Ppc32 => &[Abi::SysV, Abi::Darwin],
+            Arch::X86 | Arch::X86_64 => &[Abi::SysV],
+        }
+    }
+
+    /// Whether it is a PowerPC of either word size.
+    pub const fn is_power_pc(self) -> bool {
+        !matches!(self, Arch::X86 | Arch::X86_64)
+    }
+
     /// The CPUs that run this instruction set. The first is the default.
     pub const fn cpus(self) -> &'static [Cpu] {
         match self {
@@ -87,7 +110,7 @@ impl Target {
 
     /// `arch` with its default CPU and ABI.
     pub const fn new(arch: Arch) -> Target {
-        Target { arch, cpu: arch.cpus()[0] }
+        Target { arch, cpu: arch.cpus()[0], abi: arch.abis()[0] }
     }
 
     /// The target whose code the native engine runs on this host. Only x86-64 Linux has one.
@@ -102,6 +125,19 @@ impl Target {
             return Err(WrongCpu { arch: self.arch, cpu });
         }
         Ok(Target { cpu, ..self })
+    }
+
+    /// The same target under another ABI.
+    pub fn with_abi(self, abi: Abi) -> Result<Target, WrongAbi> {
+        if !self.arch.abis().contains(&abi) {
+            return Err(WrongAbi { arch: self.arch, abi });
+        }
+        Ok(Target { abi, ..self })
+    }
+
+    /// The rules for calls and stack frames.
+    pub const fn abi(self) -> Abi {
+        self.abi
     }
 
     /// The instruction set.
@@ -130,11 +166,14 @@ impl Target {
         }
     }
 
-    pub(crate) const fn abi(self) -> &'static Abi {
-        match self.arch {
-            Arch::Ppc32 => &abi::PPC32_SYSV,
-            Arch::X86 => &abi::X86_CDECL,
-            Arch::X86_64 => &abi::X86_64_SYSV,
+    pub(crate) const fn abi_spec(self) -> &'static AbiSpec {
+        match (self.abi, self.arch) {
+            (Abi::SysV, Arch::X86) => &abi::X86_CDECL,
+            (Abi::SysV, Arch::X86_64) => &abi::X86_64_SYSV,
+            (Abi::SysV, _) => &abi::PPC32_SYSV,
+            (Abi::Darwin, _) => &abi::PPC32_DARWIN,
+            (Abi::ElfV1, _) => &abi::PPC64_ELF_V1,
+            (Abi::ElfV2, _) => &abi::PPC64_ELF_V2,
         }
     }
 
@@ -165,7 +204,11 @@ impl Default for Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.arch, self.cpu)
+        if self.abi == self.arch.abis()[0] {
+            write!(f, "{} ({})", self.arch, self.cpu)
+        } else {
+            write!(f, "{} ({}, {})", self.arch, self.cpu, self.abi)
+        }
     }
 }
 

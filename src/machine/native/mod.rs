@@ -31,7 +31,7 @@ use crate::runtime::{Counters, Fault, Memory, MemoryFault};
 use crate::target::{Reg, RegClass, Target};
 
 const TARGET: Target = Target::X86_64;
-const STACK_POINTER: usize = TARGET.abi().stack_pointer.index();
+const STACK_POINTER: usize = TARGET.abi_spec().stack_pointer.index();
 
 pub(super) struct Native {
     /// Freezes the space, and so must be dropped before it.

@@ -82,11 +82,11 @@ impl Emulator {
     }
 
     fn stack_pointer(&self) -> u64 {
-        self.register(self.target.abi().stack_pointer, Type::pointer(self.target)).bits() as u64
+        self.register(self.target.abi_spec().stack_pointer, Type::pointer(self.target)).bits() as u64
     }
 
     fn set_stack_pointer(&mut self, address: u64) {
-        self.set_register(self.target.abi().stack_pointer, Datum::pointer(self.target, address));
+        self.set_register(self.target.abi_spec().stack_pointer, Datum::pointer(self.target, address));
     }
 
     fn abandon_block(&self, pc: u64) {

@@ -40,7 +40,7 @@ impl Legaliser<'_> {
 
     #[inline]
     fn splits(&self, ty: Option<Type>) -> bool {
-        ty == Some(Type::F32x4) && !self.target.abi().has_vectors
+        ty == Some(Type::F32x4) && !self.target.abi_spec().has_vectors
     }
 
     fn emitter<'e>(&'e self, cx: &'e mut Context<'_>) -> Emitter<'e> {

@@ -8,7 +8,7 @@ use crate::target::{Arch, Features, Target};
 pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
     let x86 = matches!(target.arch(), Arch::X86 | Arch::X86_64);
     match op {
-        _ if ty == Type::F32x4 => target.abi().has_vectors,
+        _ if ty == Type::F32x4 => target.abi_spec().has_vectors,
         Op::DivNoTrap | Op::DivUNoTrap | Op::RemNoTrap | Op::RemUNoTrap => false,
         Op::Min | Op::Max if !ty.is_int() => x86,
         Op::Min | Op::Max | Op::MinU | Op::MaxU | Op::Carry | Op::CountOnes => false,

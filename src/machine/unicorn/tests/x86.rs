@@ -30,7 +30,7 @@ fn loaded(target: Target, instructions: &[&[u8]]) -> (Emulator, u64, u64) {
 
 /// Calls the code with these in eax and ecx.
 fn call(engine: &mut Emulator, ax: u64, cx: u64) -> Stop {
-    for (reg, value) in [(engine.target.abi().stack_pointer, engine.layout().stack.end - 16), (AX, ax), (CX, cx)] {
+    for (reg, value) in [(engine.target.abi_spec().stack_pointer, engine.layout().stack.end - 16), (AX, ax), (CX, cx)] {
         engine.set_register(reg, Datum::pointer(engine.target, value));
     }
     let stub = engine.stub(0).unwrap();
