@@ -63,7 +63,7 @@ impl Compiler {
         let error = |tag, cause| CompileError { function: function.name().into(), tag, cause };
         let legal = self.optimiser.run(function, target, options).map_err(|e| error(e.tag, e.cause.to_string()))?;
         match target.arch() {
-            Arch::Ppc32 => self.ppc.run(function, legal, target, options),
+            Arch::Ppc32 | Arch::Ppc64 | Arch::Ppc64Le => self.ppc.run(function, legal, target, options),
             Arch::X86 | Arch::X86_64 => self.x86.run(function, legal, target, options),
         }
         .map_err(|refusal| error(refusal.tag, refusal.cause))
@@ -88,7 +88,7 @@ pub fn compile(function: &Function, target: Target, options: &Options) -> Result
 /// How to place, patch and read the code of `target`.
 pub(crate) fn isa(target: Target) -> &'static dyn Isa {
     match target.arch() {
-        Arch::Ppc32 => crate::ppc::isa(target),
+        Arch::Ppc32 | Arch::Ppc64 | Arch::Ppc64Le => crate::ppc::isa(target),
         Arch::X86 | Arch::X86_64 => crate::x86::isa(target),
     }
 }

@@ -140,6 +140,19 @@ impl Backend for X86 {
         out.asm.push_trap(Item::Inst(Inst::new(Opcode::Ud2, Operands::NONE)), trap);
     }
 
+    /// x86-64 counts them in al.
+    fn announce_floats(out: &mut Out<'_>, count: u32, address: Option<Reg>) -> Option<Reg> {
+        if out.asm.target().word_bytes() == 4 {
+            return address;
+        }
+        let address = address.map(|address| {
+            X86::copy(out, R11, address, Type::I64);
+            R11
+        });
+        X86::make(out, AX, Recipe::Constant((count as i32).into()));
+        address
+    }
+
     fn call_indirect(out: &mut Out<'_>, address: Reg) {
         out.on(Opcode::CallIndirect, Type::I32, Rm::Reg(address), 0);
     }

@@ -14,6 +14,8 @@ const LOAD_VECTOR: &[u8] = &[0x0f, 0x10];
 const MOV_RSI_R11: &[u8] = &[0x4c, 0x89, 0xde];
 const CALL_AX: &[u8] = &[0xff, 0xd0];
 const JMP_AX: &[u8] = &[0xff, 0xe0];
+/// `mov r11, rax; mov al, 8; jmp r11`: a variadic callee takes al as a bound on the vector registers in use.
+const JMP_AX_WITH_FLOATS: &[u8] = &[0x49, 0x89, 0xc3, 0xb0, 0x08, 0x41, 0xff, 0xe3];
 const REX_W: u8 = 0x48;
 
 struct Writer {
@@ -70,6 +72,6 @@ pub(super) fn gate(gate: &Gate, wide: bool) -> Vec<u8> {
     out.bytes.extend(CALL_AX);
     out.all(gate, LOAD, LOAD_VECTOR);
     out.on_stack(LEA, SP, frame);
-    out.bytes.extend(JMP_AX);
+    out.bytes.extend(if wide { JMP_AX_WITH_FLOATS } else { JMP_AX });
     out.bytes
 }

@@ -35,7 +35,7 @@ impl Isa for X86 {
             RelocationKind::Branch | RelocationKind::Relative32 => &self.rel32(address, symbol).ok_or(OutOfReach)?,
             RelocationKind::Absolute32 => &u32::try_from(symbol).map_err(|_| OutOfReach)?.to_le_bytes(),
             RelocationKind::Absolute64 => &symbol.to_le_bytes(),
-            RelocationKind::High16Adjusted | RelocationKind::Low16 => unreachable!("x86 has no {kind:?} fields"),
+            _ => unreachable!("x86 has no {kind:?} fields"),
         };
         bytes[..field.len()].copy_from_slice(field);
         Ok(())
@@ -45,18 +45,19 @@ impl Isa for X86 {
         if self.bits == 64 { 16 } else { 8 }
     }
 
-    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64) {
+    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64) -> Result<(), OutOfReach> {
         let veneer: &[u8] = if self.bits == 64 {
-            let [a, b, c, d] = self.rel32(address + 3, cell).expect("a cell is near its veneer");
+            let [a, b, c, d] = self.rel32(address + 3, cell).ok_or(OutOfReach)?;
             // lea r11, [rip+cell]; jmp [r11]
             &[0x4c, 0x8d, 0x1d, a, b, c, d, 0x41, 0xff, 0x23]
         } else {
-            let [a, b, c, d] = (cell as u32).to_le_bytes();
+            let [a, b, c, d] = u32::try_from(cell).map_err(|_| OutOfReach)?.to_le_bytes();
             // mov ecx, cell; jmp [ecx]
             &[0xb9, a, b, c, d, 0xff, 0x21]
         };
         bytes[..self.veneer_len() as usize].fill(INT3);
         bytes[..veneer.len()].copy_from_slice(veneer);
+        Ok(())
     }
 
     fn veneer_register(&self) -> Reg {

@@ -344,7 +344,7 @@ fn a_veneer_jumps_through_its_cell() {
         (Target::X86_64, ["lea r11,[rip+0x39]", "jmp qword ptr [r11]", "int3"]),
     ] {
         let mut bytes = vec![0; isa(target).veneer_len() as usize];
-        isa(target).write_veneer(&mut bytes, 0x1000, 0x1040);
+        isa(target).write_veneer(&mut bytes, 0x1000, 0x1040).unwrap();
         assert_eq!(listing(target, &bytes, 0x1000)[..3], expected);
     }
 }

@@ -3,7 +3,7 @@
 use super::assembly::{DataLabel, Encoder, Label};
 use super::emit::Emitter;
 use super::lower::Lowering;
-use super::vcode::{Recipe, Registers};
+use super::vcode::{Recipe, Registers, VReg};
 use crate::lir::{Function, Inst, Trap, Type, Value};
 use crate::options::Options;
 use crate::target::{Reg, Target};
@@ -39,6 +39,11 @@ pub(crate) trait Backend: Encoder {
 
     fn set_count(_cx: &mut Lowering<'_, Self>, _count: Value) {}
 
+    /// A 32-bit `value` in a 64-bit register with its sign extended, if the ABI asks for that.
+    fn extend(cx: &mut Lowering<'_, Self>, value: Value) -> VReg {
+        cx.vreg(value)
+    }
+
     fn invert(cond: Self::Cond) -> Self::Cond;
 
     /// Whether `cond` may hold when it should not, so that its edge must start with [`confirm`](Self::confirm).
@@ -71,7 +76,7 @@ pub(crate) trait Backend: Encoder {
 
     fn ret(out: &mut Emitter<'_, Self>);
 
-    /// After a call, puts its result where `convention` says, if the ABI has it elsewhere.
+    /// After a call, puts its result where `convention` says, if the ABI has it elsewhere, and restores what it must.
     fn receive(_out: &mut Emitter<'_, Self>, _result: Option<Type>) {}
 
     fn trap(out: &mut Emitter<'_, Self>, trap: Trap);
@@ -80,6 +85,10 @@ pub(crate) trait Backend: Encoder {
     fn call_trace(_out: &mut Emitter<'_, Self>, _jump: impl FnOnce(&mut Emitter<'_, Self>)) -> bool {
         false
     }
+
+    /// Tells a variadic callee how many floating-point registers have arguments. If `address` is the register of an
+    /// indirect call, gives the one that then holds it.
+    fn announce_floats(out: &mut Emitter<'_, Self>, count: u32, address: Option<Reg>) -> Option<Reg>;
 
     fn call_indirect(out: &mut Emitter<'_, Self>, address: Reg);
 

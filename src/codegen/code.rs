@@ -46,9 +46,15 @@ pub(crate) struct Relocation {
 pub(crate) enum RelocationKind {
     /// The displacement of a direct jump or call, which may need a veneer to reach.
     Branch,
-    /// The high half of an address, adjusted for a signed low half.
+    /// Bits 32 to 47 of an address, adjusted for a signed low half.
+    Higher16Adjusted,
+    /// Bits 16 to 31, likewise.
     High16Adjusted,
     Low16,
+    /// The adjusted high half of the distance from the instruction before.
+    RelativeHigh16,
+    /// The low half of the distance from two instructions before.
+    RelativeLow16,
     /// The distance to data from the end of the field, which is last in its instruction.
     Relative32,
     Absolute32,

@@ -58,6 +58,16 @@ impl Placer {
         Placer { target, ints, floats, homes: Homes::Never, end: 0, overflowed: false }
     }
 
+    /// For a variadic callee, which may store the argument registers in their homes.
+    pub fn with_homes(self) -> Placer {
+        Placer { homes: if self.homes == Homes::Never { Homes::Never } else { Homes::Always }, ..self }
+    }
+
+    /// Where the last value's home ends, if it has one.
+    pub fn home_end(&self) -> Option<u32> {
+        (self.homes != Homes::Never).then(|| self.target.abi_spec().first_stack_arg + self.end)
+    }
+
     #[cfg(feature = "jit")]
     pub fn target(&self) -> Target {
         self.target
@@ -83,6 +93,11 @@ impl Placer {
         self.overflowed |= reg.is_none();
         let offset = if self.target.endian() == Endian::Big { self.end - ty.bytes() } else { start };
         reg.map_or(Location::Stack(abi.first_stack_arg + offset), Location::Reg)
+    }
+
+    /// The part of the [stack space](Self::stack_bytes) that may hold values.
+    pub fn overflow_bytes(&self) -> u32 {
+        if self.overflowed { self.end } else { 0 }
     }
 
     /// The stack space that the values so far take.

@@ -39,6 +39,8 @@ pub(crate) struct Needs {
 pub(crate) struct Frame {
     /// How far the prologue moves the stack pointer in all. Zero if there is no frame.
     pub size: u32,
+    /// The size of a frame that fits below the stack pointer, and so needs no move.
+    in_red_zone: u32,
     pub makes_calls: bool,
     pub saved: RegSet,
     word_bytes: u32,
@@ -84,6 +86,8 @@ impl Frame {
         } else {
             (end + saved_bytes + abi.pushed_by_call).next_multiple_of(STACK_ALIGNMENT) - abi.pushed_by_call
         };
+        let fits_below = !self.makes_calls && abi.red_zone > 0 && self.size <= header + abi.red_zone;
+        self.in_red_zone = if fits_below { core::mem::take(&mut self.size) } else { 0 };
     }
 
     /// Each saved register, and how far below the top of the frame it goes.
@@ -100,8 +104,8 @@ impl Frame {
     /// The offset from the stack pointer of the byte `offset` into `area`. It wraps, as addresses do.
     pub fn offset(&self, area: Area, offset: i32) -> u32 {
         let start = match area {
-            Area::Slot(slot) => self.slots[slot],
-            Area::Conversion => self.conversion,
+            Area::Slot(slot) => self.slots[slot].wrapping_sub(self.in_red_zone),
+            Area::Conversion => self.conversion.wrapping_sub(self.in_red_zone),
             Area::Outgoing => self.pushed_by_call.wrapping_neg(),
             Area::Incoming => self.size,
         };
@@ -109,6 +113,6 @@ impl Frame {
     }
 
     pub fn spill_offset(&self, allocation: &Allocation, vreg: VReg) -> u32 {
-        self.spills + allocation.slot_offsets[vreg]
+        (self.spills + allocation.slot_offsets[vreg]).wrapping_sub(self.in_red_zone)
     }
 }

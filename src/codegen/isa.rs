@@ -18,9 +18,9 @@ pub(crate) trait Isa: Sync {
     /// The size of a veneer, which keeps its neighbours aligned as instructions must be.
     fn veneer_len(&self) -> u32;
 
-    /// Writes a veneer: a jump to wherever the pointer at `cell` says, which leaves arguments and the return
+    /// Writes a veneer: a jump through the function pointer at `cell`, which leaves arguments and the return
     /// address alone.
-    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64);
+    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64) -> Result<(), OutOfReach>;
 
     /// The scratch register in which a veneer leaves its cell's address, which tells the host where it came from.
     #[cfg_attr(not(feature = "jit"), allow(dead_code, reason = "only an engine needs it"))]
@@ -63,8 +63,8 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    /// The room below the slots, for what the ABI wants there.
-    pub const HEADER: i32 = 16;
+    /// The room below the slots, for what any ABI wants there.
+    pub const HEADER: i32 = 112;
     /// The size of all the slots.
     pub const SLOTS: i32 = Gate::slot(Reg::float(31)) + 16;
 

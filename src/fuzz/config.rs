@@ -20,25 +20,28 @@ pub(super) struct Config {
     pub checked: bool,
     /// Whether the text goes through the builder that folds, as a client's instructions do.
     pub folded: bool,
+    pub position_independent: bool,
 }
 
 impl Config {
     pub fn random(arch: Arch, may_check: bool, rng: &mut Rng) -> Config {
-        let cpu = arch.cpus()[rng.usize(..arch.cpus().len())];
+        let (cpu, abi) = (arch.cpus()[rng.usize(..arch.cpus().len())], arch.abis()[rng.usize(..arch.abis().len())]);
         // The higher of two, since higher levels have more to get wrong.
         let level = OptLevel::ALL[rng.usize(..OptLevel::ALL.len()).max(rng.usize(..OptLevel::ALL.len()))];
         let off_in_ten = [0, 0, 0, 1, 5][rng.usize(..5)];
         Config {
-            target: Target::new(arch).with_cpu(cpu).expect("the CPU is one of its own"),
+            target: Target::new(arch).with_cpu(cpu).expect("it is its own").with_abi(abi).expect("it is its own"),
             level,
             disabled: Pass::ALL.iter().copied().filter(|_| rng.u8(..10) < off_in_ten).collect(),
             checked: rng.u8(..4) == 0 && may_check,
             folded: rng.u8(..4) == 0,
+            position_independent: rng.u8(..6) == 0,
         }
     }
 
     pub fn options(&self) -> Options {
         let options = Options::new(self.level).without(&self.disabled);
+        let options = if self.position_independent { options.position_independent() } else { options };
         if self.checked { options.checked() } else { options }
     }
 
@@ -47,6 +50,7 @@ impl Config {
         let mut configs = Vec::from([
             Config { checked: false, ..self.clone() },
             Config { folded: false, ..self.clone() },
+            Config { position_independent: false, ..self.clone() },
             Config { target: Target::new(self.target.arch()), ..self.clone() },
         ]);
         for pass in &self.disabled {
@@ -66,6 +70,9 @@ impl Config {
     /// The options that `run` and `replay` share.
     pub fn flags(&self) -> String {
         let mut flags = format!("--target {} --cpu {} -O{}", self.target.arch(), self.target.cpu(), self.level);
+        if self.target.arch().abis().len() > 1 {
+            flags += &format!(" --abi {}", self.target.abi());
+        }
         if !self.disabled.is_empty() {
             flags += " --disable ";
             flags += &self.disabled.iter().map(|pass| pass.name()).collect::<Vec<_>>().join(",");
@@ -76,7 +83,12 @@ impl Config {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let checked = if self.checked { ", checked" } else { "" };
-        write!(f, "{}{checked}{}", self.flags(), if self.folded { ", through the folding builder" } else { "" })
+        let ways = [
+            (self.checked, ", checked"),
+            (self.folded, ", through the folding builder"),
+            (self.position_independent, ", position-independent"),
+        ];
+        f.write_str(&self.flags())?;
+        ways.into_iter().filter(|way| way.0).try_for_each(|way| f.write_str(way.1))
     }
 }

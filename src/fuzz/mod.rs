@@ -203,14 +203,15 @@ impl fmt::Display for Difference {
     }
 }
 
-/// Tests `source` as a campaign would: through both builders, with and without the compiler's checks, on each engine.
-/// Describes the first difference, if there is one.
+/// Tests `source` as a campaign would: through both builders, with and without the compiler's checks and position
+/// independence, on each engine. Describes the first difference, if there is one.
 pub fn replay(source: &str, target: Target, options: &Options) -> Option<String> {
     let level = options.level();
     let disabled =
         Vec::from_iter(Pass::ALL.iter().copied().filter(|&pass| pass.level() <= level && !options.runs(pass)));
-    [(false, false), (false, true), (true, false), (true, true)].into_iter().find_map(|(folded, checked)| {
-        let config = Config { target, level, disabled: disabled.clone(), checked, folded };
+    (0..8).find_map(|way| {
+        let [checked, folded, position_independent] = [1, 2, 4].map(|bit| way & bit != 0);
+        let config = Config { target, level, disabled: disabled.clone(), checked, folded, position_independent };
         Judge::default().check(source, &config).err().map(|mismatch| describe(&config, &mismatch))
     })
 }

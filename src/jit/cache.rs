@@ -40,16 +40,18 @@ pub struct CodeCache<Space> {
     pub(super) retirement: Retirement,
     by_address: BTreeMap<u64, FragmentId>,
     pub(super) room: Heap,
+    pub(super) last_descriptor: u64,
     used: u64,
     limit: u64,
 }
 
 impl<Space: CodeSpace> CodeCache<Space> {
-    /// An empty cache. Exits that are not linked, and calls to names that are not defined, jump to `handler` with the
-    /// key for [`unlinked`](Self::unlinked) in a scratch register: r12 on PowerPC, ecx on x86 and r11 on x86-64.
+    /// An empty cache. Exits that are not linked, and calls to names that are not defined, jump through the function
+    /// pointer `handler` with the key for [`unlinked`](Self::unlinked) in a scratch register: on PowerPC r11 under ELFv2
+    /// and Darwin and else r12, ecx on x86 and r11 on x86-64.
     /// [`with_callback`](Self::with_callback) writes such a handler.
     pub fn new(space: Space, target: Target, handler: u64) -> Self {
-        let room = Heap::new(space.range());
+        let (room, last_descriptor) = (Heap::new(space.range()), space.range().end);
         let (fragments, names, globals, retirement, by_address) = Default::default();
         CodeCache {
             space,
@@ -61,6 +63,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             retirement,
             by_address,
             room,
+            last_descriptor,
             used: 0,
             limit: u64::MAX,
         }
@@ -178,8 +181,13 @@ impl<Space: CodeSpace> CodeCache<Space> {
         self.by_address.values().copied().filter(|&id| self.fragment(id).is_ok())
     }
 
-    /// Where a function is entered, until it is freed.
+    /// A function's address as a C function pointer, until it is freed. Under ELFv1 that leads to a descriptor.
     pub fn address(&self, id: FragmentId) -> Option<u64> {
+        self.fragment(id).ok().map(Fragment::pointer)
+    }
+
+    /// The address of a function's first instruction, until it is freed.
+    pub fn start(&self, id: FragmentId) -> Option<u64> {
         self.fragment(id).ok().map(|fragment| fragment.address)
     }
 
@@ -191,6 +199,11 @@ impl<Space: CodeSpace> CodeCache<Space> {
     fn owner(&self, address: u64) -> Option<(FragmentId, &Fragment)> {
         let (&start, &id) = self.by_address.range(..=address).next_back()?;
         Some((id, &self.fragments[id])).filter(|(_, fragment)| address - start < fragment.size())
+    }
+
+    /// The function that `pointer` is the address of.
+    pub(super) fn pointee(&self, pointer: u64) -> Option<(FragmentId, &Fragment)> {
+        self.owner(pointer).filter(|(_, fragment)| fragment.pointer() == pointer)
     }
 
     /// The function and tag that `address` belongs to. It allocates nothing, and also knows freed code that may still

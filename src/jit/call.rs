@@ -64,8 +64,7 @@ impl Jit<'_> {
 
     /// Calls an installed function, and runs until it returns or leaves through an exit that is not linked.
     pub fn call(&mut self, id: FragmentId, args: &[Datum]) -> Result<Outcome, RunError> {
-        let (code, entry) =
-            self.code(id).zip(self.address(id)).ok_or_else(|| Fault::UnknownFunction(id.to_string()))?;
+        let (code, entry) = self.code(id).zip(self.start(id)).ok_or_else(|| Fault::UnknownFunction(id.to_string()))?;
         check_arguments(code.signature(), args).map_err(|cause| RunError::at(cause, code.name(), None))?;
         if self.depth == MAX_DEPTH {
             return Err(Fault::StackOverflow.into());

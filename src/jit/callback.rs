@@ -8,7 +8,7 @@ use crate::codegen::isa::Gate;
 use crate::compile::isa;
 use crate::lir::{Datum, Type};
 use crate::runtime::decode_datum;
-use crate::target::{Arch, Reg, RegSet, Target};
+use crate::target::{Reg, RegSet, Target};
 
 impl<Space: CodeSpace> CodeCache<Space> {
     /// An empty cache that writes its own handler, so that the client needs no assembly. That calls `callback`, which
@@ -24,8 +24,10 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let bytes = isa(target).gate(&Gate { registers, callback, context });
 
         let mut cache = CodeCache::new(space, target, 0);
-        cache.handler = cache.room.allocate(bytes.len() as u64).ok_or_else(|| InstallError::Full("handler".into()))?;
-        let range = cache.handler..cache.handler + bytes.len() as u64;
+        let full = || InstallError::Full("handler".into());
+        let start = cache.room.allocate(bytes.len() as u64).ok_or_else(full)?;
+        cache.handler = cache.describe(start).ok_or_else(full)?;
+        let range = start..start + bytes.len() as u64;
         cache.space.write(range.start, &bytes);
         cache.space.flush(range.clone());
         cache.space.announce("handler", range);
@@ -52,8 +54,11 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let mut placer = Placer::args(target, convention);
         let mut take = |part: Type| match placer.place(part) {
             // PowerPC's registers hold a single in the format of a double.
-            Location::Reg(reg) if part == Type::F32 && target.arch() == Arch::Ppc32 => {
+            Location::Reg(reg) if part == Type::F32 && target.arch().is_power_pc() => {
                 Datum::F32(f64::from_bits(load(slot(reg), Type::F64).bits() as u64) as f32)
+            }
+            Location::Reg(reg) if part.is_int() => {
+                Datum::from_bits(part, load(slot(reg), Type::pointer(target)).bits())
             }
             Location::Reg(reg) => load(slot(reg), part),
             Location::Stack(offset) => load(stack + u64::from(offset), part),

@@ -1,6 +1,7 @@
 //! One installed function: its code, then a veneer for each exit site and each callee, then the veneers' cells.
+//! Under ELFv1 its descriptor comes last.
 //!
-//! A veneer jumps to the address in its cell, so it reaches anywhere and one store redirects it. Every callee gets
+//! A veneer jumps through the function pointer in its cell, so it reaches anywhere and one store redirects it. Every callee gets
 //! one, although most calls go direct, so that a fragment's size does not depend on its place.
 
 use alloc::collections::BTreeSet;
@@ -10,6 +11,7 @@ use core::iter;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::entry::{Entry, descriptor, descriptor_bytes};
 use super::space::{encode_pointer, patch};
 use super::{CodeSpace, Exit, FragmentId, InstallError};
 use crate::codegen::code::{Code, RelocationKind, Symbol};
@@ -59,7 +61,7 @@ pub(super) type Caller = (FragmentId, usize);
 /// Where the calls of one callee go when they are installed.
 #[derive(Clone, Copy)]
 pub(super) struct Binding {
-    pub address: u64,
+    pub entry: Entry,
     /// Whether they will never be sent anywhere else.
     pub is_final: bool,
 }
@@ -94,7 +96,7 @@ pub(super) struct Fragment {
 pub(super) fn footprint(code: &Code) -> u64 {
     let each = isa(code.target).veneer_len() + code.target.word_bytes();
     let veneers = (code.exits.len() + code.callees.len()) as u64 * u64::from(each);
-    (first_veneer(code) + veneers).next_multiple_of(Heap::ALIGNMENT)
+    (first_veneer(code) + veneers + descriptor_bytes(code.target)).next_multiple_of(Heap::ALIGNMENT)
 }
 
 fn first_veneer(code: &Code) -> u64 {
@@ -134,6 +136,15 @@ impl Fragment {
 
     pub fn size(&self) -> u64 {
         footprint(&self.code)
+    }
+
+    /// Its C function pointer.
+    pub fn pointer(&self) -> u64 {
+        if descriptor_bytes(self.code.target) == 0 { self.address } else { self.cell(self.veneer_count()) }
+    }
+
+    pub fn entry(&self) -> Entry {
+        Entry { pointer: self.pointer(), code: Some(self.address) }
     }
 
     pub fn isa(&self) -> &'static dyn Isa {
@@ -202,14 +213,17 @@ impl Fragment {
     /// All of its bytes, given where each callee is. Exits, and callees with no address, lead to `handler`.
     pub fn image(&self, callees: &[Option<Binding>], handler: u64, shared: bool) -> Result<Vec<u8>, InstallError> {
         let (isa, target, exits) = (self.isa(), self.code.target, self.code.exits.len());
+        let too_far = |OutOfReach| InstallError::TooLarge(self.code.name.clone());
         let mut image = Vec::with_capacity(self.size() as usize);
         image.extend_from_slice(&self.code.bytes);
         image.resize((self.cell(0) - self.address) as usize, 0);
         for (index, binding) in iter::repeat_n(None, exits).chain(callees.iter().copied()).enumerate() {
             let veneer = self.veneer(index);
-            isa.write_veneer(&mut image[(veneer - self.address) as usize..], veneer, self.cell(index));
-            encode_pointer(target, binding.map_or(handler, |binding| binding.address), |cell| image.extend(cell));
+            isa.write_veneer(&mut image[(veneer - self.address) as usize..], veneer, self.cell(index))
+                .map_err(too_far)?;
+            encode_pointer(target, binding.map_or(handler, |binding| binding.entry.pointer), |cell| image.extend(cell));
         }
+        descriptor(target, self.address, &mut image);
         image.resize(self.size() as usize, 0);
         for table in self.code.exits.iter().filter_map(|site| site.table.as_ref()) {
             let cells = image[table.offset as usize..].chunks_exact_mut(self.word_bytes() as usize);
@@ -225,13 +239,13 @@ impl Fragment {
                     let can_change = relocation.kind == RelocationKind::Branch
                         && self.call_word(relocation.offset, shared).is_some();
                     let direct = callees[id.index()].filter(|binding| binding.is_final || can_change);
-                    (direct.map(|binding| binding.address), self.veneer(exits + id.index()))
+                    (direct.and_then(|binding| binding.entry.code), self.veneer(exits + id.index()))
                 }
             };
             let field = &mut image[relocation.offset as usize..];
             let mut point_at = |symbol| isa.relocate(relocation.kind, field, self.at(relocation.offset), symbol);
             let pointed = direct.map_or(Err(OutOfReach), &mut point_at).or_else(|_| point_at(fallback));
-            pointed.map_err(|_| InstallError::TooLarge(self.code.name.clone()))?;
+            pointed.map_err(too_far)?;
         }
         Ok(image)
     }
@@ -250,11 +264,11 @@ impl Fragment {
         encode_pointer(self.code.target, target, |bytes| patch(space, cell, bytes));
     }
 
-    /// Sends the calls of callee number `callee` to `target`: straight there if `direct` and they reach, and
-    /// otherwise through the veneer.
-    pub fn route_calls(&self, space: &mut dyn CodeSpace, callee: usize, target: u64, direct: bool) {
+    /// Sends the calls of callee number `callee` to `target`: straight there if they may and reach, and otherwise
+    /// through the veneer.
+    pub fn route_calls(&self, space: &mut dyn CodeSpace, callee: usize, target: Entry) {
         let index = self.code.exits.len() + callee;
-        self.set_cell(space, self.cell(index), target);
+        self.set_cell(space, self.cell(index), target.pointer);
         let calls = &self.calls[self.calls.partition_point(|call| call.0 < callee)..];
         for &(_, offset) in calls.iter().take_while(|call| call.0 == callee) {
             let Some((address, len)) = self.call_word(offset, space.is_shared()) else { continue };
@@ -262,7 +276,7 @@ impl Fragment {
             space.read(address, word);
             let field = &mut word[(self.at(offset) - address) as usize..];
             let mut point_at = |to| self.isa().relocate(RelocationKind::Branch, field, self.at(offset), to).is_ok();
-            if direct && point_at(target) || point_at(self.veneer(index)) {
+            if target.code.is_some_and(&mut point_at) || point_at(self.veneer(index)) {
                 patch(space, address, word);
             }
         }
@@ -278,31 +292,30 @@ impl Fragment {
         })
     }
 
-    /// Sends `exit` to `target`: straight there if `direct` and it reaches, and otherwise through a cell.
-    pub fn route_exit(&self, space: &mut dyn CodeSpace, exit: Exit, target: u64, direct: bool) {
+    /// Sends `exit` to `target`: straight there if it may and reaches, and otherwise through a cell.
+    pub fn route_exit(&self, space: &mut dyn CodeSpace, exit: Exit, target: Entry) {
         for index in self.sites(exit) {
             match (&self.code.exits[index].table, exit.case) {
                 (Some(table), Some(Case::Index(case))) => {
-                    self.set_cell(space, self.case_cell(table.offset, case), target);
+                    self.set_cell(space, self.case_cell(table.offset, case), target.pointer);
                 }
-                _ => self.route_site(space, index, target, direct),
+                _ => self.route_site(space, index, target),
             }
         }
     }
 
     /// The guard goes to the jump and the jump to the veneer, unless either can go straight to `target`.
-    fn route_site(&self, space: &mut dyn CodeSpace, index: usize, target: u64, direct: bool) {
+    fn route_site(&self, space: &mut dyn CodeSpace, index: usize, target: Entry) {
         let (isa, site) = (self.isa(), &self.code.exits[index]);
         let bytes = |offset: u32| &self.code.bytes[offset as usize..];
         let jump = |to| isa.retarget_jump(bytes(site.jump), self.at(site.jump), to);
         // PowerPC promises another thread the old instruction or the new only if both are unconditional.
         let branch = site.guard.filter(|_| !space.is_shared());
         let guard = |to| branch.and_then(|g| isa.retarget_guard(bytes(g.offset), self.at(g.offset), to, g.hint));
-        let shortcut = direct.then_some(target);
-        let jump_patch = shortcut.and_then(jump).or_else(|| jump(self.veneer(index)));
-        let guard_patch = shortcut.and_then(guard).or_else(|| guard(self.at(site.jump)));
+        let jump_patch = target.code.and_then(jump).or_else(|| jump(self.veneer(index)));
+        let guard_patch = target.code.and_then(guard).or_else(|| guard(self.at(site.jump)));
         // From the far end back, so that each branch leads only to what is already right.
-        self.set_cell(space, self.cell(index), target);
+        self.set_cell(space, self.cell(index), target.pointer);
         for word in jump_patch.into_iter().chain(guard_patch) {
             patch(space, word.address, &word.bytes);
         }

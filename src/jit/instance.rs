@@ -122,7 +122,8 @@ impl<'a> Jit<'a> {
     fn new(mut engine: Box<dyn Engine>) -> Self {
         let (target, heap) = (engine.target(), Heap::new(engine.layout().heap.clone()));
         let handler = engine.stub(UNLINKED_STUB).expect("every engine has the fixed stubs");
-        let mut cache = CodeCache::new(engine, target, handler);
+        let mut cache = CodeCache::new(engine, target, 0);
+        cache.handler = cache.describe(handler).expect("the space is empty");
         cache.retirement.is_manual = true;
         let (compiler, output) = (Box::default(), Box::new(Stdout));
         let (hosts, resumes, search_credit) = Default::default();
@@ -206,7 +207,8 @@ impl<'a> Jit<'a> {
         body: impl Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunError> + 'a,
     ) -> Result<u64, InstallError> {
         let number = FIRST_HOST_STUB + self.hosts.len() as u32;
-        let address = self.engine_mut().stub(number).ok_or_else(|| InstallError::TooManyHosts(name.into()))?;
+        let address = self.engine_mut().stub(number).and_then(|stub| self.cache.describe(stub));
+        let address = address.ok_or_else(|| InstallError::TooManyHosts(name.into()))?;
         self.cache.define(name, signature.clone(), address)?;
         self.hosts.push(Rc::new(Host { signature, body: Box::new(body) }));
         Ok(address)
@@ -309,6 +311,11 @@ impl<'a> Jit<'a> {
     /// As [`CodeCache::address`].
     pub fn address(&self, id: FragmentId) -> Option<u64> {
         self.cache.address(id)
+    }
+
+    /// As [`CodeCache::start`].
+    pub fn start(&self, id: FragmentId) -> Option<u64> {
+        self.cache.start(id)
     }
 
     /// As [`CodeCache::code`].

@@ -1,5 +1,6 @@
 //! Linking exits. Both ends of a link record it, so that either can be freed without a search.
 
+use super::entry::Entry;
 use super::fragment::Fragment;
 use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError};
 use crate::lir::Signature;
@@ -18,9 +19,9 @@ impl<Space: CodeSpace> CodeCache<Space> {
             return Err(InstallError::WrongLink { function, exit, expected, found });
         }
         tracing::debug!(from = source.code.name(), %exit, to = target.code.name(), "link");
-        let (address, direct) = (target.address, source.code.short_branches);
+        let entry = if source.code.short_branches { target.entry() } else { Entry::through(target.pointer()) };
         let source = &mut self.fragments[exit.fragment];
-        source.route_exit(&mut self.space, exit, address, direct);
+        source.route_exit(&mut self.space, exit, entry);
         if let Some(before) = source.links.insert(exit, to) {
             self.fragments[before].incoming.remove(&exit);
         }
@@ -51,7 +52,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let Some(target) = source.links.remove(&exit) else { return };
         tracing::debug!(from = source.code.name(), %exit, "unlink");
         // The handler knows an exit only by its cell.
-        source.route_exit(&mut self.space, exit, self.handler, false);
+        source.route_exit(&mut self.space, exit, Entry::through(self.handler));
         self.fragments[target].incoming.remove(&exit);
     }
 

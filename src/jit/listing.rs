@@ -39,7 +39,7 @@ impl<Space: CodeSpace> Live<'_, Space> {
 
     fn place(&self, address: u64) -> String {
         match self.cache.locate(address) {
-            Some(site) if site.offset == 0 => {
+            Some(site) if site.offset == 0 || self.cache.pointee(address).is_some() => {
                 format!("{} ({})", self.cache.fragments[site.fragment].code.name(), site.fragment)
             }
             _ if address == self.cache.handler => "the handler".into(),

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::entry::descriptor_bytes;
 use crate::codegen::convention::{Location, Placer, TRACE_STACK_BYTES, parts};
 use crate::lir::{Convention, Datum, Type};
 use crate::machine::Engine;
@@ -20,6 +21,15 @@ pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {
     pointer(engine, engine.target().abi_spec().stack_pointer)
 }
 
+/// The first instruction of the function at `pointer`.
+pub(super) fn code_of(engine: &dyn Engine, pointer: u64) -> Result<u64, MemoryFault> {
+    if descriptor_bytes(engine.target()) == 0 {
+        Ok(pointer)
+    } else {
+        Ok(engine.load(pointer, Type::I64)?.bits() as u64)
+    }
+}
+
 /// The stack that a caller sets aside to pass `args`.
 pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) -> u64 {
     let mut placer = Placer::args(target, convention);
@@ -34,7 +44,7 @@ pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) 
 fn return_slot(engine: &dyn Engine, convention: Convention) -> Option<u64> {
     let target = engine.target();
     let in_frame = convention == Convention::Trace && target.abi_spec().pushed_by_call == 0;
-    in_frame.then(|| stack_pointer(engine) + u64::from(target.word_bytes()))
+    in_frame.then(|| stack_pointer(engine) + u64::from(target.abi_spec().link_slot))
 }
 
 /// Leaves `address` for a function to return to.

@@ -6,6 +6,7 @@ mod cache;
 #[cfg(feature = "jit")]
 mod call;
 mod callback;
+mod entry;
 mod error;
 mod fragment;
 mod free;

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
+use super::entry::Entry;
 use super::fragment::{Binding, Caller, Fragment};
 use super::{CodeCache, CodeSpace, FragmentId, InstallError};
 use crate::codegen::code::Code;
@@ -25,7 +26,7 @@ enum Definition {
 
 /// What a name means.
 struct Meaning<'a> {
-    address: u64,
+    entry: Entry,
     signature: &'a Signature,
     fragment: Option<FragmentId>,
 }
@@ -49,15 +50,17 @@ impl<Space: CodeSpace> CodeCache<Space> {
 
     /// The address of the function that `name` now means, in the cache or outside it.
     pub fn address_of(&self, name: &str) -> Option<u64> {
-        Some(self.meaning(name)?.address)
+        Some(self.meaning(name)?.entry.pointer)
     }
 
     fn meaning(&self, name: &str) -> Option<Meaning<'_>> {
         Some(match *self.names.defined.get(name)? {
-            Definition::Outside(address, ref signature) => Meaning { address, signature, fragment: None },
+            Definition::Outside(address, ref signature) => {
+                Meaning { entry: Entry::outside(self.target, address), signature, fragment: None }
+            }
             Definition::Fragment(id) => {
-                let Fragment { code, address, .. } = &self.fragments[id];
-                Meaning { address: *address, signature: &code.signature, fragment: Some(id) }
+                let fragment = &self.fragments[id];
+                Meaning { entry: fragment.entry(), signature: &fragment.code.signature, fragment: Some(id) }
             }
         })
     }
@@ -67,12 +70,12 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let own: BTreeMap<_, _> = group.iter().map(|new| (new.code.name(), new)).collect();
         let resolve = |caller: &Fragment, callee: &Callee| {
             let Some(name) = callee.name() else { return Ok(None) };
-            let (address, signature, is_final) = match (own.get(name), self.meaning(name)) {
-                (Some(new), _) => (new.address, &new.code.signature, new.address == caller.address),
-                (None, Some(old)) => (old.address, old.signature, old.fragment.is_none()),
+            let (entry, signature, is_final) = match (own.get(name), self.meaning(name)) {
+                (Some(new), _) => (new.entry(), &new.code.signature, new.address == caller.address),
+                (None, Some(old)) => (old.entry, old.signature, old.fragment.is_none()),
                 (None, None) => return Ok(None),
             };
-            check_call(&caller.code, callee, signature).map(|()| Some(Binding { address, is_final }))
+            check_call(&caller.code, callee, signature).map(|()| Some(Binding { entry, is_final }))
         };
         let image = |fragment: &Fragment| {
             let code = &fragment.code;
@@ -106,12 +109,12 @@ impl<Space: CodeSpace> CodeCache<Space> {
         waiting.into_iter().flatten().for_each(|caller| self.bind(caller));
     }
 
-    /// Notes that a call goes to what its name now means and gives that address, or else notes that it waits.
-    fn record_call(&mut self, (id, index): Caller) -> Option<u64> {
+    /// Notes that a call goes to what its name now means and gives that, or else notes that it waits.
+    fn record_call(&mut self, (id, index): Caller) -> Option<Entry> {
         let callee = &self.fragments[id].code.callees[index];
         let name = callee.name()?;
         let meaning = self.meaning(name).filter(|meaning| meaning.signature == callee.signature());
-        let Some(Meaning { address, fragment, .. }) = meaning else {
+        let Some(Meaning { entry, fragment, .. }) = meaning else {
             self.names.waiting.entry_ref(name).or_default().insert((id, index));
             return None;
         };
@@ -120,14 +123,15 @@ impl<Space: CodeSpace> CodeCache<Space> {
             self.fragments[id].callees[index] = Some(callee);
             self.fragments[callee].callers.insert((id, index));
         }
-        Some(address)
+        Some(entry)
     }
 
     /// Sends a call that has no record to what its name now means, or else to the handler.
     fn bind(&mut self, (id, index): Caller) {
-        let (address, caller) = (self.record_call((id, index)), &self.fragments[id]);
+        let (entry, caller) = (self.record_call((id, index)), &self.fragments[id]);
+        let address = entry.map(|entry| entry.pointer);
         tracing::debug!(caller = caller.code.name(), callee = caller.code.callees[index].name(), address, "bind");
-        caller.route_calls(&mut self.space, index, address.unwrap_or(self.handler), address.is_some());
+        caller.route_calls(&mut self.space, index, entry.unwrap_or(Entry::through(self.handler)));
     }
 
     /// Makes `id`'s name mean nothing, unless a later function has taken it.

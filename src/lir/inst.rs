@@ -132,6 +132,7 @@ pub struct Callee {
     pub(crate) reads: Vec<Region>,
     pub(crate) writes: Vec<Region>,
     pub(crate) returns: bool,
+    pub(crate) variadic: bool,
 }
 
 /// What code does with a named global.
@@ -161,7 +162,7 @@ impl Callee {
     /// A function whose address each call gives before the arguments. It may read and write anything.
     pub fn indirect(signature: Signature) -> Callee {
         let (reads, writes) = ([Region::ANY].into(), [Region::ANY].into());
-        Callee { name: None, usage: None, signature, reads, writes, returns: true }
+        Callee { name: None, usage: None, signature, reads, writes, returns: true, variadic: false }
     }
 
     /// Promises that it reads no memory outside `regions`.
@@ -180,6 +181,13 @@ impl Callee {
     #[must_use]
     pub fn never_returning(self) -> Callee {
         Callee { returns: false, ..self }
+    }
+
+    /// Calls it as a variadic C function such as `printf` must be called, which suits any other C function too. The
+    /// signature gives the types that are passed, and C passes no singles to `...`.
+    #[must_use]
+    pub fn variadic(self) -> Callee {
+        Callee { variadic: self.signature.convention() == super::Convention::C, ..self }
     }
 
     /// Its name, unless it is called by address or through a global.

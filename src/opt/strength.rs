@@ -5,7 +5,7 @@ use core::fmt;
 
 use super::legalise::{Emitter, divides_by_shifting};
 use crate::lir::{Datum, Flags, Function, Inst, Op, Type, Value};
-use crate::target::{Arch, Target, Work};
+use crate::target::{Target, Work};
 
 /// A cheaper way to apply a constant to some `x`.
 #[derive(Clone, Copy)]
@@ -135,7 +135,7 @@ impl Terms {
         let (pipeline, multiply) =
             (&target.cpu().spec().pipeline, [Work::Multiply8, Work::Multiply16, Work::Multiply][size]);
         // x86 multiplies by any constant in one instruction, and must copy a value to shift it.
-        let most = if target.arch() == Arch::Ppc32 { 3 + loads } else { 2 };
+        let most = if target.arch().is_power_pc() { 3 + loads } else { 2 };
         depth * pipeline.latency(Work::Simple) < pipeline.latency(multiply) && count <= most
     }
 
@@ -264,7 +264,8 @@ fn shifted_product(e: &mut Emitter<'_>, x: Value, multiplier: u128, shift: u32, 
         e.type_of(x).bits(),
         if signed { [Op::ToI64, Op::MulHigh, Op::Shr] } else { [Op::UToI64, Op::MulHighU, Op::ShrU] },
     );
-    if bits < 8 * e.target.word_bytes() {
+    // x86's high multiply ties up two fixed registers.
+    if bits < 8 * e.target.word_bytes() && !e.target.arch().is_power_pc() {
         let wide = e.unary(extend, x);
         let product = e.with_int(Op::Mul, wide, multiplier as i64);
         let quotient = e.shift(shift_right, product, bits + shift);

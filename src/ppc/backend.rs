@@ -1,8 +1,8 @@
 //! The back end as the shared code generator sees it, and the instructions for all that it is asked to emit.
 
-use super::isa::SCRATCH;
+use super::linkage::{Addressing, R0, R11, SCRATCH, SP, aim_at, cell_registers, load_immediate};
 use super::lower::{self, opcodes};
-use super::op::{Imms, PpcOp, fits_signed, fits_unsigned, signed_halves, unsigned_halves};
+use super::op::{PpcOp, fits_unsigned, signed_halves};
 use super::operand::LI;
 use super::{Cond, CrBit, Inst, Opcode, Ppc, ZERO, frame};
 use crate::codegen::assembly::{DataLabel, Label};
@@ -11,16 +11,12 @@ use crate::codegen::code::RelocationKind;
 use crate::codegen::emit::Emitter;
 use crate::codegen::frame::Area;
 use crate::codegen::lower::Lowering;
-use crate::codegen::vcode::{Recipe, Registers};
+use crate::codegen::vcode::{Recipe, Registers, VReg};
 use crate::lir::{self, Datum, Function, Likelihood, Op, Trap, Type, Value};
 use crate::options::{Options, Pass};
-use crate::target::{Features, Reg, RegClass, RegSet, Target};
+use crate::target::{Abi, Features, Reg, RegClass, RegSet, Target};
 
 pub(super) type Out<'a> = Emitter<'a, Ppc>;
-
-/// It cannot be a base, so it holds data for a moment, while `SCRATCH` holds addresses.
-pub(super) const R0: Reg = Reg::int(0);
-pub(super) const SP: Reg = Reg::int(1);
 
 /// The TO field of a trap on equality.
 const TRAP_IF_EQUAL: i32 = 4;
@@ -42,7 +38,7 @@ impl Backend for Ppc {
     }
 
     fn call_register(_: Target) -> Reg {
-        Reg::int(11)
+        R11
     }
 
     #[inline]
@@ -62,9 +58,11 @@ impl Backend for Ppc {
     }
 
     fn set_count(cx: &mut Lowering<'_, Ppc>, count: Value) {
-        let count = cx.vreg(count);
-        cx.push(PpcOp::Plain(Opcode::Mtctr, Imms::new(&[])), &[count.used()]);
-        cx.note(Pass::Ctr, "the loop counts in CTR");
+        lower::set_count(cx, count);
+    }
+
+    fn extend(cx: &mut Lowering<'_, Ppc>, value: Value) -> VReg {
+        lower::sign_extended(cx, value)
     }
 
     fn invert(cond: Cond) -> Cond {
@@ -100,10 +98,8 @@ impl Backend for Ppc {
                 out.copy(regs[0], regs[1]);
                 out.asm.push_access(Inst::new(opcode, &[regs[2], regs[0]], &[access.offset]), access);
             }
-            PpcOp::Indexed(opcode, access) => {
-                let regs = if let [data, address] = *regs { &[data, ZERO, address] } else { regs };
-                out.asm.push_access(Inst::new(opcode, regs, &[]), access);
-            }
+            PpcOp::Indexed(opcode, access) => out.asm.push_access(Inst::new(opcode, &or_zero(regs), &[]), access),
+            PpcOp::Isel(bit) => out.inst(Opcode::Isel, &or_zero(regs), &[bit]),
             PpcOp::InFrame(opcode, area, access) => {
                 let inst = out.in_frame(opcode, regs[0], out.frame.offset(area, access.offset));
                 match area {
@@ -111,16 +107,16 @@ impl Backend for Ppc {
                     _ => out.asm.push_frame(inst),
                 }
             }
-            PpcOp::TrapIfZero(trap) => out.asm.push_trap(Inst::new(Opcode::Twi, regs, &[TRAP_IF_EQUAL, 0]), trap),
+            PpcOp::TrapIfZero(opcode, trap) => out.asm.push_trap(Inst::new(opcode, regs, &[TRAP_IF_EQUAL, 0]), trap),
             PpcOp::Select(cond, ty) => out.select_by_branch(cond, ty, [regs[0], regs[1], regs[2]]),
             PpcOp::ByteSwap => {
                 out.inst(Opcode::Rlwinm, regs, &[8, 0, 31]);
                 out.inst(Opcode::Rlwimi, regs, &[24, 0, 7]);
                 out.inst(Opcode::Rlwimi, regs, &[24, 16, 23]);
             }
-            PpcOp::Insert(imms) => {
+            PpcOp::Insert(opcode, imms) => {
                 out.copy(regs[0], regs[1]);
-                out.inst(Opcode::Rlwimi, &[regs[0], regs[2]], imms.as_slice());
+                out.inst(opcode, &[regs[0], regs[2]], imms.as_slice());
             }
             PpcOp::Copy => out.copy(regs[0], regs[1]),
         }
@@ -146,13 +142,15 @@ impl Backend for Ppc {
                 let inst = out.in_frame(Opcode::Addi, to, out.frame.offset(Area::Slot(slot), 0));
                 return out.asm.push(inst);
             }
-            Recipe::Constant(Datum::I32(constant)) => return out.load_immediate(to, constant),
+            Recipe::Constant(Datum::I32(constant)) => return out.load_immediate(to, constant.into()),
+            Recipe::Constant(Datum::I64(constant)) => return out.load_immediate(to, constant),
+            Recipe::Constant(Datum::F32(x)) if out.moves_directly(to, x.into()) => return,
+            Recipe::Constant(Datum::F64(x)) if out.moves_directly(to, x) => return,
             Recipe::Constant(Datum::F64(x)) if f64::from(x as f32) == x => (Opcode::Lfs, Datum::F32(x as f32)),
             Recipe::Constant(datum) => (opcodes(Op::Load, datum.ty())[0], datum),
         };
         let data = out.asm.constant(datum.bits(), datum.ty().bytes());
-        out.asm.push_relocated(Inst::lis(SCRATCH, 0), RelocationKind::High16Adjusted, data);
-        out.asm.push_relocated(Inst::new(opcode, &[to, SCRATCH], &[0]), RelocationKind::Low16, data);
+        out.reach(opcode, to, data);
     }
 
     fn prologue(out: &mut Out<'_>) {
@@ -167,6 +165,10 @@ impl Backend for Ppc {
         frame::ret(out);
     }
 
+    fn receive(out: &mut Out<'_>, _: Option<Type>) {
+        frame::move_toc(out, Op::Load);
+    }
+
     fn call_trace(out: &mut Out<'_>, jump: impl FnOnce(&mut Out<'_>)) -> bool {
         frame::call_trace(out, jump);
         true
@@ -176,13 +178,21 @@ impl Backend for Ppc {
         out.asm.push_trap(Inst::trap(), trap);
     }
 
+    /// System V has bit 6 of the CR say whether there are any.
+    fn announce_floats(out: &mut Out<'_>, count: u32, address: Option<Reg>) -> Option<Reg> {
+        if out.asm.target().abi() == Abi::SysV {
+            out.inst(if count > 0 { Opcode::Creqv } else { Opcode::Crxor }, &[], &[6; 3]);
+        }
+        address
+    }
+
     fn call_indirect(out: &mut Out<'_>, address: Reg) {
-        out.inst(Opcode::Mtctr, &[address], &[]);
+        aim_at(out.asm.target().abi(), address, |inst| out.asm.push(inst));
         out.inst(Opcode::Bctrl, &[], &[]);
     }
 
     fn jump_indirect(out: &mut Out<'_>, address: Reg) {
-        out.inst(Opcode::Mtctr, &[address], &[]);
+        aim_at(out.asm.target().abi(), address, |inst| out.asm.push(inst));
         out.asm.push(Inst::bctr());
     }
 
@@ -190,7 +200,7 @@ impl Backend for Ppc {
         if fits_unsigned(constant as i32) {
             out.inst(Opcode::Cmplwi, &[index], &[0, constant as i32]);
         } else {
-            out.load_immediate(R0, constant as i32);
+            out.load_immediate(R0, (constant as i32).into());
             out.inst(Opcode::Cmplw, &[index, R0], &[0]);
         }
         match test {
@@ -200,16 +210,36 @@ impl Backend for Ppc {
     }
 
     fn jump_through_table(out: &mut Out<'_>, index: Reg, table: DataLabel, leaving: bool) {
-        let load = if leaving { Opcode::Lwzu } else { Opcode::Lwz };
-        out.inst(Opcode::Rlwinm, &[SCRATCH, index], &[2, 0, 29]);
-        out.asm.push_relocated(
-            Inst::new(Opcode::Addis, &[SCRATCH, SCRATCH], &[0]),
-            RelocationKind::High16Adjusted,
-            table,
-        );
-        out.asm.push_relocated(Inst::new(load, &[R0, SCRATCH], &[0]), RelocationKind::Low16, table);
-        Ppc::jump_indirect(out, R0);
+        let ([load, load_indexed, load_updating], abi) = (opcodes(Op::Load, out.word()), out.asm.target().abi());
+        let [key, pointer] = if leaving { cell_registers(abi) } else { [SCRATCH, R0] };
+        if out.addressing() == Addressing::Absolute32 {
+            out.inst(Opcode::Rlwinm, &[key, index], &[2, 0, 29]);
+            out.asm.push_relocated(Inst::new(Opcode::Addis, &[key, key], &[0]), RelocationKind::High16Adjusted, table);
+            let load = Inst::new(if leaving { load_updating } else { load }, &[pointer, key], &[0]);
+            out.asm.push_relocated(load, RelocationKind::Low16, table);
+        } else {
+            // No table has 2^29 entries, so the word's own shift serves, and clears the upper half.
+            let shift = out.word().bytes().ilog2() as i32;
+            out.reach(Opcode::Addi, SCRATCH, table);
+            out.inst(Opcode::Rlwinm, &[R0, index], &[shift, 0, 31 - shift]);
+            if leaving {
+                out.inst(Opcode::Add, &[key, SCRATCH, R0], &[]);
+                out.inst(load, &[pointer, key], &[0]);
+            } else {
+                out.inst(load_indexed, &[pointer, SCRATCH, R0], &[]);
+            }
+        }
+        if leaving {
+            return Ppc::jump_indirect(out, pointer);
+        }
+        out.inst(Opcode::Mtctr, &[pointer], &[]);
+        out.asm.push(Inst::bctr());
     }
+}
+
+/// Three registers, of which the middle one may be missing.
+fn or_zero(regs: &[Reg]) -> [Reg; 3] {
+    [regs[0], if regs.len() == 3 { regs[1] } else { ZERO }, regs[regs.len() - 1]]
 }
 
 impl Out<'_> {
@@ -218,15 +248,35 @@ impl Out<'_> {
         self.asm.push(Inst::new(opcode, regs, imms));
     }
 
-    pub(super) fn load_immediate(&mut self, to: Reg, constant: i32) {
-        if fits_signed(constant) {
-            return self.asm.push(Inst::li(to, constant));
+    /// The type of an integer register.
+    pub(super) fn word(&self) -> Type {
+        Type::pointer(self.asm.target())
+    }
+
+    pub(super) fn load_immediate(&mut self, to: Reg, constant: i64) {
+        load_immediate(to, constant, &mut |inst| self.asm.push(inst));
+    }
+
+    /// Makes `x` in an integer register and moves it over, if the CPU can and that is no longer than a load.
+    fn moves_directly(&mut self, to: Reg, x: f64) -> bool {
+        let can = x.to_bits() as u32 == 0 && self.asm.target().features().contains(Features::POWER8);
+        if can {
+            self.load_immediate(SCRATCH, x.to_bits() as i64);
+            self.inst(Opcode::Mtfprd, &[to, SCRATCH], &[]);
         }
-        let (high, low) = unsigned_halves(constant);
-        self.asm.push(Inst::lis(to, high));
-        if low != 0 {
-            self.inst(Opcode::Ori, &[to, to], &[low]);
-        }
+        can
+    }
+
+    fn addressing(&self) -> Addressing {
+        Addressing::of(self.asm.target(), self.asm.options())
+    }
+
+    /// The D-form `opcode` on `reg` and `data`.
+    fn reach(&mut self, opcode: Opcode, reg: Reg, data: DataLabel) {
+        self.addressing().reach(opcode, [reg, SCRATCH], |inst, kind| match kind {
+            Some(kind) => self.asm.push_relocated(inst, kind, data),
+            None => self.asm.push(inst),
+        });
     }
 
     fn copy(&mut self, to: Reg, from: Reg) {

@@ -1,11 +1,11 @@
 //! Whether two instructions may change places, and how long one waits for another.
 
-use super::isa::SCRATCH;
-use super::operand::{D, RA_OR_0};
+use super::linkage::{R0, SCRATCH};
 use super::resource::Resources;
 use super::row::Action;
 use super::{Cond, CrBit, Inst, Ppc, operation};
 use crate::codegen::assembly::{Body, Role};
+use crate::codegen::code::RelocationKind;
 use crate::lir::Region;
 use crate::target::{Pipeline, Reg, Work};
 
@@ -91,10 +91,15 @@ impl Footprint {
         }
     }
 
-    /// A conditional branch, given what is `live` where it leads. Its long form takes r12 and CTR.
+    /// A conditional branch, given what is `live` where it leads. Its long forms take r0, r12 and CTR.
     pub fn as_guard(self, live: Resources) -> Footprint {
         let kept = STACK_POINTER | Resources::XER.without(Resources::CA) | Resources::LR;
-        Footprint { kept: live | kept, writes: Resources::reg(SCRATCH) | Resources::CTR, effect: Effect::Guard, ..self }
+        Footprint {
+            kept: live | kept,
+            writes: Resources::reg(R0) | Resources::reg(SCRATCH) | Resources::CTR,
+            effect: Effect::Guard,
+            ..self
+        }
     }
 
     pub fn reads(&self) -> Resources {
@@ -133,7 +138,7 @@ impl Footprint {
         }
         match (self.effect, other.effect) {
             (Effect::Barrier, _) | (_, Effect::Barrier) | (Effect::Trap, Effect::Trap) => false,
-            // There is no red zone, and any pointer may lead into the frame.
+            // There may be no red zone, and any pointer may lead into the frame.
             (Effect::Memory(_), _) if other.writes.intersects(STACK_POINTER) => false,
             (_, Effect::Memory(_)) if self.writes.intersects(STACK_POINTER) => false,
             (Effect::None, _) | (_, Effect::None) => true,
@@ -177,6 +182,10 @@ impl Memory {
 
 #[inline]
 fn effect(inst: Inst, role: Role) -> Effect {
+    // These must stay at their distance from the `bcl` before them.
+    if let Role::Data(RelocationKind::RelativeHigh16 | RelocationKind::RelativeLow16, _) = role {
+        return Effect::Barrier;
+    }
     let row = inst.opcode().row();
     let (stores, bytes) = match row.action {
         Action::None => return Effect::None,
@@ -192,7 +201,5 @@ fn effect(inst: Inst, role: Role) -> Effect {
         Role::Frame => (Space::Frame, false),
         _ => (Space::Unknown, false),
     };
-    let word = inst.encode();
-    let address = (row.operands[1] == D).then(|| (RA_OR_0.extract(word) as u8, D.extract(word) as i16));
-    Effect::Memory(Memory { space, stores, volatile, bytes, address })
+    Effect::Memory(Memory { space, stores, volatile, bytes, address: inst.address() })
 }

@@ -49,7 +49,7 @@ pub(super) fn spell(inst: Inst, hints: HintEncoding) -> (String, Shown) {
     let values: Vec<i32> = operands.iter().map(|&(_, value)| value).collect();
     match inst.opcode() {
         Opcode::Bc | Opcode::Bclr | Opcode::Bcctr => extended_branch(inst.opcode(), &values, hints),
-        Opcode::Tw | Opcode::Twi => extended_trap(inst.opcode(), &operands),
+        Opcode::Tw | Opcode::Twi | Opcode::Tdi => extended_trap(inst.opcode(), &operands),
         opcode => extended(opcode, &values).map(|(mnemonic, shown)| (mnemonic.into(), shown)),
     }
     .unwrap_or_else(|| (inst.opcode().row().mnemonic.into(), operands))
@@ -60,7 +60,7 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
     use Opcode::*;
 
     let shift = |plain, record, to, from, count| {
-        (if opcode == Rlwinm { plain } else { record }, [(Gpr, to), (Gpr, from), (Signed, count)].into())
+        (if opcode.recording().is_some() { plain } else { record }, [(Gpr, to), (Gpr, from), (Signed, count)].into())
     };
     Some(match (opcode, values) {
         (Addi, &[to, 0, value]) => ("li", [(Gpr, to), (Signed, value)].into()),
@@ -79,8 +79,19 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
             _ => return None,
         },
         (Rlwnm, &[to, from, count, 0, 31]) => ("rotlw", [(Gpr, to), (Gpr, from), (Gpr, count)].into()),
-        (Cmpw | Cmplw, &[0, a, b]) => (opcode.row().mnemonic, [(Gpr, a), (Gpr, b)].into()),
-        (Cmpwi | Cmplwi, &[0, a, value]) => (opcode.row().mnemonic, [(Gpr, a), (Signed, value)].into()),
+        (Rldicl | RldiclDot | Rldicr | RldicrDot, &[to, from, sh, end]) => match (opcode, sh, end) {
+            (Rldicl | RldiclDot, _, 0) => shift("rotldi", "rotldi.", to, from, sh),
+            (Rldicl | RldiclDot, 0, _) => shift("clrldi", "clrldi.", to, from, end),
+            (Rldicl | RldiclDot, ..) if sh + end == 64 => shift("srdi", "srdi.", to, from, end),
+            (Rldicr | RldicrDot, 0, _) => shift("clrrdi", "clrrdi.", to, from, 63 - end),
+            (Rldicr | RldicrDot, ..) if sh + end == 63 => shift("sldi", "sldi.", to, from, sh),
+            _ => return None,
+        },
+        (Rldcl, &[to, from, count, 0]) => ("rotld", [(Gpr, to), (Gpr, from), (Gpr, count)].into()),
+        (Cmpw | Cmplw | Cmpd | Cmpld, &[0, a, b]) => (opcode.row().mnemonic, [(Gpr, a), (Gpr, b)].into()),
+        (Cmpwi | Cmplwi | Cmpdi | Cmpldi, &[0, a, value]) => {
+            (opcode.row().mnemonic, [(Gpr, a), (Signed, value)].into())
+        }
         _ => return None,
     })
 }
@@ -121,6 +132,6 @@ fn extended_trap(opcode: Opcode, operands: &[(Kind, i32)]) -> Option<(String, Sh
         31 if operands[1..] == [(Kind::Gpr, 0); 2] => return Some(("trap".into(), Vec::new())),
         _ => return None,
     };
-    let immediate = if opcode == Opcode::Twi { "i" } else { "" };
-    Some((format!("tw{relation}{immediate}"), operands[1..].into()))
+    let (width, immediate) = opcode.row().mnemonic.split_at(2);
+    Some((format!("{width}{relation}{immediate}"), operands[1..].into()))
 }

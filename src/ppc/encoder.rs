@@ -1,29 +1,50 @@
 //! PowerPC's part in assembling: its instructions, and the three forms of its branches.
 
-use super::isa::SCRATCH;
+use super::linkage::{Addressing, SCRATCH};
 use super::operand::{BD, LI};
 use super::{Cond, Inst, Opcode, Ppc, peephole};
 use crate::codegen::assembly::{Assembly, Branch, Encoder};
 use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
 use crate::codegen::relax::Form;
+use crate::options::Options;
+use crate::target::Target;
 
-/// A PowerPC function being assembled. A branch that is not a `skip` may destroy r12 and CTR.
+/// A PowerPC function being assembled. A branch that is not a `skip` may destroy r0, r12 and CTR.
 pub(crate) type Assembler = Assembly<Ppc>;
 
 const B: Form = Form { name: "24-bit", len: 4, origin: 0, reach: LI.range() };
-const CTR: Form = Form { name: "through CTR", len: 16, origin: 0, reach: i32::MIN..=i32::MAX };
+
+const fn jump_forms(addressing: Addressing) -> [Form; 2] {
+    [B, Form { name: "through CTR", len: addressing.len() + 8, origin: 0, reach: i32::MIN..=i32::MAX }]
+}
+
+/// The long forms are a jump, with the opposite branch over it.
+const fn branch_forms(addressing: Addressing) -> [Form; 3] {
+    let [near, far] = jump_forms(addressing);
+    let short = Form { name: "14-bit", len: 4, origin: 0, reach: BD.range() };
+    [short, Form { len: 4 + near.len, origin: 4, ..near }, Form { len: 4 + far.len, ..far }]
+}
+
+/// In the order of its variants.
+const ADDRESSINGS: [Addressing; 3] = [Addressing::Absolute32, Addressing::Absolute48, Addressing::Relative];
+static FORMS: [([Form; 2], [Form; 3]); 3] = {
+    const fn both(index: usize) -> ([Form; 2], [Form; 3]) {
+        (jump_forms(ADDRESSINGS[index]), branch_forms(ADDRESSINGS[index]))
+    }
+    [both(0), both(1), both(2)]
+};
 
 impl Encoder for Ppc {
     type Inst = Inst;
     type Cond = Cond;
 
-    /// The long forms are a jump, with the opposite branch over it.
-    const BRANCH_FORMS: &'static [Form] = &[
-        Form { name: "14-bit", len: 4, origin: 0, reach: BD.range() },
-        Form { len: 4 + B.len, origin: 4, ..B },
-        Form { len: 4 + CTR.len, ..CTR },
-    ];
-    const JUMP_FORMS: &'static [Form] = &[B, CTR];
+    const BRANCH_FORMS: &'static [Form] = &FORMS[0].1;
+    const JUMP_FORMS: &'static [Form] = &FORMS[0].0;
+
+    fn forms(is_conditional: bool, target: Target, options: &Options) -> &'static [Form] {
+        let (jumps, branches) = &FORMS[Addressing::of(target, options) as usize];
+        if is_conditional { branches } else { jumps }
+    }
 
     fn call() -> Inst {
         Inst::new(Opcode::Bl, &[], &[0])
@@ -66,9 +87,10 @@ impl Encoder for Ppc {
         if jump_len == B.len {
             return append(Inst::new(Opcode::B, &[], &[displacement]), None, code);
         }
-        let part = |kind| Some((kind, Symbol::Own(to)));
-        append(Inst::lis(SCRATCH, 0), part(RelocationKind::High16Adjusted), code);
-        append(Inst::new(Opcode::Addi, &[SCRATCH, SCRATCH], &[0]), part(RelocationKind::Low16), code);
+        let addressing = ADDRESSINGS.into_iter().find(|&addressing| jump_forms(addressing)[1].len == jump_len);
+        addressing.expect("each has its own length").reach(Opcode::Addi, [SCRATCH; 2], |inst, kind| {
+            append(inst, kind.map(|kind| (kind, Symbol::Own(to))), code);
+        });
         append(Inst::new(Opcode::Mtctr, &[SCRATCH], &[]), None, code);
         append(Inst::bctr(), None, code);
     }
@@ -79,5 +101,5 @@ fn append(inst: Inst, relocation: Option<(RelocationKind, Symbol)>, code: &mut C
     if let Some((kind, symbol)) = relocation {
         code.relocations.push(Relocation { offset: code.bytes.len() as u32, kind, symbol });
     }
-    code.bytes.extend_from_slice(&inst.encode().to_be_bytes());
+    code.bytes.extend_from_slice(&inst.bytes(code.target.endian()));
 }

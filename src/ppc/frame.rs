@@ -1,60 +1,54 @@
-//! Prologues and epilogues. There is no red zone, so the frame is made first and popped last.
+//! Prologues and epilogues. A frame is made first and popped last, unless it fits in the ABI's red zone.
 
-use super::backend::{Out, R0, SP};
-use super::isa::SCRATCH;
+use super::backend::Out;
+use super::linkage::{R0, SCRATCH, SP, TOC};
+use super::lower::opcodes;
 use super::op::fits_signed;
 use super::{Inst, Opcode};
-use crate::lir::Convention;
+use crate::lir::{Convention, Op, Type};
 use crate::target::{Reg, RegClass};
 
-/// Where the link register is saved, in the caller's frame.
-const LR_SAVE: i32 = 4;
-
 pub(super) fn prologue(out: &mut Out<'_>) {
-    let size = out.frame.size as i32;
-    if size == 0 {
-        return;
-    }
-    let top = top(size);
+    let (size, (base, top)) = (out.frame.size as i32, top(out));
     // One store both moves the stack pointer and links the frame to the last, as the ABI requires.
-    if top.0 == SP {
-        out.asm.push_frame(Inst::new(Opcode::Stwu, &[SP, SP], &[-size]));
-    } else {
+    if base != SP {
         out.asm.push(Inst::mr(SCRATCH, SP));
-        out.load_immediate(R0, -size);
-        out.asm.push_frame(Inst::new(Opcode::Stwux, &[SP, SP, R0], &[]));
+        out.load_immediate(R0, (-size).into());
+        let opcode = if out.word() == Type::I64 { Opcode::Stdux } else { Opcode::Stwux };
+        out.asm.push_frame(Inst::new(opcode, &[SP, SP, R0], &[]));
+    } else if size > 0 {
+        out.asm.push_frame(Inst::new(opcodes(Op::Store, out.word())[2], &[SP, SP], &[-size]));
     }
     if saves_link(out) {
         out.inst(Opcode::Mflr, &[R0], &[]);
     }
-    move_saved(out, top, [Opcode::Stw, Opcode::Stfd]);
+    move_saved(out, Op::Store, base, top);
     if saves_link(out) {
-        out.asm.push_frame(Inst::new(Opcode::Stw, &[R0, top.0], &[top.1 + LR_SAVE]));
+        move_word(out, Op::Store, R0, base, top + link_slot(out));
     }
+    move_toc(out, Op::Store);
 }
 
 pub(super) fn epilogue(out: &mut Out<'_>) {
-    let size = out.frame.size as i32;
-    if size == 0 {
-        return;
-    }
-    let top = top(size);
-    if top.0 != SP {
-        out.asm.push_frame(Inst::new(Opcode::Lwz, &[SCRATCH, SP], &[0]));
+    let (base, top) = top(out);
+    if base != SP {
+        move_word(out, Op::Load, SCRATCH, SP, 0);
     }
     if saves_link(out) {
-        out.asm.push_frame(Inst::new(Opcode::Lwz, &[R0, top.0], &[top.1 + LR_SAVE]));
+        move_word(out, Op::Load, R0, base, top + link_slot(out));
     }
-    move_saved(out, top, [Opcode::Lwz, Opcode::Lfd]);
+    move_saved(out, Op::Load, base, top);
     if saves_link(out) {
         out.inst(Opcode::Mtlr, &[R0], &[]);
     }
-    out.inst(Opcode::Addi, &[SP, top.0], &[top.1]);
+    if out.frame.size > 0 {
+        out.inst(Opcode::Addi, &[SP, base], &[top]);
+    }
 }
 
 pub(super) fn ret(out: &mut Out<'_>) {
     if is_trace(out) {
-        out.asm.push_frame(Inst::new(Opcode::Lwz, &[R0, SP], &[LR_SAVE]));
+        move_word(out, Op::Load, R0, SP, link_slot(out));
         out.inst(Opcode::Mtlr, &[R0], &[]);
     }
     out.asm.push(Inst::blr());
@@ -67,9 +61,17 @@ pub(super) fn call_trace(out: &mut Out<'_>, jump: impl FnOnce(&mut Out<'_>)) {
     out.inst(Opcode::Bl, &[], &[8]);
     out.asm.skip(None, returned);
     out.inst(Opcode::Mflr, &[R0], &[]);
-    out.asm.push_frame(Inst::new(Opcode::Stw, &[R0, SP], &[LR_SAVE]));
+    move_word(out, Op::Store, R0, SP, link_slot(out));
     jump(out);
     out.asm.bind(returned);
+}
+
+/// Our code has no use for r2, and whoever calls it by pointer restores theirs. Only a linker's direct call does not.
+pub(super) fn move_toc(out: &mut Out<'_>, op: Op) {
+    let slot = out.asm.target().abi_spec().toc_slot;
+    if let Some(slot) = slot.filter(|_| out.asm.options().position_independent && saves_link(out)) {
+        move_word(out, op, TOC, SP, slot as i32);
+    }
 }
 
 fn is_trace(out: &Out<'_>) -> bool {
@@ -80,14 +82,23 @@ fn saves_link(out: &Out<'_>) -> bool {
     out.frame.makes_calls && !is_trace(out)
 }
 
-/// The top of the frame as a base and a displacement. Where the stack pointer is too far from it, `SCRATCH` points there.
-fn top(size: i32) -> (Reg, i32) {
-    if fits_signed(size + LR_SAVE) { (SP, size) } else { (SCRATCH, 0) }
+fn link_slot(out: &Out<'_>) -> i32 {
+    out.asm.target().abi_spec().link_slot as i32
 }
 
-fn move_saved(out: &mut Out<'_>, (base, top): (Reg, i32), [int, float]: [Opcode; 2]) {
+/// The top of the frame as a base and a displacement. Where the stack pointer is too far from it, `SCRATCH` points there.
+fn top(out: &Out<'_>) -> (Reg, i32) {
+    let size = out.frame.size as i32;
+    if fits_signed(size + link_slot(out)) { (SP, size) } else { (SCRATCH, 0) }
+}
+
+fn move_word(out: &mut Out<'_>, op: Op, reg: Reg, base: Reg, offset: i32) {
+    let ty = if reg.class() == RegClass::Int { out.word() } else { Type::F64 };
+    out.asm.push_frame(Inst::new(opcodes(op, ty)[0], &[reg, base], &[offset]));
+}
+
+fn move_saved(out: &mut Out<'_>, op: Op, base: Reg, top: i32) {
     for (reg, depth) in out.frame.saves() {
-        let opcode = if reg.class() == RegClass::Int { int } else { float };
-        out.asm.push_frame(Inst::new(opcode, &[reg, base], &[top - depth as i32]));
+        move_word(out, op, reg, base, top - depth as i32);
     }
 }

@@ -3,7 +3,7 @@
 use super::operand::{BO_ALWAYS, Kind, Operand, RA_OR_0, RA_UPDATED, RT};
 use super::resource::Resources;
 use super::table::Opcode;
-use crate::target::{Reg, RegClass};
+use crate::target::{Endian, Reg, RegClass};
 
 /// The number zero, as the base of `addi`, `addis`, a load or a store. It has r0's encoding, so r0 is refused there.
 pub(crate) const ZERO: Reg = Reg::from_index(Reg::COUNT);
@@ -64,6 +64,11 @@ impl Inst {
         Inst::new(Opcode::Or, &[to, from, from], &[])
     }
 
+    #[track_caller]
+    pub fn sldi(to: Reg, from: Reg, count: i32) -> Inst {
+        Inst::new(Opcode::Rldicr, &[to, from], &[count, 63 - count])
+    }
+
     pub fn blr() -> Inst {
         Inst::new(Opcode::Bclr, &[], &[BO_ALWAYS, 0])
     }
@@ -96,6 +101,18 @@ impl Inst {
 
     pub fn encode(self) -> u32 {
         self.word
+    }
+
+    #[inline]
+    pub fn bytes(self, endian: Endian) -> [u8; 4] {
+        endian.bytes_of(self.word)
+    }
+
+    /// The base register's number and the offset of a load or store that is not indexed.
+    #[inline]
+    pub(super) fn address(self) -> Option<(u8, i16)> {
+        let offset = self.opcode.row().operands.get(1).filter(|operand| operand.kind == Kind::Offset)?;
+        Some((RA_OR_0.extract(self.word) as u8, offset.extract(self.word) as i16))
     }
 
     pub fn opcode(self) -> Opcode {

@@ -2,30 +2,81 @@
 
 use alloc::vec::Vec;
 
-use byteorder::{BigEndian, ByteOrder};
-
 use super::branch::{retarget_b, retarget_bc};
 use super::disassemble::disassemble;
-use super::operand::SI;
+use super::linkage::{Addressing, aim_at, cell_registers};
+use super::operand::{DS, SI};
 use super::row::Action;
 use super::{Inst, Opcode};
 use crate::codegen::code::RelocationKind;
 use crate::codegen::isa::{Class, Disassembly, Gate, Isa, OutOfReach, Patch};
 use crate::lir::Likelihood;
-use crate::target::{HintEncoding, Reg, Target};
+use crate::target::{Abi, Endian, Features, HintEncoding, Reg, Target};
 
-/// Free at every branch and call, so long branches and veneers build addresses in it.
-pub(super) const SCRATCH: Reg = Reg::int(12);
-
-struct Ppc {
+/// All of a target that shows in its finished code.
+pub(super) struct Dialect {
     hints: HintEncoding,
+    pub endian: Endian,
+    pub abi: Abi,
 }
 
 pub(crate) fn isa(target: Target) -> &'static dyn Isa {
-    match target.cpu().spec().hints {
-        HintEncoding::None => &Ppc { hints: HintEncoding::None },
-        HintEncoding::YBit => &Ppc { hints: HintEncoding::YBit },
-        HintEncoding::AtBits => &Ppc { hints: HintEncoding::AtBits },
+    const fn big(hints: HintEncoding, abi: Abi) -> Dialect {
+        Dialect { hints, endian: Endian::Big, abi }
+    }
+    use HintEncoding::{AtBits, YBit};
+    match (target.abi(), target.cpu().spec().hints, target.endian()) {
+        (_, _, Endian::Little) => &Dialect { hints: AtBits, endian: Endian::Little, abi: Abi::ElfV2 },
+        (Abi::ElfV2, ..) => const { &big(AtBits, Abi::ElfV2) },
+        (Abi::ElfV1, ..) => const { &big(AtBits, Abi::ElfV1) },
+        (Abi::Darwin, AtBits, _) => const { &big(AtBits, Abi::Darwin) },
+        (Abi::Darwin, ..) => const { &big(YBit, Abi::Darwin) },
+        (Abi::SysV, AtBits, _) => const { &big(AtBits, Abi::SysV) },
+        (Abi::SysV, ..) => const { &big(YBit, Abi::SysV) },
+    }
+}
+
+impl Dialect {
+    pub fn is_wide(&self) -> bool {
+        matches!(self.abi, Abi::ElfV1 | Abi::ElfV2)
+    }
+
+    fn word(&self, bytes: &[u8]) -> Option<u32> {
+        bytes.first_chunk().map(|&word| self.endian.word_of(word))
+    }
+
+    fn patch(&self, address: u64, word: u32) -> Patch {
+        Patch { address, bytes: self.endian.bytes_of(word) }
+    }
+
+    /// `word` with its field of this `kind` referring to `symbol`.
+    fn relocated(&self, kind: RelocationKind, word: u32, address: u64, symbol: u64) -> Option<u32> {
+        let absolute = Some(symbol as i64).filter(|_| self.is_wide() || u32::try_from(symbol).is_ok());
+        // The carry makes up for a sign-extended low half.
+        let adjusted = |value: i64, shift: u32| value.wrapping_add(0x8000) >> shift;
+        let low = if matches!(word >> 26, 58 | 62) { DS } else { SI };
+        Some(match kind {
+            RelocationKind::Branch => retarget_b(word, displacement(address, symbol))?,
+            RelocationKind::Higher16Adjusted => SI.insert(word, i16::try_from(adjusted(absolute?, 32)).ok()?.into()),
+            RelocationKind::High16Adjusted => SI.insert(word, adjusted(absolute?, 16) as i32),
+            RelocationKind::Low16 => low.insert(word, absolute? as i32),
+            RelocationKind::RelativeHigh16 => {
+                SI.insert(word, i16::try_from(adjusted(displacement(address, symbol) + 4, 16)).ok()?.into())
+            }
+            RelocationKind::RelativeLow16 => low.insert(word, displacement(address, symbol) as i32 + 8),
+            RelocationKind::Absolute32 => absolute? as u32,
+            RelocationKind::Relative32 | RelocationKind::Absolute64 => unreachable!("no word is a {kind:?} field"),
+        })
+    }
+
+    fn veneer(&self, mut put: impl FnMut(Inst, Option<RelocationKind>)) {
+        let [key, pointer] = cell_registers(self.abi);
+        match self.is_wide() {
+            true => Addressing::Absolute48.reach(Opcode::Ldu, [pointer, key], &mut put),
+            false => Addressing::Absolute32.reach(Opcode::Lwzu, [pointer, key], &mut put),
+        }
+        aim_at(self.abi, pointer, |inst| put(inst, None));
+        put(Inst::bctr(), None);
     }
 }
 
@@ -33,16 +84,7 @@ fn displacement(address: u64, target: u64) -> i64 {
     target.wrapping_sub(address) as i64
 }
 
-/// The upper half of `address`, with the carry that makes up for a sign-extended lower half.
-fn high_adjusted(address: u32) -> i32 {
-    (address.wrapping_add(0x8000) >> 16) as i32
-}
-
-fn low(address: u32) -> i32 {
-    (address as i16).into()
-}
-
-/// Classifies the 32-bit instructions that other compilers emit but the table lacks, by their place in the opcode map.
+/// Classifies the instructions that other compilers emit but the table lacks, by their place in the opcode map.
 fn foreign_action(word: u32) -> Action {
     let extended = word >> 1 & 0x3ff;
     let primary = match word >> 26 {
@@ -53,79 +95,77 @@ fn foreign_action(word: u32) -> Action {
     match primary {
         16 | 18 => Action::Branch,
         19 if matches!(extended, 16 | 528) => Action::Branch,
-        32..=35 | 40..=43 | 46 | 48..=51 => Action::Load(0),
+        32..=35 | 40..=43 | 46 | 48..=51 | 58 => Action::Load(0),
         36..=39 | 44 | 45 | 47 | 52..=55 | 62 => Action::Store(0),
         _ => Action::None,
     }
 }
 
-impl Isa for Ppc {
+impl Isa for Dialect {
     fn relocate(&self, kind: RelocationKind, bytes: &mut [u8], address: u64, symbol: u64) -> Result<(), OutOfReach> {
-        let word = BigEndian::read_u32(bytes);
-        let absolute = u32::try_from(symbol).ok();
-        let word = match kind {
-            RelocationKind::Branch => retarget_b(word, displacement(address, symbol)),
-            RelocationKind::High16Adjusted => absolute.map(|symbol| SI.insert(word, high_adjusted(symbol))),
-            RelocationKind::Low16 => absolute.map(|symbol| SI.insert(word, low(symbol))),
-            RelocationKind::Absolute32 => absolute,
-            RelocationKind::Relative32 | RelocationKind::Absolute64 => unreachable!("ppc32 has no {kind:?} fields"),
-        };
-        BigEndian::write_u32(bytes, word.ok_or(OutOfReach)?);
+        if kind == RelocationKind::Absolute64 {
+            let pointer = if self.endian == Endian::Big { symbol.to_be_bytes() } else { symbol.to_le_bytes() };
+            bytes[..8].copy_from_slice(&pointer);
+            return Ok(());
+        }
+        let word = self.word(bytes).and_then(|word| self.relocated(kind, word, address, symbol)).ok_or(OutOfReach)?;
+        bytes[..4].copy_from_slice(&self.endian.bytes_of(word));
         Ok(())
     }
 
     fn veneer_len(&self) -> u32 {
-        16
-    }
-
-    fn write_veneer(&self, bytes: &mut [u8], _address: u64, cell: u64) {
-        let cell = cell as u32;
-        let veneer = [
-            Inst::lis(SCRATCH, high_adjusted(cell)),
-            Inst::new(Opcode::Lwzu, &[Reg::int(0), SCRATCH], &[low(cell)]),
-            Inst::new(Opcode::Mtctr, &[Reg::int(0)], &[]),
-            Inst::bctr(),
-        ];
-        BigEndian::write_u32_into(&veneer.map(Inst::encode), &mut bytes[..self.veneer_len() as usize]);
-    }
-
-    fn veneer_register(&self) -> Reg {
-        SCRATCH
-    }
-
-    fn gate(&self, gate: &Gate) -> Vec<u8> {
-        super::gate::gate(gate)
-    }
-
-    fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {
-        let word = retarget_b(BigEndian::read_u32(bytes), displacement(address, target))?;
-        Some(Patch { address, bytes: word.to_be_bytes() })
-    }
-
-    fn retarget_guard(&self, bytes: &[u8], address: u64, target: u64, hint: Likelihood) -> Option<Patch> {
-        let word = retarget_bc(BigEndian::read_u32(bytes), displacement(address, target), self.hints, hint)?;
-        Some(Patch { address, bytes: word.to_be_bytes() })
-    }
-
-    fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly {
-        match bytes.first_chunk() {
-            Some(&word) => disassemble(u32::from_be_bytes(word), address, self.hints),
-            None => Disassembly::byte(bytes[0]),
+        match self.abi {
+            Abi::SysV | Abi::Darwin => 16,
+            Abi::ElfV2 => 24,
+            Abi::ElfV1 => 40,
         }
     }
 
+    fn write_veneer(&self, bytes: &mut [u8], address: u64, cell: u64) -> Result<(), OutOfReach> {
+        let veneer = bytes[..self.veneer_len() as usize].as_chunks_mut().0;
+        veneer.fill(Inst::trap().bytes(self.endian));
+        let (mut places, mut result) = (veneer.iter_mut(), Ok(()));
+        self.veneer(|inst, kind| {
+            let place = places.next().expect("a veneer fits its length");
+            *place = inst.bytes(self.endian);
+            result = result.and(kind.map_or(Ok(()), |kind| self.relocate(kind, place, address, cell)));
+        });
+        result
+    }
+
+    fn veneer_register(&self) -> Reg {
+        cell_registers(self.abi)[0]
+    }
+
+    fn gate(&self, gate: &Gate) -> Vec<u8> {
+        super::gate::gate(self, gate)
+    }
+
+    fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {
+        Some(self.patch(address, retarget_b(self.word(bytes)?, displacement(address, target))?))
+    }
+
+    fn retarget_guard(&self, bytes: &[u8], address: u64, target: u64, hint: Likelihood) -> Option<Patch> {
+        Some(self.patch(address, retarget_bc(self.word(bytes)?, displacement(address, target), self.hints, hint)?))
+    }
+
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Disassembly {
+        self.word(bytes).map_or_else(|| Disassembly::byte(bytes[0]), |word| disassemble(word, address, self.hints))
+    }
+
     fn instruction_set(&self) -> Vec<&'static str> {
-        Opcode::ALL.iter().map(|opcode| opcode.row().mnemonic).collect()
+        let wide = Features::DOUBLEWORD | Features::POWER8 | Features::POWER9;
+        let rows = Opcode::ALL.iter().map(|opcode| opcode.row());
+        rows.filter(|row| self.is_wide() || !row.needs.intersects(wide)).map(|row| row.mnemonic).collect()
     }
 
     fn instructions_in(&self, text: &[u8]) -> Vec<&'static str> {
-        let instructions = text.chunks_exact(4).filter_map(|word| Inst::decode(BigEndian::read_u32(word)));
+        let instructions = text.chunks_exact(4).filter_map(|bytes| Inst::decode(self.word(bytes)?));
         instructions.map(|inst| inst.opcode().row().mnemonic).collect()
     }
 
     fn classify(&self, bytes: &[u8]) -> Class {
-        let action = bytes.first_chunk().map_or(Action::None, |&word| {
-            let word = u32::from_be_bytes(word);
+        let action = self.word(bytes).map_or(Action::None, |word| {
             Inst::decode(word).map_or_else(|| foreign_action(word), |inst| inst.opcode().row().action)
         });
         Class {

@@ -9,6 +9,7 @@ mod frame;
 mod gate;
 mod inst;
 mod isa;
+mod linkage;
 mod lower;
 mod op;
 mod operand;

@@ -16,13 +16,16 @@ pub(crate) enum PpcOp {
     Indexed(Opcode, Access),
     /// A D-form load or store of the operand, in the frame.
     InFrame(Opcode, Area, Access),
-    TrapIfZero(Trap),
+    /// By `twi` or `tdi`.
+    TrapIfZero(Opcode, Trap),
     /// The first operand becomes the second if the condition holds, else the third.
     Select(Cond, Type),
+    /// The first operand becomes the last if this bit of the CR is clear, else the one between or zero.
+    Isel(i32),
     /// Reverses the bytes of the second operand into the first, which must be another register.
     ByteSwap,
-    /// The first operand becomes the second, with a field of the third put in by `rlwimi`.
-    Insert(Imms),
+    /// The first operand becomes the second, with a field of the third put in by `rlwimi` or `rldimi`.
+    Insert(Opcode, Imms),
     /// Nothing, if the two operands have one register.
     Copy,
 }

@@ -8,6 +8,10 @@ pub(super) struct Operand {
     pub kind: Kind,
     shift: u8,
     bits: u8,
+    /// What every value must be a multiple of. The bits below that are not stored.
+    step: u8,
+    /// For a 6-bit field, the bit of the word that holds its highest, apart from the other five.
+    sixth_bit: u8,
     pub reads: bool,
     pub writes: bool,
 }
@@ -26,7 +30,7 @@ pub(super) enum Kind {
     Upper,
     /// An offset from the base that follows it.
     Offset,
-    /// A branch's distance in bytes, whose two low bits are not stored.
+    /// A branch's distance in bytes.
     Displacement,
 }
 
@@ -52,19 +56,24 @@ pub(super) const BT: Operand = Operand::new(Kind::CrBit, 21, 5).read().written()
 pub(super) const BA: Operand = Operand::new(Kind::CrBit, 16, 5).read();
 pub(super) const BB: Operand = Operand::new(Kind::CrBit, 11, 5).read();
 pub(super) const BI: Operand = BA;
+pub(super) const BC: Operand = Operand::new(Kind::CrBit, 6, 5).read();
 
 pub(super) const SI: Operand = Operand::new(Kind::Signed, 0, 16);
 pub(super) const SI_UPPER: Operand = Operand::new(Kind::Upper, 0, 16);
 pub(super) const UI: Operand = Operand::new(Kind::Unsigned, 0, 16);
 pub(super) const D: Operand = Operand::new(Kind::Offset, 0, 16);
+pub(super) const DS: Operand = D.in_words();
 pub(super) const SH: Operand = Operand::new(Kind::Unsigned, 11, 5);
 pub(super) const MB: Operand = Operand::new(Kind::Unsigned, 6, 5);
 pub(super) const ME: Operand = Operand::new(Kind::Unsigned, 1, 5);
+pub(super) const SH6: Operand = Operand { sixth_bit: 1 << 1, ..SH };
+/// Also the end of the mask, for `rldicr`.
+pub(super) const MB6: Operand = Operand { sixth_bit: 1 << 5, ..MB };
 pub(super) const FXM: Operand = Operand::new(Kind::Unsigned, 12, 8);
 pub(super) const TO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
-pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16);
-pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26);
+pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16).in_words();
+pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26).in_words();
 
 /// Values of BO. The first two have room for a hint in their two low bits.
 pub(super) const BO_IF_CLEAR: i32 = 0b00100;
@@ -76,7 +85,11 @@ pub(super) const BO_HINT: i32 = 0b00011;
 
 impl Operand {
     const fn new(kind: Kind, shift: u8, bits: u8) -> Operand {
-        Operand { kind, shift, bits, reads: false, writes: false }
+        Operand { kind, shift, bits, step: 1, sixth_bit: 0, reads: false, writes: false }
+    }
+
+    const fn in_words(self) -> Operand {
+        Operand { step: 4, ..self }
     }
 
     const fn read(self) -> Operand {
@@ -95,9 +108,8 @@ impl Operand {
         matches!(self.kind, Kind::Signed | Kind::Upper | Kind::Offset | Kind::Displacement)
     }
 
-    /// What every value must be a multiple of.
     pub const fn step(self) -> i32 {
-        if matches!(self.kind, Kind::Displacement) { 4 } else { 1 }
+        self.step as i32
     }
 
     pub const fn range(self) -> RangeInclusive<i32> {
@@ -105,6 +117,7 @@ impl Operand {
         match self.kind {
             Kind::Upper => -half..=2 * half - 1,
             _ if self.is_signed() => -half..=half - self.step(),
+            _ if self.sixth_bit != 0 => 0..=63,
             _ => 0..=2 * half - 1,
         }
     }
@@ -116,18 +129,25 @@ impl Operand {
 
     /// The bits of the word that it takes up.
     pub const fn mask(self) -> u32 {
+        self.main_mask() | self.sixth_bit as u32
+    }
+
+    const fn main_mask(self) -> u32 {
         ((1 << self.bits) - self.step() as u32) << self.shift
     }
 
     /// `word` with `value` in this field.
     #[inline]
     pub const fn insert(self, word: u32, value: i32) -> u32 {
-        word & !self.mask() | (value as u32) << self.shift & self.mask()
+        word & !self.mask()
+            | (value as u32) << self.shift & self.main_mask()
+            | ((value as u32 >> 5 & 1) * self.sixth_bit as u32)
     }
 
     #[inline]
     pub const fn extract(self, word: u32) -> i32 {
-        let value = ((word & self.mask()) >> self.shift) as i32;
+        let value =
+            ((word & self.main_mask()) >> self.shift) as i32 | ((word & self.sixth_bit as u32 != 0) as i32) << 5;
         let unused = if self.is_signed() { 32 - self.bits } else { 0 };
         value << unused >> unused
     }

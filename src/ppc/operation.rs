@@ -1,7 +1,7 @@
 //! An instruction as a pipeline sees it.
 
 use super::branch::hint_bits;
-use super::operand::{BD, BO, BO_ALWAYS, BO_HINT, D, Operand, RA, RA_OR_0, RA_UPDATED, RB, RT, SI};
+use super::operand::{BD, BO, BO_ALWAYS, BO_HINT, Operand, RA, RA_UPDATED, RB, RT, SI};
 use super::resource::Resources;
 use super::row::Action;
 use super::{Inst, Opcode};
@@ -75,15 +75,15 @@ impl Operation {
 
     pub(super) fn of(inst: Inst, hints: HintEncoding) -> Operation {
         let (row, word, (mut reads, mut writes)) = (inst.opcode().row(), inst.encode(), inst.reads_and_writes());
-        let (work, base) = (work(inst), Reg::int(RA_OR_0.extract(word) as u8));
+        let work = work(inst);
         if work != Work::Special {
             // A comparison copies the sticky bit without waiting for it.
             reads = reads.without(Resources::SO);
         }
         let updates = updates(inst);
         let address = match row.action {
-            Action::Load(bytes) | Action::Store(bytes) if row.operands[1] == D => {
-                Some((base, D.extract(word) as i16, bytes))
+            Action::Load(bytes) | Action::Store(bytes) => {
+                inst.address().map(|(base, offset)| (Reg::int(base), offset, bytes))
             }
             _ => None,
         };

@@ -12,9 +12,15 @@ const XER: Resources = Resources::XER;
 const LR: Resources = Resources::LR;
 const CTR: Resources = Resources::CTR;
 
+const P8: Features = Features::POWER8;
+const P9: Features = Features::POWER9;
+const WIDE: Features = Features::DOUBLEWORD;
+
 const RC: u32 = 1;
 const LK: u32 = 1;
 const OE: u32 = 1 << 10;
+/// A comparison is of 64 bits.
+const L: u32 = 1 << 21;
 
 const fn op(primary: u32) -> u32 {
     primary << 26
@@ -26,6 +32,10 @@ const fn x(extended: u32) -> u32 {
 
 const fn xl(extended: u32) -> u32 {
     op(19) | extended << 1
+}
+
+const fn md(extended: u32) -> u32 {
+    op(30) | extended << 2
 }
 
 const fn single(extended: u32) -> u32 {
@@ -239,6 +249,75 @@ instructions! {
     Fctiwz("fctiwz", double(15), [FRT, FRB]).takes(Float);
     Fsel("fsel", double(23), [FRT, FRA, FRC, FRB]).takes(Float);
 
+    // 64 bits
+    Mulld("mulld", x(233), [RT, RA, RB]).needs(WIDE).takes(WideMultiply);
+    MulldoDot("mulldo.", x(233) | OE | RC, [RT, RA, RB]).needs(WIDE).overflows().records().takes(WideMultiply);
+    Mulhd("mulhd", x(73), [RT, RA, RB]).needs(WIDE).takes(WideMultiply);
+    Mulhdu("mulhdu", x(9), [RT, RA, RB]).needs(WIDE).takes(WideMultiply);
+    Divd("divd", x(489), [RT, RA, RB]).needs(WIDE).takes(WideDivide);
+    Divdu("divdu", x(457), [RT, RA, RB]).needs(WIDE).takes(WideDivide);
+    Cntlzd("cntlzd", x(58), [RA_OUT, RS]).needs(WIDE);
+    Extsw("extsw", x(986), [RA_OUT, RS]).needs(WIDE);
+    ExtswDot("extsw.", x(986) | RC, [RA_OUT, RS]).needs(WIDE).records();
+    Sld("sld", x(27), [RA_OUT, RS, RB]).needs(WIDE).takes(Rotate);
+    Srd("srd", x(539), [RA_OUT, RS, RB]).needs(WIDE).takes(Rotate);
+    Srad("srad", x(794), [RA_OUT, RS, RB]).needs(WIDE).writes(CA).takes(Rotate);
+    Sradi("sradi", x(826), [RA_OUT, RS, SH6]).needs(WIDE).writes(CA).takes(Rotate);
+    SradiDot("sradi.", x(826) | RC, [RA_OUT, RS, SH6]).needs(WIDE).writes(CA).records().takes(Rotate);
+    Rldicl("rldicl", md(0), [RA_OUT, RS, SH6, MB6]).needs(WIDE).takes(Rotate);
+    RldiclDot("rldicl.", md(0) | RC, [RA_OUT, RS, SH6, MB6]).needs(WIDE).records().takes(Rotate);
+    Rldicr("rldicr", md(1), [RA_OUT, RS, SH6, MB6]).needs(WIDE).takes(Rotate);
+    RldicrDot("rldicr.", md(1) | RC, [RA_OUT, RS, SH6, MB6]).needs(WIDE).records().takes(Rotate);
+    Rldic("rldic", md(2), [RA_OUT, RS, SH6, MB6]).needs(WIDE).takes(Rotate);
+    RldicDot("rldic.", md(2) | RC, [RA_OUT, RS, SH6, MB6]).needs(WIDE).records().takes(Rotate);
+    Rldimi("rldimi", md(3), [RA_IN_OUT, RS, SH6, MB6]).needs(WIDE).takes(Insert);
+    Rldcl("rldcl", md(4), [RA_OUT, RS, RB, MB6]).needs(WIDE).takes(Rotate);
+    Cmpd("cmpd", x(0) | L, [BF, RA, RB]).needs(WIDE).compares();
+    Cmpdi("cmpdi", op(11) | L, [BF, RA, SI]).needs(WIDE).compares();
+    Cmpld("cmpld", x(32) | L, [BF, RA, RB]).needs(WIDE).compares();
+    Cmpldi("cmpldi", op(10) | L, [BF, RA, UI]).needs(WIDE).compares();
+    Ld("ld", op(58), [RT, DS, RA_OR_0]).needs(WIDE).loads(8);
+    Ldx("ldx", x(21), [RT, RA_OR_0, RB]).needs(WIDE).loads(8);
+    Ldu("ldu", op(58) | 1, [RT, DS, RA_UPDATED]).needs(WIDE).loads(8);
+    Lwa("lwa", op(58) | 2, [RT, DS, RA_OR_0]).needs(WIDE).loads(4).takes(SignedLoad);
+    Lwax("lwax", x(341), [RT, RA_OR_0, RB]).needs(WIDE).loads(4).takes(SignedLoad);
+    Std("std", op(62), [RS, DS, RA_OR_0]).needs(WIDE).stores(8);
+    Stdx("stdx", x(149), [RS, RA_OR_0, RB]).needs(WIDE).stores(8);
+    Stdu("stdu", op(62) | 1, [RS, DS, RA_UPDATED]).needs(WIDE).stores(8);
+    Stdux("stdux", x(181), [RS, RA_UPDATED, RB]).needs(WIDE).stores(8);
+    Fcfid("fcfid", double(846), [FRT, FRB]).needs(WIDE).takes(Float);
+    Fctidz("fctidz", double(815), [FRT, FRB]).needs(WIDE).takes(Float);
+    Tdi("tdi", op(2), [TO, RA, SI]).needs(WIDE).traps();
+
+    // POWER8. The first 32 of its VSX registers hold the floating-point ones.
+    Isel("isel", x(15), [RT, RA_OR_0, RB, BC]).needs(P8);
+    Popcntw("popcntw", x(378), [RA_OUT, RS]).needs(P8);
+    Popcntd("popcntd", x(506), [RA_OUT, RS]).needs(P8);
+    Ldbrx("ldbrx", x(532), [RT, RA_OR_0, RB]).needs(P8).loads(8);
+    Stdbrx("stdbrx", x(660), [RS, RA_OR_0, RB]).needs(P8).stores(8);
+    Mtfprd("mtfprd", x(179), [FRT, RA]).needs(P8);
+    Mtfprwa("mtfprwa", x(211), [FRT, RA]).needs(P8);
+    Mtfprwz("mtfprwz", x(243), [FRT, RA]).needs(P8);
+    Mffprd("mffprd", x(51), [RA_OUT, FRS]).needs(P8);
+    Mffprwz("mffprwz", x(115), [RA_OUT, FRS]).needs(P8);
+    Fcfids("fcfids", single(846), [FRT, FRB]).needs(P8).takes(Float);
+    Fcfidu("fcfidu", double(974), [FRT, FRB]).needs(P8).takes(Float);
+    Fcfidus("fcfidus", single(974), [FRT, FRB]).needs(P8).takes(Float);
+    Friz("friz", double(424), [FRT, FRB]).needs(P8).takes(Float);
+    Frip("frip", double(456), [FRT, FRB]).needs(P8).takes(Float);
+    Frim("frim", double(488), [FRT, FRB]).needs(P8).takes(Float);
+    Fcpsgn("fcpsgn", double(8), [FRT, FRA, FRB]).needs(P8).takes(Float);
+
+    // POWER9
+    Modsw("modsw", x(779), [RT, RA, RB]).needs(P9).takes(Divide);
+    Moduw("moduw", x(267), [RT, RA, RB]).needs(P9).takes(Divide);
+    Modsd("modsd", x(777), [RT, RA, RB]).needs(P9).takes(WideDivide);
+    Modud("modud", x(265), [RT, RA, RB]).needs(P9).takes(WideDivide);
+    Cnttzw("cnttzw", x(538), [RA_OUT, RS]).needs(P9);
+    Cnttzd("cnttzd", x(570), [RA_OUT, RS]).needs(P9);
+    Extswsli("extswsli", x(890), [RA_OUT, RS, SH6]).needs(P9).takes(Rotate);
+    Mcrxrx("mcrxrx", x(576), [BF]).needs(P9).reads(CA).reads(Resources::OV).takes(Compare);
+
     // Branches and traps
     B("b", op(18), [LI]).branches();
     Bl("bl", op(18) | LK, [LI]).branches().writes(LR);
@@ -252,6 +331,12 @@ instructions! {
 }
 
 impl Opcode {
+    /// Whether this load or store can have `offset` as its displacement.
+    #[inline]
+    pub(super) fn takes_offset(self, offset: i32) -> bool {
+        self.row().operands[1].holds(offset)
+    }
+
     /// The record form with the same operands, if the table has it. That of `addi` sets the carry too.
     pub(super) fn recording(self) -> Option<Opcode> {
         use Opcode::*;
@@ -272,6 +357,11 @@ impl Opcode {
             Sraw => SrawDot,
             Srawi => SrawiDot,
             Rlwinm => RlwinmDot,
+            Extsw => ExtswDot,
+            Sradi => SradiDot,
+            Rldicl => RldiclDot,
+            Rldicr => RldicrDot,
+            Rldic => RldicDot,
             _ => return None,
         })
     }

@@ -147,8 +147,11 @@ impl<'a> Sheet<'a> {
             }
         } else if let Some(relocation) = relocation {
             let half = match relocation.kind {
+                RelocationKind::Higher16Adjusted => "@highera",
                 RelocationKind::High16Adjusted => "@ha",
                 RelocationKind::Low16 => "@l",
+                RelocationKind::RelativeHigh16 => "-here@ha",
+                RelocationKind::RelativeLow16 => "-here@l",
                 _ => "",
             };
             let name = self.name(relocation.symbol);

@@ -14,7 +14,9 @@ named! {
         Ppc7450 = "7450",
         /// The G5.
         Ppc970 = "970",
-        /// IBM's POWER9. It has a timing model, but no target runs on it.
+        /// IBM's POWER8. It has no timing model, and is scheduled as a POWER9.
+        Power8 = "power8",
+        /// IBM's POWER9.
         Power9 = "power9",
         /// Any x86 with SSE2.
         Sse2 = "sse2",
@@ -29,6 +31,12 @@ bitflags::bitflags! {
         const SQRT = 1;
         /// `mcrxr`, which POWER4 dropped.
         const MCRXR = 1 << 1;
+        /// PowerPC's 64-bit instructions.
+        const DOUBLEWORD = 1 << 2;
+        /// What came after the 970: `isel`, direct moves, `popcntw`, `friz`, VSX and so on.
+        const POWER8 = 1 << 3;
+        /// `modsw`, `cnttzw`, `mcrxrx` and so on.
+        const POWER9 = 1 << 4;
     }
 }
 
@@ -56,12 +64,17 @@ impl Cpu {
         const fn power_pc(features: Features, hints: HintEncoding, pipeline: Pipeline) -> CpuSpec {
             CpuSpec { features, hints, pipeline, is_modelled: true }
         }
+        const G5: Features = Features::SQRT.union(Features::DOUBLEWORD);
+        const P8: Features = G5.union(Features::POWER8);
         match self {
             Cpu::Ppc750 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_750) },
             Cpu::Ppc7400 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7400) },
             Cpu::Ppc7450 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7450) },
-            Cpu::Ppc970 => const { &power_pc(Features::SQRT, HintEncoding::AtBits, pipeline::PPC_970) },
-            Cpu::Power9 => const { &power_pc(Features::SQRT, HintEncoding::AtBits, pipeline::POWER9) },
+            Cpu::Ppc970 => const { &power_pc(G5, HintEncoding::AtBits, pipeline::PPC_970) },
+            Cpu::Power8 => {
+                const { &CpuSpec { is_modelled: false, ..power_pc(P8, HintEncoding::AtBits, pipeline::POWER9) } }
+            }
+            Cpu::Power9 => const { &power_pc(P8.union(Features::POWER9), HintEncoding::AtBits, pipeline::POWER9) },
             Cpu::Sse2 => &CpuSpec {
                 features: Features::SQRT,
                 hints: HintEncoding::None,

@@ -22,6 +22,10 @@ named! {
     pub enum Arch("target") {
         /// 32-bit big-endian PowerPC.
         Ppc32 = "ppc32",
+        /// 64-bit big-endian PowerPC.
+        Ppc64 = "ppc64",
+        /// 64-bit little-endian PowerPC.
+        Ppc64Le = "ppc64le",
         /// 32-bit x86 with SSE2.
         X86 = "x86",
         /// 64-bit x86.
@@ -36,6 +40,24 @@ pub enum Endian {
     Big,
     /// Least significant byte first.
     Little,
+}
+
+impl Endian {
+    #[inline]
+    pub(crate) const fn bytes_of(self, word: u32) -> [u8; 4] {
+        match self {
+            Endian::Big => word.to_be_bytes(),
+            Endian::Little => word.to_le_bytes(),
+        }
+    }
+
+    #[inline]
+    pub(crate) const fn word_of(self, bytes: [u8; 4]) -> u32 {
+        match self {
+            Endian::Big => u32::from_be_bytes(bytes),
+            Endian::Little => u32::from_le_bytes(bytes),
+        }
+    }
 }
 
 /// The machine that code is compiled for.
@@ -82,6 +104,8 @@ impl Arch {
     pub const fn abis(self) -> &'static [Abi] {
         match self {
             Arch::Ppc32 => &[Abi::SysV, Abi::Darwin],
+            Arch::Ppc64 => &[Abi::ElfV1, Abi::ElfV2],
+            Arch::Ppc64Le => &[Abi::ElfV2],
             Arch::X86 | Arch::X86_64 => &[Abi::SysV],
         }
     }
@@ -95,6 +119,8 @@ impl Arch {
     pub const fn cpus(self) -> &'static [Cpu] {
         match self {
             Arch::Ppc32 => &[Cpu::Ppc750, Cpu::Ppc7400, Cpu::Ppc7450, Cpu::Ppc970],
+            Arch::Ppc64 => &[Cpu::Ppc970, Cpu::Power8, Cpu::Power9],
+            Arch::Ppc64Le => &[Cpu::Power8, Cpu::Power9],
             Arch::X86 | Arch::X86_64 => &[Cpu::Sse2],
         }
     }
@@ -103,6 +129,10 @@ impl Arch {
 impl Target {
     /// 32-bit PowerPC on the 750.
     pub const PPC32: Target = Target::new(Arch::Ppc32);
+    /// 64-bit big-endian PowerPC on the 970, with ELFv1.
+    pub const PPC64: Target = Target::new(Arch::Ppc64);
+    /// 64-bit little-endian PowerPC on POWER8.
+    pub const PPC64LE: Target = Target::new(Arch::Ppc64Le);
     /// 32-bit x86.
     pub const X86: Target = Target::new(Arch::X86);
     /// 64-bit x86.
@@ -154,15 +184,15 @@ impl Target {
     pub const fn word_bytes(self) -> u32 {
         match self.arch {
             Arch::Ppc32 | Arch::X86 => 4,
-            Arch::X86_64 => 8,
+            Arch::Ppc64 | Arch::Ppc64Le | Arch::X86_64 => 8,
         }
     }
 
     /// The byte order of memory.
     pub const fn endian(self) -> Endian {
         match self.arch {
-            Arch::Ppc32 => Endian::Big,
-            Arch::X86 | Arch::X86_64 => Endian::Little,
+            Arch::Ppc32 | Arch::Ppc64 => Endian::Big,
+            Arch::Ppc64Le | Arch::X86 | Arch::X86_64 => Endian::Little,
         }
     }
 
@@ -179,7 +209,10 @@ impl Target {
 
     pub(crate) const fn traits(self) -> Traits {
         match self.arch {
-            Arch::Ppc32 => Traits { max_scale: 1, updates: true, counts: true, selects: false, steppers: 12 },
+            Arch::Ppc32 | Arch::Ppc64 | Arch::Ppc64Le => {
+                let selects = self.features().contains(Features::POWER8);
+                Traits { max_scale: 1, updates: true, counts: true, selects, steppers: 12 }
+            }
             Arch::X86 => Traits { max_scale: 8, updates: false, counts: false, selects: true, steppers: 3 },
             Arch::X86_64 => Traits { max_scale: 8, updates: false, counts: false, selects: true, steppers: 6 },
         }

@@ -29,11 +29,12 @@ pub use profile::{InstructionProfile, Passage, Stall};
 use self::core::{Core, Prepared};
 use self::profile::Ledger;
 use crate::ppc::Operation;
-use crate::target::Cpu;
+use crate::target::{Cpu, Endian};
 
 /// One CPU's pipeline, and what has gone through it. Its memory grows with the code, not with the run.
 pub struct Model {
     cpu: Cpu,
+    endian: Endian,
     core: Core,
     ledger: Ledger,
     /// By address and length.
@@ -52,6 +53,7 @@ impl Model {
         let (ledger, index, blocks, retired, pending, unknown) = Default::default();
         cpu.spec().is_modelled.then(|| Model {
             cpu,
+            endian: Endian::Big,
             core: Core::new(&cpu.spec().pipeline),
             ledger,
             index,
@@ -62,7 +64,13 @@ impl Model {
         })
     }
 
-    /// Runs the big-endian instructions `code`, which are at `address` and of which only the last may branch. That one
+    /// Makes it read code in this byte order, rather than big-endian.
+    #[must_use]
+    pub fn reading(self, endian: Endian) -> Model {
+        Model { endian, ..self }
+    }
+
+    /// Runs the instructions `code`, which are at `address` and of which only the last may branch. That one
     /// was taken unless the next call carries on after it. Code at one address is read only once, until
     /// [`code_changed`](Self::code_changed).
     pub fn execute(&mut self, address: u64, code: &[u8]) {
@@ -108,8 +116,8 @@ impl Model {
 
     #[cold]
     fn decode(&mut self, address: u64, len: usize, code: &[u8]) -> usize {
-        let spec = self.cpu.spec();
-        let words = code.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).zip((0..).step_by(4));
+        let (spec, endian) = (self.cpu.spec(), self.endian);
+        let words = code.as_chunks().0.iter().map(|&word| endian.word_of(word)).zip((0..).step_by(4));
         let block = words.map(|(word, offset)| {
             let operation = Operation::decode(word, spec.hints).unwrap_or_else(|| {
                 self.unknown += 1;

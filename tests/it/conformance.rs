@@ -29,6 +29,8 @@ macro_rules! targets {
 
 targets! {
     ppc32: Arch::Ppc32 => interpreted, compiled;
+    ppc64: Arch::Ppc64 => interpreted, compiled;
+    ppc64le: Arch::Ppc64Le => interpreted, compiled;
     x86: Arch::X86 => interpreted, compiled;
     x86_64: Arch::X86_64 => interpreted, compiled;
 }
@@ -58,12 +60,16 @@ targets! {
 /// On every CPU, at every level, with the peepholes on and off.
 fn compiled_on(engine: EngineKind, arch: Arch, programs: fn(Target) -> Vec<Program>) {
     let mut runners = Vec::new();
-    for &cpu in arch.cpus() {
-        let target = Target::new(arch).with_cpu(cpu).unwrap();
+    // The ABIs take turns.
+    for (&cpu, &abi) in arch.cpus().iter().zip(arch.abis().iter().cycle()) {
+        let target = Target::new(arch).with_cpu(cpu).unwrap().with_abi(abi).unwrap();
         for &level in OptLevel::ALL {
             for (flag, off) in [("", &[][..]), (" --no-peephole", Pass::PEEPHOLES)] {
                 let options = Options::new(level).without(off).checked();
-                runners.push((format!("with --cpu {cpu} -O{level}{flag}"), Runner::new(target, options).on(engine)));
+                runners.push((
+                    format!("with --cpu {cpu} --abi {abi} -O{level}{flag}"),
+                    Runner::new(target, options).on(engine),
+                ));
             }
         }
     }

@@ -41,7 +41,7 @@ fn cause(jit: &mut Jit, caller: FragmentId) -> Fault {
 /// The instructions of `id` as they now stand.
 fn text(jit: &Jit, id: FragmentId) -> Vec<u8> {
     let mut bytes = jit.code(id).unwrap().text().to_vec();
-    jit.read(jit.address(id).unwrap(), &mut bytes).unwrap();
+    jit.read(jit.start(id).unwrap(), &mut bytes).unwrap();
     bytes
 }
 

@@ -45,7 +45,7 @@ fn adder(target: Target, addend: i32) -> Code {
 }
 
 fn words(jit: &Jit, id: FragmentId) -> Vec<u32> {
-    let (start, len) = (jit.address(id).unwrap(), jit.code(id).unwrap().text().len() as u64);
+    let (start, len) = (jit.start(id).unwrap(), jit.code(id).unwrap().text().len() as u64);
     (start..start + len).step_by(4).map(|address| jit.load(address, Type::I32).unwrap().bits() as u32).collect()
 }
 

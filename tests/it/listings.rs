@@ -88,7 +88,7 @@ fn a_short_x86_loop_is_placed_within_one_cache_line() {
         // The loop's last instruction is the function's last short `jne`.
         let text = jit.code(id).unwrap().text();
         let branch = text.iter().rposition(|&byte| byte == 0x75).unwrap();
-        let end = jit.address(id).unwrap() + branch as u64 + 2;
+        let end = jit.start(id).unwrap() + branch as u64 + 2;
         end.wrapping_add_signed((text[branch + 1] as i8).into()) / 64 != (end - 1) / 64
     };
     assert!((0..40).any(|stores| crosses(stores, Options::default().without(&[Pass::Align]))));

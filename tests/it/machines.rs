@@ -15,6 +15,11 @@ impl Machine {
         Some(Machine { target, is_native: false })
     }
 
+    #[cfg(feature = "unicorn")]
+    pub fn darwin() -> Option<Machine> {
+        Machine::emulated(Target::PPC32.with_abi(ppcjit::target::Abi::Darwin).unwrap())
+    }
+
     /// Says that the test is skipped, on a host with no native engine.
     #[cfg(feature = "native")]
     pub fn native() -> Option<Machine> {
@@ -37,6 +42,9 @@ impl Machine {
 macro_rules! on_every_machine {
     ($($test:ident),+ $(,)?) => {
         on_every_machine!(@ "unicorn" ppc32 Machine::emulated(ppcjit::Target::PPC32), $($test)+);
+        on_every_machine!(@ "unicorn" darwin Machine::darwin(), $($test)+);
+        on_every_machine!(@ "unicorn" ppc64 Machine::emulated(ppcjit::Target::PPC64), $($test)+);
+        on_every_machine!(@ "unicorn" ppc64le Machine::emulated(ppcjit::Target::PPC64LE), $($test)+);
         on_every_machine!(@ "unicorn" x86 Machine::emulated(ppcjit::Target::X86), $($test)+);
         on_every_machine!(@ "unicorn" x86_64 Machine::emulated(ppcjit::Target::X86_64), $($test)+);
         on_every_machine!(@ "native" native Machine::native(), $($test)+);

@@ -78,7 +78,7 @@ impl<E: Encoder> Assembly<E> {
 
     /// The forms that `branch` may take.
     fn forms(&self, branch: Branch<E::Cond>) -> &'static [Form] {
-        let forms = if branch.cond.is_some() { E::BRANCH_FORMS } else { E::JUMP_FORMS };
+        let forms = E::forms(branch.cond.is_some(), self.target, &self.options);
         if branch.local {
             &forms[..1]
         } else if self.options.runs(Pass::ShortBranch) {

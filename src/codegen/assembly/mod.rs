@@ -29,6 +29,11 @@ pub(crate) trait Encoder: Sized {
     const BRANCH_FORMS: &'static [Form];
     const JUMP_FORMS: &'static [Form];
 
+    /// Those of the two lists that a function uses.
+    fn forms(is_conditional: bool, _: Target, _: &Options) -> &'static [Form] {
+        if is_conditional { Self::BRANCH_FORMS } else { Self::JUMP_FORMS }
+    }
+
     /// A direct call, to be relocated.
     fn call() -> Self::Inst;
 

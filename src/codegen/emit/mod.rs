@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use super::assembly::{Assembly, Label};
 use super::backend::Backend;
 use super::code::Note;
-use super::frame::{Area, Frame};
+use super::frame::Frame;
 use super::lower::{Action, Lowered};
 use super::regalloc::{Allocation, Move, Place};
 use super::vcode::{VBlock, VCode};
@@ -130,16 +130,17 @@ impl<'a, B: Backend> Emitter<'a, B> {
             Action::Machine(op) => B::emit(self, op, regs),
             Action::Enter => {}
             Action::Barrier => self.asm.fence(),
-            Action::LoadArg(offset) => B::load(self, regs[0], self.frame.offset(Area::Incoming, offset as i32), ty()),
+            Action::LoadArg(area, offset) => B::load(self, regs[0], self.frame.offset(area, offset as i32), ty()),
             Action::StoreArg(area, offset) => B::store(self, regs[0], self.frame.offset(area, offset as i32), ty()),
             Action::Call(id) => {
                 let callee = &self.function.callees[id];
                 let is_trace = callee.signature.convention == Convention::Trace;
-                match callee.name {
-                    _ if is_trace && B::call_trace(self, |out| out.jump_to(id)) => {}
-                    Some(_) if callee.usage.is_some() => self.asm.patchable_call(id),
-                    Some(_) => self.asm.call(id),
-                    None => B::call_indirect(self, B::call_register(self.asm.target())),
+                if !(is_trace && B::call_trace(self, |out| out.jump_to(id))) {
+                    match self.prepare_call(id) {
+                        None if callee.usage.is_some() => self.asm.patchable_call(id),
+                        None => self.asm.call(id),
+                        Some(address) => B::call_indirect(self, address),
+                    }
                 }
                 if !callee.returns {
                     B::trap(self, Trap::Explicit);
@@ -169,10 +170,21 @@ impl<'a, B: Backend> Emitter<'a, B> {
     }
 
     fn jump_to(&mut self, callee: CalleeId) {
-        match self.function.callees[callee].name {
-            Some(_) => self.asm.tail_call(callee),
-            None => B::jump_indirect(self, B::call_register(self.asm.target())),
+        match self.prepare_call(callee) {
+            None => self.asm.tail_call(callee),
+            Some(address) => B::jump_indirect(self, address),
         }
+    }
+
+    /// Gives the register with the callee's address, if it has no name.
+    fn prepare_call(&mut self, callee: CalleeId) -> Option<Reg> {
+        let (callee, target) = (&self.function.callees[callee], self.asm.target());
+        let address = callee.name.is_none().then(|| B::call_register(target));
+        if !callee.variadic {
+            return address;
+        }
+        let floats = callee.signature.params.iter().filter(|ty| !ty.is_int()).count();
+        B::announce_floats(self, floats.min(target.abi_spec().float_args.len()) as u32, address)
     }
 
     #[inline]

@@ -1,13 +1,14 @@
 //! Arguments and results, coming in and going out.
 
 use alloc::format;
+use core::ops::Range;
 
 use super::{Action, Lowering, Refusal};
 use crate::codegen::backend::Backend;
 use crate::codegen::convention::{Location, Placer, stack_area};
 use crate::codegen::frame::Area;
-use crate::codegen::vcode::{Clobbers, Operand, Role};
-use crate::lir::{Convention, Function, Op, Value};
+use crate::codegen::vcode::{Clobbers, Operand, Role, VReg};
+use crate::lir::{CalleeId, Convention, Function, Op, Type, Value};
 
 impl<B: Backend> Lowering<'_, B> {
     /// Stack arguments are read at once, so that a tail call is free to overwrite them.
@@ -22,7 +23,7 @@ impl<B: Backend> Lowering<'_, B> {
         self.finish_inst(Action::Enter, first, Clobbers::None);
         for (param, location) in self.locate(self.function.params(Function::ENTRY), own.clone()) {
             if let (Location::Stack(offset), Some(vreg)) = (location, self.out.vregs[param]) {
-                self.push_action(Action::LoadArg(offset), &[Operand { vreg, role: Role::Def }]);
+                self.push_action(Action::LoadArg(Area::Incoming, offset), &[Operand { vreg, role: Role::Def }]);
             }
         }
     }
@@ -31,8 +32,9 @@ impl<B: Backend> Lowering<'_, B> {
         let (function, call) = (self.function, self.value);
         let callee = function.insts[call].callee();
         let signature = &function.callees[callee].signature;
-        let (first, _) = self.pass_arguments(Area::Outgoing, signature.convention);
-        self.out.needs.outgoing_bytes = self.out.needs.outgoing_bytes.max(Some(stack_area(self.target, signature)));
+        let (first, needed) = self.pass_arguments(Area::Outgoing, signature.convention);
+        let area = needed.max(stack_area(self.target, signature));
+        self.out.needs.outgoing_bytes = self.out.needs.outgoing_bytes.max(Some(area));
 
         // A part that nothing uses may be gone, so each is found by its number.
         let after = (call.0 + 1..).map(Value).filter(|&value| !function.insts[value].op.is_floating());
@@ -50,9 +52,25 @@ impl<B: Backend> Lowering<'_, B> {
     }
 
     pub(super) fn lower_return(&mut self) {
-        let first = self.out.code.operands.len();
-        self.fix_registers(self.function.operands(self.value), Placer::results(self.target));
+        let (function, mut placer) = (self.function, Placer::results(self.target));
+        for &result in function.operands(self.value) {
+            self.pass(result, &mut placer, Area::Incoming, function.signature.convention == Convention::C);
+        }
+        let first = self.take_passed();
         self.finish_inst(Action::Return, first, Clobbers::None);
+    }
+
+    /// Where there is a TOC, a variadic callee may change r2 and need homes that this function was not given. So it is
+    /// called, and its result stays where it is.
+    pub(super) fn lower_tail_call(&mut self, callee: CalleeId) -> Result<(), Refusal> {
+        if !self.function.callees[callee].variadic || self.target.abi_spec().toc_slot.is_none() {
+            return self.lower_departure(Action::TailCall(callee));
+        }
+        let (first, needed) = self.pass_arguments(Area::Outgoing, Convention::C);
+        self.out.needs.outgoing_bytes = self.out.needs.outgoing_bytes.max(Some(needed));
+        self.finish_inst(Action::Call(callee), first, Clobbers::Call);
+        self.push_action(Action::Return, &[]);
+        Ok(())
     }
 
     /// A tail call or an exit. Its stack arguments take the place of this function's own.
@@ -74,34 +92,62 @@ impl<B: Backend> Lowering<'_, B> {
     fn pass_arguments(&mut self, area: Area, convention: Convention) -> (usize, u32) {
         let function = self.function;
         let inst = &function.insts[self.value];
+        let callee = matches!(inst.op, Op::Call | Op::TailCall).then(|| &function.callees[inst.callee()]);
         // An address or a table's index comes before the arguments.
-        let has_selector = match inst.op {
-            Op::Exit => false,
-            Op::ExitTable => true,
-            _ => function.callees[inst.callee()].name.is_none(),
-        };
+        let has_selector = callee.map_or(inst.op == Op::ExitTable, |callee| callee.name.is_none());
         let (selector, args) = function.operands(self.value).split_at(has_selector.into());
+        let is_variadic = callee.is_some_and(|callee| callee.variadic);
+        let may_be_c = convention == Convention::C && callee.is_some();
         let mut placer = Placer::args(self.target, convention);
+        if is_variadic {
+            placer = placer.with_homes();
+        }
         for &arg in args {
-            if let Location::Stack(offset) = placer.place(function.type_of(arg)) {
-                let vreg = self.vreg(arg);
-                self.push_action(Action::StoreArg(area, offset), &[vreg.used()]);
+            let (vreg, location) = self.pass(arg, &mut placer, area, may_be_c);
+            if let (true, Type::F64, Location::Reg(_), Some(end)) =
+                (is_variadic, function.type_of(arg), location, placer.home_end())
+            {
+                self.pass_as_words(vreg, area, end - Type::F64.bytes()..end);
             }
         }
-        let first = self.out.code.operands.len();
-        self.fix_registers(args, Placer::args(self.target, convention));
+        let first = self.take_passed();
         for &selector in selector {
             self.add_operand(selector, Role::UseFixed(B::call_register(self.target)));
         }
-        (first, placer.stack_bytes())
+        // Our own functions leave their homes alone.
+        (first, if callee.is_some() { placer.stack_bytes() } else { placer.overflow_bytes() })
     }
 
-    fn fix_registers(&mut self, values: &[Value], placer: Placer) {
-        for (value, location) in self.locate(values.iter().copied(), placer) {
-            if let Location::Reg(reg) = location {
-                self.add_operand(value, Role::UseFixed(reg));
-            }
+    /// Stores `value`, or notes the register that it must be in.
+    #[inline]
+    fn pass(&mut self, value: Value, placer: &mut Placer, area: Area, may_be_c: bool) -> (VReg, Location) {
+        let extends = may_be_c && self.target.abi_spec().extends_ints && self.function.type_of(value) == Type::I32;
+        let vreg = if extends { B::extend(self, value) } else { self.vreg(value) };
+        let location = placer.place(self.out.code.vregs[vreg].ty);
+        match location {
+            Location::Reg(reg) => self.out.passed.push(vreg.in_role(Role::UseFixed(reg))),
+            Location::Stack(offset) => self.push_action(Action::StoreArg(area, offset), &[vreg.used()]),
         }
+        (vreg, location)
+    }
+
+    /// A variadic callee looks for a double in its `home`, or in the integer registers that stand for that.
+    fn pass_as_words(&mut self, double: VReg, area: Area, home: Range<u32>) {
+        let (abi, word) = (self.target.abi_spec(), self.target.word_bytes());
+        self.push_action(Action::StoreArg(area, home.start), &[double.used()]);
+        for offset in home.step_by(word as usize) {
+            let Some(&reg) = abi.int_args.get(((offset - abi.first_stack_arg) / word) as usize) else { break };
+            let bits = self.temp(Type::pointer(self.target));
+            self.push_action(Action::LoadArg(area, offset), &[bits.defined()]);
+            self.out.passed.push(bits.in_role(Role::UseFixed(reg)));
+        }
+    }
+
+    /// Adds the operands for what is passed in registers, and gives the first.
+    fn take_passed(&mut self) -> usize {
+        let first = self.out.code.operands.len();
+        self.out.code.operands.append(&mut self.out.passed);
+        first
     }
 }
 

@@ -14,7 +14,7 @@ impl<B: Backend> Lowering<'_, B> {
         match inst.op {
             Op::Return => self.lower_return(),
             Op::Exit | Op::ExitTable => self.lower_departure(Action::Exit(inst.imm as u32))?,
-            Op::TailCall => self.lower_departure(Action::TailCall(inst.callee()))?,
+            Op::TailCall => self.lower_tail_call(inst.callee())?,
             Op::Trap => self.push_action(Action::Trap, &[]),
             Op::Switch => self.lower_switch(edges),
             Op::Jump => {

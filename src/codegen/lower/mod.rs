@@ -35,7 +35,7 @@ pub(crate) enum Action<B: Backend> {
     /// Defines the arguments that came in registers.
     Enter,
     Barrier,
-    LoadArg(u32),
+    LoadArg(Area, u32),
     StoreArg(Area, u32),
     Call(CalleeId),
     TailCall(CalleeId),
@@ -72,6 +72,8 @@ pub(crate) struct Lowered<B: Backend> {
     constants: HashMap<(Type, u128), VReg>,
     /// By target, the last edge that a switch made to it.
     switch_edges: IdVec<VBlock, usize>,
+    /// The operands of the call or return being lowered, while it still pushes other instructions.
+    passed: Vec<Operand>,
 }
 
 impl<B: Backend> Default for Lowered<B> {
@@ -87,6 +89,7 @@ impl<B: Backend> Default for Lowered<B> {
             counters: IdVec::default(),
             constants: HashMap::default(),
             switch_edges: IdVec::default(),
+            passed: Vec::new(),
         }
     }
 }

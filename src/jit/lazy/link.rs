@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use super::{Global, helpers};
 use crate::codegen::code::Code;
+use crate::jit::entry::Entry;
 use crate::jit::fragment::Caller;
 use crate::jit::{CodeCache, CodeSpace, FragmentId, InstallError};
 use crate::lir::{GlobalUse, Signature};
@@ -14,11 +15,11 @@ use crate::runtime::Fault;
 const MAX_DEOPTIMISATIONS: u32 = 8;
 
 impl<Space: CodeSpace> CodeCache<Space> {
-    /// Links the use of a global that jumped to the handler with `key`. Gives the address for the handler to jump to,
+    /// Links the use of a global that jumped to the handler with `key`. Gives the function for the handler to jump to,
     /// with the arguments and the return address as they were.
     ///
-    /// A put always comes to the handler, which must do it with [`put_global`](Self::put_global). The code at its
-    /// address only returns.
+    /// A put always comes to the handler, which must do it with [`put_global`](Self::put_global). The function
+    /// that it is given only returns.
     pub fn link_global(&mut self, key: u64) -> Result<u64, Fault> {
         let found = self.locate(key).and_then(|site| {
             let fragment = &self.fragments[site.fragment];
@@ -36,7 +37,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             } else if self.fragments.get(site.0).is_some() {
                 self.globals.all[index].settled.insert(site);
             }
-            return Ok(reader);
+            return Ok(reader.pointer);
         }
 
         let entry = self.entry(index, &called)?;
@@ -47,26 +48,27 @@ impl<Space: CodeSpace> CodeCache<Space> {
             // With no room for a relay, the handler goes on serving the site.
             self.patch_site(index, site, relay, |global| global.settled.insert(site));
         }
-        Ok(entry)
+        Ok(entry.pointer)
     }
 
-    fn patch_site(&mut self, index: usize, site: Caller, address: u64, record: impl FnOnce(&mut Global) -> bool) {
+    fn patch_site(&mut self, index: usize, site: Caller, entry: Entry, record: impl FnOnce(&mut Global) -> bool) {
         // Making a helper may have reclaimed a freed caller that had left by a tail call.
         let Some(caller) = self.fragments.get(site.0) else { return };
         let global = &mut self.globals.all[index];
-        tracing::debug!(global = &*global.name, caller = caller.code.name(), address, "patch");
-        caller.route_calls(&mut self.space, site.1, address, true);
+        tracing::debug!(global = &*global.name, caller = caller.code.name(), address = entry.pointer, "patch");
+        caller.route_calls(&mut self.space, site.1, entry);
         record(global);
     }
 
     /// Where a call with the signature `called` enters the function that a global holds.
-    fn entry(&mut self, index: usize, called: &Signature) -> Result<u64, Fault> {
+    fn entry(&mut self, index: usize, called: &Signature) -> Result<Entry, Fault> {
         let Global { ref name, word, .. } = self.globals.all[index];
-        let installed = self.locate(word).filter(|site| site.offset == 0).and_then(|site| self.code(site.fragment));
-        let defined = installed.map(Code::signature).or_else(|| self.globals.outside.get(&word));
-        let defined = defined.ok_or_else(|| Fault::NotAFunction(name.clone()))?;
+        let installed = self.pointee(word).and_then(|(id, _)| self.fragment(id).ok());
+        let installed = installed.map(|fragment| (fragment.entry(), &fragment.code.signature));
+        let outside = || Some((Entry::outside(self.target, word), self.globals.outside.get(&word)?));
+        let (entry, defined) = installed.or_else(outside).ok_or_else(|| Fault::NotAFunction(name.clone()))?;
         if defined == called {
-            return Ok(word);
+            return Ok(entry);
         }
         if let Some(adapter) = self.globals.adapters.get(&word).and_then(|adapters| self.among(adapters, called)) {
             return Ok(adapter);
@@ -74,35 +76,35 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let missing = Vec::from_iter(self.globals.defaults.missing(called, defined)?);
         let adapter = self.add_helper(helpers::adapter(name, called, word, defined, &missing, self.target)?)?;
         self.globals.adapters.entry(word).or_default().push(adapter);
-        Ok(self.fragments[adapter].address)
+        Ok(self.fragments[adapter].entry())
     }
 
-    fn relay(&mut self, index: usize, called: &Signature) -> Result<u64, Fault> {
+    fn relay(&mut self, index: usize, called: &Signature) -> Result<Entry, Fault> {
         let global = &self.globals.all[index];
         if let Some(relay) = self.among(&global.relays, called) {
             return Ok(relay);
         }
         let relay = self.add_helper(helpers::relay(&global.name, called, self.target))?;
         self.globals.all[index].relays.push(relay);
-        Ok(self.fragments[relay].address)
+        Ok(self.fragments[relay].entry())
     }
 
-    fn reader(&mut self, index: usize) -> Result<u64, Fault> {
+    fn reader(&mut self, index: usize) -> Result<Entry, Fault> {
         let global = &self.globals.all[index];
         if let Some([_, reader]) = global.reader {
-            return Ok(self.fragments[reader].address);
+            return Ok(self.fragments[reader].entry());
         }
         let copy = self.add_helper(helpers::copy(&global.name, global.word, self.target))?;
         let code = helpers::reader(&self.globals.all[index].name, self.fragments[copy].address, self.target);
         let reader = code.and_then(|code| self.add_helper(code)).inspect_err(|_| self.retire(&[copy]))?;
         self.globals.all[index].reader = Some([copy, reader]);
-        Ok(self.fragments[reader].address)
+        Ok(self.fragments[reader].entry())
     }
 
-    /// The address of the one of `helpers` that takes calls with the signature `called`.
-    fn among(&self, helpers: &[FragmentId], called: &Signature) -> Option<u64> {
+    /// The one of `helpers` that takes calls with the signature `called`.
+    fn among(&self, helpers: &[FragmentId], called: &Signature) -> Option<Entry> {
         let mut helpers = helpers.iter().map(|&id| &self.fragments[id]);
-        helpers.find(|helper| helper.code.signature == *called).map(|helper| helper.address)
+        helpers.find(|helper| helper.code.signature == *called).map(|helper| helper.entry())
     }
 
     fn add_helper(&mut self, code: Code) -> Result<FragmentId, Fault> {

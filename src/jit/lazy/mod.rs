@@ -17,6 +17,7 @@ use hashbrown::HashMap;
 
 #[cfg(feature = "jit")]
 pub(super) use self::host::NotAFunction;
+use super::entry::Entry;
 use super::fragment::{Caller, Fragment};
 use super::space::{encode_pointer, patch};
 use super::{CodeCache, CodeSpace, FragmentId};
@@ -105,7 +106,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
 
     /// Empties the globals that hold a function that is being freed, and frees the helpers that only it needed.
     pub(super) fn release_globals(&mut self, id: FragmentId) {
-        let address = self.fragments[id].address;
+        let address = self.fragments[id].pointer();
         while let Some(&(_, index)) = self.globals.holders.range((address, 0)..=(address, usize::MAX)).next() {
             self.put(index, 0);
         }
@@ -155,7 +156,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
 
     fn unlink_sites(&mut self, sites: impl IntoIterator<Item = Caller>) {
         for (id, callee) in sites {
-            self.fragments[id].route_calls(&mut self.space, callee, self.handler, false);
+            self.fragments[id].route_calls(&mut self.space, callee, Entry::through(self.handler));
         }
     }
 

@@ -97,7 +97,13 @@ impl<'o, 'a> Reader<'o, 'a> {
             let plural = if needed == 1 { "" } else { "s" };
             return Err(problem!(name, "`{name}{signature}` takes {needed} argument{plural}, but is given {given}"));
         }
-        let declare = || self.builder.declare(Callee::named(symbol, signature));
+        let declare = || {
+            self.builder.declare(if let Called::Extern(callee) = called {
+                callee.clone()
+            } else {
+                Callee::named(symbol, signature)
+            })
+        };
         Ok((*self.callees.entry(name).or_insert_with(declare), args))
     }
 

@@ -184,7 +184,7 @@ impl<'a> Outline<'a> {
             Some(_) => {}
             None => {
                 self.extern_indices.insert(name, self.externs.len());
-                self.externs.push(Callee::named(name, signature));
+                self.externs.push(Callee::named(name, signature).variadic());
             }
         }
         Ok(())

@@ -320,7 +320,7 @@ impl Engine for Emulator {
         if let Some(mut tally) =
             self.tally.as_ref().map(|tally| tally.borrow_mut()).filter(|tally| tally.model.is_none())
         {
-            tally.model = Model::new(self.target.cpu());
+            tally.model = Model::new(self.target.cpu()).map(|model| model.reading(self.target.endian()));
         }
         Ok(())
     }

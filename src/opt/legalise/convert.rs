@@ -9,8 +9,9 @@ const TWO_TO_THE_52: u32 = 0x4330_0000;
 pub(super) fn expand(e: &mut Emitter<'_>, op: Op, x: Value) -> Value {
     let signed = if op == Op::UToF32 { Op::ToF32 } else { Op::ToF64 };
     match (op, e.type_of(x)) {
+        (Op::ToF32, Type::I64) => through_double(e, x),
         (_, Type::I64) => from_unsigned_64(e, signed, x),
-        (Op::UToF32 | Op::UToF64, _) if e.target.word_bytes() == 8 => {
+        (Op::UToF64, _) if e.target.word_bytes() == 8 => {
             let wide = e.unary(Op::UToI64, x);
             e.unary(signed, wide)
         }
@@ -43,4 +44,18 @@ fn from_unsigned_64(e: &mut Emitter<'_>, signed: Op, x: Value) -> Value {
     let converted = e.unary(signed, fitting);
     let doubled = e.binary(Op::Add, converted, converted);
     e.select(is_large, doubled, converted)
+}
+
+/// Rounding twice could go wrong, so the bits of a large `x` that a double would lose are first gathered into one.
+fn through_double(e: &mut Emitter<'_>, x: Value) -> Value {
+    const LOST: i64 = 0x7ff;
+    let lost = e.with_int(Op::And, x, LOST);
+    let carried = e.with_int(Op::Add, lost, LOST);
+    let marked = e.binary(Op::Or, x, carried);
+    let sticky = e.with_int(Op::And, marked, !LOST);
+    let centred = e.with_int(Op::Add, x, 1_i64 << 53);
+    let is_exact = e.with_int(Op::LtU, centred, 1_i64 << 54);
+    let fitting = e.select(is_exact, x, sticky);
+    let double = e.unary(Op::ToF64, fitting);
+    e.unary(Op::ToF32, double)
 }

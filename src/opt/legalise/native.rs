@@ -1,24 +1,26 @@
 //! What each back end lowers by itself.
 
 use crate::lir::{Op, Type};
-use crate::target::{Arch, Features, Target};
+use crate::target::{Features, Target};
 
 /// Whether the back end for `target` lowers `op` on `ty`. Legalisation expands whatever it does not.
 #[inline]
 pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
-    let x86 = matches!(target.arch(), Arch::X86 | Arch::X86_64);
+    let (x86, has) = (!target.arch().is_power_pc(), |features| target.features().contains(features));
     match op {
         _ if ty == Type::F32x4 => target.abi_spec().has_vectors,
         Op::DivNoTrap | Op::DivUNoTrap | Op::RemNoTrap | Op::RemUNoTrap => false,
         Op::Min | Op::Max if !ty.is_int() => x86,
-        Op::Min | Op::Max | Op::MinU | Op::MaxU | Op::Carry | Op::CountOnes => false,
-        Op::Floor | Op::Ceil | Op::Trunc | Op::Nearest | Op::CopySign => false,
+        Op::Min | Op::Max | Op::MinU | Op::MaxU | Op::Carry | Op::Nearest => false,
+        Op::CountOnes | Op::Floor | Op::Ceil | Op::Trunc | Op::CopySign => has(Features::POWER8),
         Op::SaturateI32 | Op::SaturateU32 | Op::SaturateI64 | Op::SaturateU64 => false,
         Op::Abs => !ty.is_int(),
-        Op::Rem | Op::RemU | Op::RotateRight | Op::TrailingZeros => x86,
-        Op::ToF32 | Op::ToF64 => !ty.is_int() || x86,
-        Op::UToF32 | Op::UToF64 => false,
-        Op::Sqrt => target.features().contains(Features::SQRT),
+        Op::RotateRight => x86,
+        Op::Rem | Op::RemU | Op::TrailingZeros => x86 || has(Features::POWER9),
+        Op::ToF32 => !ty.is_int() || x86 || has(Features::POWER8),
+        Op::ToF64 => !ty.is_int() || x86 || has(Features::DOUBLEWORD),
+        Op::UToF32 | Op::UToF64 => has(Features::POWER8),
+        Op::Sqrt => has(Features::SQRT),
         _ => true,
     }
 }
@@ -26,5 +28,5 @@ pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
 /// Whether the back end has a better way than shifts to divide a signed integer by a positive power of two: `srawi`
 /// leaves the rounding in the carry, for `addze`.
 pub(in crate::opt) fn divides_by_shifting(target: Target) -> bool {
-    target.arch() == Arch::Ppc32
+    target.arch().is_power_pc()
 }

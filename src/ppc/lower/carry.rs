@@ -1,12 +1,13 @@
 //! `carry`: comparisons as numbers, masks and selects, with neither a branch nor the CR.
 
-use super::Cx;
 use super::flag::{Flag, Test};
+use super::{Cx, rotate};
 use crate::codegen::vcode::VReg;
-use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::lir::{Inst, Op, Shape, Value};
 use crate::options::Pass;
 use crate::ppc::Opcode;
 use crate::ppc::op::{fits_signed, fits_unsigned};
+use crate::target::Features;
 
 /// Lowers `inst` if one of the rules fits it.
 pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) -> bool {
@@ -18,7 +19,8 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) -> bool {
         Op::Add => add(cx, x, y).or_else(|| add(cx, y, x)),
         Op::Sub => subtract(cx, x, y),
         Op::Neg => negate(cx, x),
-        Op::Select => magnitude(cx, inst).or_else(|| select(cx, inst)),
+        // `isel` is shorter.
+        Op::Select if !cx.has(Features::POWER8) => magnitude(cx, inst).or_else(|| select(cx, inst)),
         op if op.shape() == Shape::Compare => number(cx, inst).or_else(|| signed_at_least(cx, inst)),
         _ => None,
     };
@@ -35,7 +37,7 @@ fn fused(cx: &Cx<'_>, value: Value) -> Option<Test> {
 }
 
 fn mask(cx: &mut Cx<'_>, test: Test, truth: bool) -> VReg {
-    let mask = cx.temp(Type::I32);
+    let mask = cx.whole_temp();
     test.mask(cx, mask, truth);
     mask
 }
@@ -55,7 +57,7 @@ fn number(cx: &mut Cx<'_>, inst: &Inst) -> Done {
         }
         Flag::Bit(x, bit) => {
             let x = if truth { x } else { cx.step(Opcode::Nor, &[x, x], &[]) };
-            cx.finish(Opcode::Rlwinm, &[x], &[(32 - bit) % 32, 31, 31]);
+            rotate::finish_with_bit(cx, x, bit);
         }
     }
     Some("a comparison without the CR")
@@ -64,11 +66,12 @@ fn number(cx: &mut Cx<'_>, inst: &Inst) -> Done {
 /// The unsigned answer, less 1 if `x` is negative, plus 1 if `y` is.
 fn signed_at_least(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     let [x, y] = match inst.op {
+        _ if cx.target.word_bytes() == 8 => return None,
         Op::Ge => [inst.args[0], inst.args[1]],
         Op::Le => [inst.args[1], inst.args[0]],
         _ => return None,
     }
-    .map(|value| cx.vreg(value));
+    .map(|value| cx.reg(value));
     let signs = [cx.step(Opcode::Srawi, &[x], &[31]), cx.step(Opcode::Rlwinm, &[y], &[1, 31, 31])];
     cx.step(Opcode::Subfc, &[y, x], &[]);
     cx.finish(Opcode::Adde, &signs, &[]);
@@ -78,16 +81,16 @@ fn signed_at_least(cx: &mut Cx<'_>, inst: &Inst) -> Done {
 fn add(cx: &mut Cx<'_>, x: Value, comparison: Value) -> Done {
     let test = fused(cx, comparison).filter(|test| test.uses_carry())?;
     if !test.can_raise(true) {
-        let from = [mask(cx, test, true), cx.vreg(x)];
+        let from = [mask(cx, test, true), cx.reg(x)];
         cx.finish(Opcode::Subf, &from, &[]);
         return Some("adds a comparison by subtracting its mask");
     }
     test.raise(cx, true);
     if let Some(sum) = cx.fusable(x, Op::Add).filter(|sum| cx.word(sum.args[1]).is_none()) {
-        let from = [cx.vreg(sum.args[0]), cx.vreg(sum.args[1])];
+        let from = [cx.reg(sum.args[0]), cx.reg(sum.args[1])];
         cx.finish(Opcode::Adde, &from, &[]);
     } else {
-        let x = cx.vreg(x);
+        let x = cx.reg(x);
         cx.finish(Opcode::Addze, &[x], &[]);
     }
     Some("adds a comparison as the carry")
@@ -97,10 +100,10 @@ fn subtract(cx: &mut Cx<'_>, x: Value, comparison: Value) -> Done {
     let test = fused(cx, comparison).filter(|test| test.uses_carry() && test.can_raise(false))?;
     test.raise(cx, false);
     if let Some(difference) = cx.fusable(x, Op::Sub) {
-        let from = [cx.vreg(difference.args[1]), cx.vreg(difference.args[0])];
+        let from = [cx.reg(difference.args[1]), cx.reg(difference.args[0])];
         cx.finish(Opcode::Subfe, &from, &[]);
     } else {
-        let x = cx.vreg(x);
+        let x = cx.reg(x);
         cx.finish(Opcode::Addme, &[x], &[]);
     }
     Some("subtracts a comparison as the borrow")
@@ -128,7 +131,7 @@ fn by_sign(cx: &Cx<'_>, select: &Inst) -> Option<[Value; 3]> {
 fn magnitude(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     let [x, below, above] = by_sign(cx, inst)?;
     cx.fusable(below, Op::Neg).filter(|negation| negation.args[0] == x && above == x)?;
-    let (sign, x) = (mask(cx, Test::negative(x, true), true), cx.vreg(x));
+    let (sign, x) = (mask(cx, Test::negative(cx, x, true), true), cx.reg(x));
     let flipped = cx.step(Opcode::Xor, &[x, sign], &[]);
     cx.finish(Opcode::Subf, &[sign, flipped], &[]);
     Some("a magnitude without a branch")
@@ -140,7 +143,7 @@ fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     let (test, mut a, mut b) = match by_sign(cx, inst) {
         // Between `x` and zero, it makes no odds which way zero itself goes.
         Some([x, a, b]) if (a, cx.word(b)) == (x, Some(0)) || (b, cx.word(a)) == (x, Some(0)) => {
-            (Test::negative(x, true), a, b)
+            (Test::negative(cx, x, true), a, b)
         }
         _ => (Test::of(cx, inst.args[0])?, inst.args[1], inst.args[2]),
     };
@@ -164,7 +167,7 @@ fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     match cx.word(other) {
         Some(k) if opcode == Opcode::And && fits_unsigned(k) => cx.finish(Opcode::AndiDot, &[mask], &[k]),
         _ => {
-            let other = cx.vreg(other);
+            let other = cx.reg(other);
             cx.finish(opcode, &[other, mask], &[]);
         }
     }

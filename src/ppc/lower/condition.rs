@@ -1,64 +1,42 @@
-//! Comparisons and overflow checks. A condition is computed into cr0 right before each use.
+//! Comparisons and selects. A condition is computed into cr0 right before each use.
 
-use super::{Cx, integer, rotate};
+use super::width::Upper;
+use super::{Cx, rotate, sized};
 use crate::codegen::vcode::VReg;
-use crate::lir::{Inst, Op, Shape, Type, Value};
-use crate::options::Pass;
-use crate::ppc::op::{Imms, PpcOp, fits_signed, fits_unsigned, unsigned_halves};
+use crate::lir::{Inst, Op, Shape, Value};
+use crate::ppc::op::{Imms, PpcOp, fits_signed, fits_unsigned};
 use crate::ppc::{Cond, CrBit, Opcode};
+use crate::target::Features;
 
-const fn cr0(bit: CrBit, sense: bool) -> Cond {
+pub(super) const fn cr0(bit: CrBit, sense: bool) -> Cond {
     Cond::new(0, bit, sense)
 }
 
-pub(in crate::ppc) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
-    if let Some(cond) = add_constant(cx, inst) {
-        return cond;
-    }
-    let [x, y, _] = inst.args;
-    match inst.op {
-        Op::AddOverflow => integer::binary(cx, Opcode::AddoDot, x, y),
-        Op::SubOverflow => integer::binary(cx, Opcode::SubfoDot, y, x),
-        Op::MulOverflow => integer::binary(cx, Opcode::MullwoDot, x, y),
-        _ => return condition(cx, x),
-    }
-    Cond::OVERFLOW
-}
-
-/// `overflow`: adding a constant has overflowed if the sum moved the wrong way, which has no false alarms to check for.
-/// It is as short as `addo.` unless the constant has a register anyway, or the sum could have replaced `x` in its own.
-fn add_constant(cx: &mut Cx<'_>, inst: &Inst) -> Option<Cond> {
-    let [x, y, _] = inst.args;
-    let (x, y) = if inst.op == Op::AddOverflow && cx.word(x).is_some() { (y, x) } else { (x, y) };
-    let addend = match inst.op {
-        _ if !cx.options.runs(Pass::Overflow) => return None,
-        Op::AddOverflow => cx.word(y)?,
-        Op::SubOverflow => cx.word(y)?.checked_neg()?,
-        _ => return None,
-    };
-    if !fits_signed(addend) || cx.in_loop() || cx.is_shared(y) || !cx.is_shared(x) {
-        return None;
-    }
-    let (sum, x) = (cx.result(), cx.vreg(x));
-    cx.assign(sum, Opcode::Addi, &[x], &[addend]);
-    set_cr0(cx, Opcode::Cmpw, &[sum, x], None);
-    cx.note(Pass::Overflow, "the sum must move the constant's way");
-    Some(cr0(if addend > 0 { CrBit::Lt } else { CrBit::Gt }, true))
-}
-
 pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) {
-    let cond = condition(cx, inst.args[0]);
-    let operands = [cx.result().defined(), cx.vreg(inst.args[1]).used(), cx.vreg(inst.args[2]).used()];
+    let [condition, yes, no] = inst.args;
+    let cond = is_set(cx, condition);
+    if inst.ty.is_int() && cx.has(Features::POWER8) {
+        let [if_set, if_clear] = if cond.sense { [yes, no] } else { [no, yes] };
+        let (if_set, if_clear) = ((cx.word(if_set) != Some(0)).then(|| cx.reg(if_set)), cx.reg(if_clear));
+        return isel(cx, cond, if_set, if_clear);
+    }
+    let operands = [cx.result().defined(), cx.reg(yes).used(), cx.reg(no).used()];
     cx.push(PpcOp::Select(cond, inst.ty), &operands);
 }
 
+/// Chooses by the bit that `cond` is about. The first choice needs no register to be zero.
+fn isel(cx: &mut Cx<'_>, cond: Cond, if_set: Option<VReg>, if_clear: VReg) {
+    let operands = [Some(cx.result().defined()), if_set.map(VReg::used), Some(if_clear.used())];
+    cx.push_all(PpcOp::Isel(cond.bit_number()), operands.into_iter().flatten());
+}
+
 /// The condition that `value` is not zero.
-fn condition(cx: &mut Cx<'_>, value: Value) -> Cond {
+pub(super) fn is_set(cx: &mut Cx<'_>, value: Value) -> Cond {
     let inst = &cx.function.insts[value];
     if inst.op.shape() == Shape::Compare {
         return compare(cx, inst);
     }
-    compare_with_zero(cx, value);
+    compare_with_zero(cx, value, true);
     cr0(CrBit::Eq, false)
 }
 
@@ -77,7 +55,7 @@ fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
         compare_integers(cx, op, x, y);
         return cond;
     }
-    let from = [cx.vreg(x), cx.vreg(y)];
+    let from = [cx.reg(x), cx.reg(y)];
     set_cr0(cx, Opcode::Fcmpu, &from, None);
     if !matches!(op, Op::Le | Op::Ge) {
         return cond;
@@ -91,48 +69,55 @@ fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
 fn compare_integers(cx: &mut Cx<'_>, op: Op, x: Value, y: Value) {
     let is_equality = matches!(op, Op::Eq | Op::Ne);
     let unsigned = matches!(op, Op::LtU | Op::GtU | Op::LeU | Op::GeU);
-    let constant = cx.word(y);
+    let (ty, constant) = (cx.function.type_of(x), cx.word(y));
     if constant == Some(0) && !unsigned {
-        return compare_with_zero(cx, x);
+        return compare_with_zero(cx, x, is_equality);
     }
-    let x = cx.vreg(x);
-    match constant {
-        Some(k) if !unsigned && fits_signed(k) => set_cr0(cx, Opcode::Cmpwi, &[x], Some(k)),
-        Some(k) if (unsigned || is_equality) && fits_unsigned(k) => set_cr0(cx, Opcode::Cmplwi, &[x], Some(k)),
-        Some(k) if is_equality && !cx.in_loop() => {
-            let (high, low) = unsigned_halves(k);
+    let x = cx.reg(x);
+    let below_immediate = sized(ty, Opcode::Cmplwi, Opcode::Cmpldi);
+    match (constant, cx.pattern(y)) {
+        (Some(k), _) if !unsigned && fits_signed(k) => {
+            set_cr0(cx, sized(ty, Opcode::Cmpwi, Opcode::Cmpdi), &[x], Some(k))
+        }
+        (Some(k), _) if (unsigned || is_equality) && fits_unsigned(k) => set_cr0(cx, below_immediate, &[x], Some(k)),
+        (_, Some((high, low))) if is_equality && !cx.in_loop() => {
             let rest = cx.step(Opcode::Xoris, &[x], &[high]);
-            set_cr0(cx, Opcode::Cmplwi, &[rest], Some(low));
+            set_cr0(cx, below_immediate, &[rest], Some(low));
         }
         _ => {
-            let y = cx.vreg(y);
-            set_cr0(cx, if unsigned { Opcode::Cmplw } else { Opcode::Cmpw }, &[x, y], None);
+            let (y, opcodes) = (cx.reg(y), sized(ty, [Opcode::Cmpw, Opcode::Cmplw], [Opcode::Cmpd, Opcode::Cmpld]));
+            set_cr0(cx, opcodes[usize::from(unsigned)], &[x, y], None);
         }
     }
 }
 
-/// A signed comparison. A mask that is only tested makes it as a side effect.
-fn compare_with_zero(cx: &mut Cx<'_>, value: Value) {
-    let Some(and) = cx.fusable(value, Op::And) else {
-        let value = cx.vreg(value);
-        return set_cr0(cx, Opcode::Cmpwi, &[value], Some(0));
+/// A signed comparison. A mask that is only tested makes it as a side effect, which looks at the whole register.
+fn compare_with_zero(cx: &mut Cx<'_>, value: Value, is_equality: bool) {
+    let ty = cx.function.type_of(value);
+    let fills_register = |and: &&Inst| {
+        let is_high_half = || is_equality && matches!(cx.pattern(and.args[1]), Some((_, 0)));
+        !cx.is_partial(ty) || cx.upper(value) == Upper::ZeroAndSign || is_high_half()
     };
-    let unused = cx.temp(Type::I32);
+    let Some(and) = cx.fusable(value, Op::And).filter(fills_register) else {
+        let value = cx.reg(value);
+        return set_cr0(cx, sized(ty, Opcode::Cmpwi, Opcode::Cmpdi), &[value], Some(0));
+    };
+    let unused = cx.temp(ty);
     if let Some(field) = rotate::field(cx, value) {
-        return field.extract(cx, unused, Opcode::RlwinmDot);
+        return field.extract(cx, unused, true);
     }
-    let x = cx.vreg(and.args[0]);
-    match cx.word(and.args[1]).map(unsigned_halves) {
+    let x = cx.reg(and.args[0]);
+    match cx.pattern(and.args[1]) {
         Some((0, low)) => cx.assign(unused, Opcode::AndiDot, &[x], &[low]),
         Some((high, 0)) => cx.assign(unused, Opcode::AndisDot, &[x], &[high]),
         _ => {
-            let y = cx.vreg(and.args[1]);
+            let y = cx.reg(and.args[1]);
             cx.assign(unused, Opcode::AndDot, &[x, y], &[]);
         }
     }
 }
 
-fn set_cr0(cx: &mut Cx<'_>, opcode: Opcode, from: &[VReg], imm: Option<i32>) {
+pub(super) fn set_cr0(cx: &mut Cx<'_>, opcode: Opcode, from: &[VReg], imm: Option<i32>) {
     let operands = [from[0].used(), from[from.len() - 1].used()];
     let imms = imm.map_or(Imms::new(&[0]), |imm| Imms::new(&[0, imm]));
     cx.push(PpcOp::Plain(opcode, imms), &operands[..from.len()]);
@@ -144,21 +129,28 @@ pub(super) fn materialise(cx: &mut Cx<'_>, inst: &Inst) {
     match op {
         Op::Eq if inst.ty.is_int() => {
             let difference = difference(cx, x, y);
-            let zeros = cx.step(Opcode::Cntlzw, &[difference], &[]);
-            cx.finish(Opcode::Rlwinm, &[zeros], &[27, 5, 31]);
+            let zeros = cx.step(sized(inst.ty, Opcode::Cntlzw, Opcode::Cntlzd), &[difference], &[]);
+            let shift = inst.ty.bits().ilog2() as i32;
+            cx.finish(Opcode::Rlwinm, &[zeros], &[32 - shift, shift, 31]);
+        }
+        Op::Lt if cx.word(y) == Some(0) => {
+            let x = cx.reg(x);
+            rotate::finish_with_bit(cx, x, inst.ty.bits() as i32 - 1);
+        }
+        _ if cx.has(Features::POWER8) && (cx.is_partial(inst.ty) || op != Op::Ne || !inst.ty.is_int()) => {
+            let (cond, one) = (compare(cx, inst), cx.constant(1));
+            let (if_set, if_clear) = if cond.sense { (Some(one), cx.constant(0)) } else { (None, one) };
+            isel(cx, cond, if_set, if_clear);
         }
         Op::Ne if inst.ty.is_int() => {
             // Subtracting 1 carries unless the difference is zero, and `subfe` then leaves just that carry.
             let difference = difference(cx, x, y);
+            let difference = cx.cleared(difference, inst.ty);
             let less_one = cx.step(Opcode::Addic, &[difference], &[-1]);
             cx.finish(Opcode::Subfe, &[less_one, difference], &[]);
         }
-        Op::Lt if cx.word(y) == Some(0) => {
-            let x = cx.vreg(x);
-            cx.finish(Opcode::Rlwinm, &[x], &[1, 31, 31]);
-        }
         Op::LtU | Op::GtU => {
-            let (less, more) = if op == Op::LtU { (cx.vreg(x), cx.vreg(y)) } else { (cx.vreg(y), cx.vreg(x)) };
+            let [less, more] = if op == Op::LtU { [x, y] } else { [y, x] }.map(|value| cx.zero_extended(value));
             let difference = cx.step(Opcode::Subfc, &[more, less], &[]);
             let borrow = cx.step(Opcode::Subfe, &[difference, difference], &[]);
             cx.finish(Opcode::Neg, &[borrow], &[]);
@@ -177,13 +169,13 @@ pub(super) fn materialise(cx: &mut Cx<'_>, inst: &Inst) {
 
 /// Something that is zero just when `x` equals `y`.
 pub(super) fn difference(cx: &mut Cx<'_>, x: Value, y: Value) -> VReg {
-    let x = cx.vreg(x);
+    let x = cx.reg(x);
     match cx.word(y) {
         Some(0) => x,
         Some(k) if fits_unsigned(k) => cx.step(Opcode::Xori, &[x], &[k]),
         Some(k) if fits_signed(k) => cx.step(Opcode::Subfic, &[x], &[k]),
         _ => {
-            let y = cx.vreg(y);
+            let y = cx.reg(y);
             cx.step(Opcode::Xor, &[x, y], &[])
         }
     }

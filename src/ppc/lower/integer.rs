@@ -1,18 +1,22 @@
 //! Integer arithmetic and logic.
 
-use super::{Cx, rotate};
-use crate::lir::{Flags, Inst, Op, Trap, Value};
+use super::{Cx, rotate, sized};
+use crate::lir::{Flags, Inst, Op, Trap, Type, Value};
 use crate::options::Pass;
 use crate::ppc::Opcode;
-use crate::ppc::op::{PpcOp, fits_signed, signed_halves, unsigned_halves};
+use crate::ppc::op::{PpcOp, fits_signed};
+use crate::target::Features;
 
 pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
+    if shift_extended(cx, inst) {
+        return;
+    }
     if let Some(field) = rotate::field(cx, cx.value()) {
         let result = cx.result();
-        return field.extract(cx, result, Opcode::Rlwinm);
+        return field.extract(cx, result, false);
     }
-    let [mut x, mut y, _] = inst.args;
-    if inst.op.commutes() && cx.word(x).is_some() {
+    let (ty, [mut x, mut y, _]) = (inst.ty, inst.args);
+    if inst.op.commutes() && cx.function.int(x).is_some() {
         (x, y) = (y, x);
     }
     if let Some((x, minuend)) = from_constant(cx, inst.op, x, y).filter(|&(_, minuend)| fits_signed(minuend)) {
@@ -21,19 +25,21 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
     match inst.op {
         Op::Neg => unary(cx, Opcode::Neg, x, &[]),
         Op::Not => not(cx, x),
-        Op::LeadingZeros => unary(cx, Opcode::Cntlzw, x, &[]),
+        Op::LeadingZeros => unary(cx, sized(ty, Opcode::Cntlzw, Opcode::Cntlzd), x, &[]),
+        Op::TrailingZeros => unary(cx, sized(ty, Opcode::Cnttzw, Opcode::Cnttzd), x, &[]),
+        Op::CountOnes => unary(cx, sized(ty, Opcode::Popcntw, Opcode::Popcntd), x, &[]),
         Op::Extend8 => unary(cx, Opcode::Extsb, x, &[]),
         Op::Extend16 => unary(cx, Opcode::Extsh, x, &[]),
         Op::Add => add(cx, x, y),
         Op::Sub => binary(cx, Opcode::Subf, y, x),
         Op::Mul => match cx.word(y) {
             Some(factor) if fits_signed(factor) => unary(cx, Opcode::Mulli, x, &[factor]),
-            _ => binary(cx, Opcode::Mullw, x, y),
+            _ => binary(cx, sized(ty, Opcode::Mullw, Opcode::Mulld), x, y),
         },
-        Op::MulHigh => binary(cx, Opcode::Mulhw, x, y),
-        Op::MulHighU => binary(cx, Opcode::Mulhwu, x, y),
-        Op::Div | Op::DivU => divide(cx, inst),
-        Op::And => match cx.word(y).map(unsigned_halves) {
+        Op::MulHigh => binary(cx, sized(ty, Opcode::Mulhw, Opcode::Mulhd), x, y),
+        Op::MulHighU => binary(cx, sized(ty, Opcode::Mulhwu, Opcode::Mulhdu), x, y),
+        Op::Div | Op::DivU | Op::Rem | Op::RemU => divide(cx, inst),
+        Op::And => match cx.pattern(y) {
             Some((0, low)) => unary(cx, Opcode::AndiDot, x, &[low]),
             Some((high, 0)) => unary(cx, Opcode::AndisDot, x, &[high]),
             _ => logic(cx, [Opcode::And, Opcode::Andc, Opcode::Nor], x, y),
@@ -43,19 +49,19 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
                 Op::Or => ([Opcode::Oris, Opcode::Ori], [Opcode::Or, Opcode::Orc, Opcode::Nand]),
                 _ => ([Opcode::Xoris, Opcode::Xori], [Opcode::Xor, Opcode::Eqv, Opcode::Xor]),
             };
-            if !cx.word(y).is_some_and(|constant| by_halves(cx, halves, x, unsigned_halves(constant))) {
+            if !cx.pattern(y).is_some_and(|pattern| by_halves(cx, halves, x, pattern)) {
                 logic(cx, registers, x, y);
             }
         }
-        Op::Shl => shift(cx, Opcode::Slw, x, y),
+        Op::Shl => shift(cx, sized(ty, Opcode::Slw, Opcode::Sld), x, y),
         Op::Shr => match cx.word(y) {
-            Some(count) => unary(cx, Opcode::Srawi, x, &[count & 31]),
-            None => shift(cx, Opcode::Sraw, x, y),
+            Some(count) => unary(cx, sized(ty, Opcode::Srawi, Opcode::Sradi), x, &[count & (ty.bits() as i32 - 1)]),
+            None => shift(cx, sized(ty, Opcode::Sraw, Opcode::Srad), x, y),
         },
-        Op::ShrU => shift(cx, Opcode::Srw, x, y),
+        Op::ShrU => shift(cx, sized(ty, Opcode::Srw, Opcode::Srd), x, y),
         Op::RotateLeft => {
-            let from = [cx.vreg(x), cx.vreg(y)];
-            cx.finish(Opcode::Rlwnm, &from, &[0, 31]);
+            let from = [cx.reg(x), cx.reg(y)];
+            cx.finish(sized(ty, Opcode::Rlwnm, Opcode::Rldcl), &from, sized(ty, &[0, 31], &[0]));
         }
         op => unreachable!("legalisation leaves no {op:?}"),
     }
@@ -68,7 +74,7 @@ fn from_constant(cx: &Cx<'_>, op: Op, x: Value, y: Value) -> Option<(Value, i32)
         Op::Sub => Some((y, cx.word(x)?)),
         Op::Neg | Op::Not => {
             let sum = cx.fusable(x, Op::Add)?;
-            Some((sum.args[0], (-i32::from(op == Op::Not)).wrapping_sub(cx.word(sum.args[1])?)))
+            Some((sum.args[0], (-i32::from(op == Op::Not)).saturating_sub(cx.word(sum.args[1])?)))
         }
         Op::Add => {
             let inner = cx.fusable(x, Op::Neg).or_else(|| cx.fusable(x, Op::Not))?;
@@ -79,17 +85,17 @@ fn from_constant(cx: &Cx<'_>, op: Op, x: Value, y: Value) -> Option<(Value, i32)
 }
 
 fn unary(cx: &mut Cx<'_>, opcode: Opcode, x: Value, imms: &[i32]) {
-    let x = cx.vreg(x);
+    let x = cx.reg(x);
     cx.finish(opcode, &[x], imms);
 }
 
 pub(super) fn binary(cx: &mut Cx<'_>, opcode: Opcode, x: Value, y: Value) {
-    let from = [cx.vreg(x), cx.vreg(y)];
+    let from = [cx.reg(x), cx.reg(y)];
     cx.finish(opcode, &from, &[]);
 }
 
 fn add(cx: &mut Cx<'_>, x: Value, y: Value) {
-    if !cx.word(y).is_some_and(|addend| by_halves(cx, [Opcode::Addis, Opcode::Addi], x, signed_halves(addend))) {
+    if !cx.addend(y).is_some_and(|addend| by_halves(cx, [Opcode::Addis, Opcode::Addi], x, addend)) {
         binary(cx, Opcode::Add, x, y);
     }
 }
@@ -101,7 +107,7 @@ fn by_halves(cx: &mut Cx<'_>, [upper, lower]: [Opcode; 2], x: Value, halves: (i3
         (high, 0) => unary(cx, upper, x, &[high]),
         _ if cx.in_loop() => return false,
         (high, low) => {
-            let x = cx.vreg(x);
+            let x = cx.reg(x);
             let partial = cx.step(upper, &[x], &[high]);
             cx.finish(lower, &[partial], &[low]);
         }
@@ -121,42 +127,63 @@ fn logic(cx: &mut Cx<'_>, [plain, complementing, both]: [Opcode; 3], x: Value, y
 
 fn not(cx: &mut Cx<'_>, x: Value) {
     for (op, opcode) in [(Op::And, Opcode::Nand), (Op::Or, Opcode::Nor), (Op::Xor, Opcode::Eqv)] {
-        if let Some(inner) = cx.fusable(x, op).filter(|inner| cx.word(inner.args[1]).is_none()) {
+        if let Some(inner) = cx.fusable(x, op).filter(|inner| cx.function.int(inner.args[1]).is_none()) {
             return binary(cx, opcode, inner.args[0], inner.args[1]);
         }
     }
     binary(cx, Opcode::Nor, x, x);
 }
 
-/// The CPU reads six bits of the count, and LIR only five.
+/// The CPU reads one more bit of the count than LIR does.
 fn shift(cx: &mut Cx<'_>, opcode: Opcode, x: Value, count: Value) {
+    let bits = cx.function.type_of(x).bits() as i32;
     let mask = cx.nearby(count, Op::And).and_then(|and| cx.word(and.args[1]));
-    let (x, mut count) = (cx.vreg(x), cx.vreg(count));
-    if mask.is_none_or(|mask| mask & 32 != 0) {
-        count = cx.step(Opcode::Rlwinm, &[count], &[0, 27, 31]);
+    let (x, mut count) = (cx.reg(x), cx.reg(count));
+    if mask.is_none_or(|mask| mask & bits != 0) {
+        count = cx.step(Opcode::Rlwinm, &[count], &[0, 32 - bits.ilog2() as i32, 31]);
     }
     cx.finish(opcode, &[x, count], &[]);
 }
 
+/// Lowers `inst` as one `extswsli`, if it scales a signed index.
+fn shift_extended(cx: &mut Cx<'_>, inst: &Inst) -> bool {
+    let can = inst.op == Op::Shl && cx.has(Features::POWER9) && cx.options.runs(Pass::Strength);
+    let index = can.then(|| cx.fusable(inst.args[0], Op::ToI64)).flatten().filter(|extension| extension.ty.is_int());
+    let Some((index, count)) = index.and_then(|index| Some((index, cx.word(inst.args[1])?))) else { return false };
+    unary(cx, Opcode::Extswsli, index.args[0], &[count & 63]);
+    true
+}
+
 /// The CPU's division never traps: it just gives an undefined result.
 fn divide(cx: &mut Cx<'_>, inst: &Inst) {
-    let (signed, divisor) = (inst.op == Op::Div, cx.word(inst.args[1]));
-    let x = cx.vreg(inst.args[0]);
+    let (ty, x, divisor) = (inst.ty, cx.reg(inst.args[0]), cx.function.int(inst.args[1]));
     let power_of_two = divisor.filter(|&divisor| divisor > 0 && divisor.count_ones() == 1);
-    if let Some(divisor) = power_of_two.filter(|_| signed && cx.options.runs(Pass::Strength)) {
+    if let Some(divisor) = power_of_two.filter(|_| inst.op == Op::Div && cx.options.runs(Pass::Strength)) {
         // The carry says that a negative number lost one bits, and so was rounded down rather than toward zero.
-        let floor = cx.step(Opcode::Srawi, &[x], &[divisor.trailing_zeros() as i32]);
+        let floor = cx.step(sized(ty, Opcode::Srawi, Opcode::Sradi), &[x], &[divisor.trailing_zeros() as i32]);
         cx.finish(Opcode::Addze, &[floor], &[]);
         return cx.note(Pass::Strength, format_args!("divide by {divisor} as a shift and its carry"));
     }
-    let y = cx.vreg(inst.args[1]);
+    let y = cx.reg(inst.args[1]);
     if !inst.flags.contains(Flags::CANNOT_TRAP) {
-        cx.push(PpcOp::TrapIfZero(Trap::DivisionByZero), &[y.used()]);
-        if signed {
-            let zero_if_min = cx.step(Opcode::Xoris, &[x], &[0x8000]);
+        let trap = sized(ty, Opcode::Twi, Opcode::Tdi);
+        cx.push(PpcOp::TrapIfZero(trap, Trap::DivisionByZero), &[y.used()]);
+        if matches!(inst.op, Op::Div | Op::Rem) {
+            let zero_if_min = if ty == Type::I32 {
+                cx.step(Opcode::Xoris, &[x], &[0x8000])
+            } else {
+                let sign_last = cx.step(Opcode::Rldicl, &[x], &[1, 0]);
+                cx.step(Opcode::Xori, &[sign_last], &[1])
+            };
             let zero_if_both = cx.step(Opcode::Orc, &[zero_if_min, y], &[]);
-            cx.push(PpcOp::TrapIfZero(Trap::DivisionOverflow), &[zero_if_both.used()]);
+            cx.push(PpcOp::TrapIfZero(trap, Trap::DivisionOverflow), &[zero_if_both.used()]);
         }
     }
-    cx.finish(if signed { Opcode::Divw } else { Opcode::Divwu }, &[x, y], &[]);
+    let opcode = match inst.op {
+        Op::Div => sized(ty, Opcode::Divw, Opcode::Divd),
+        Op::DivU => sized(ty, Opcode::Divwu, Opcode::Divdu),
+        Op::Rem => sized(ty, Opcode::Modsw, Opcode::Modsd),
+        _ => sized(ty, Opcode::Moduw, Opcode::Modud),
+    };
+    cx.finish(opcode, &[x, y], &[]);
 }

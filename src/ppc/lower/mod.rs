@@ -2,20 +2,24 @@
 
 mod carry;
 mod condition;
+mod convert;
 mod flag;
 mod float;
 mod integer;
 mod memory;
+mod overflow;
 mod rotate;
+mod width;
 
-pub(super) use condition::lower_test;
 pub(super) use memory::opcodes;
+pub(super) use width::{set_count, sign_extended};
 
-use super::op::{Imms, PpcOp};
-use super::{Opcode, Ppc};
+use super::op::{Imms, PpcOp, signed_halves, unsigned_halves};
+use super::{Cond, Opcode, Ppc};
 use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Operand, VReg};
 use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::target::Features;
 
 type Cx<'a> = Lowering<'a, Ppc>;
 
@@ -27,12 +31,23 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
         Shape::Select if float::select(cx, inst) => {}
         Shape::Compare => condition::materialise(cx, inst),
         Shape::Select => condition::select(cx, inst),
-        Shape::Convert(_) | Shape::Join(_) => float::convert(cx, inst),
+        Shape::Convert(to) if inst.ty.is_int() && to.is_int() => width::resize(cx, inst),
+        Shape::Convert(_) | Shape::Join(_) => convert::lower(cx, inst),
         _ if !inst.ty.is_int() => float::arithmetic(cx, inst),
         _ if inst.op == Op::ByteSwap => memory::byte_swap(cx, inst),
         _ if memory::swapped_halfword(cx, inst) || memory::with_update(cx, inst) || rotate::insert(cx, inst) => {}
         _ => integer::arithmetic(cx, inst),
     }
+}
+
+pub(super) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
+    if inst.op == Op::Branch { condition::is_set(cx, inst.args[0]) } else { overflow::check(cx, inst) }
+}
+
+/// The first for a word, and the second for a doubleword.
+#[inline]
+fn sized<T>(ty: Type, word: T, doubleword: T) -> T {
+    if ty == Type::I64 { doubleword } else { word }
 }
 
 impl Cx<'_> {
@@ -55,14 +70,37 @@ impl Cx<'_> {
 
     /// An instruction that gives an integer on the way to the result.
     fn step(&mut self, opcode: Opcode, from: &[VReg], imms: &[i32]) -> VReg {
-        let temp = self.temp(Type::I32);
+        let temp = self.whole_temp();
         self.assign(temp, opcode, from, imms);
         temp
     }
 
-    /// A 32-bit constant.
+    /// An integer register all of whose bits matter.
+    fn whole_temp(&mut self) -> VReg {
+        self.temp(Type::pointer(self.target))
+    }
+
+    fn has(&self, features: Features) -> bool {
+        self.target.features().contains(features)
+    }
+
+    /// A constant that 32 signed bits hold.
     #[inline]
     fn word(&self, value: Value) -> Option<i32> {
-        self.function.int(value).map(|constant| constant as i32)
+        self.function.int(value)?.try_into().ok()
+    }
+
+    /// The halves of a constant for `addis` and `addi`. Only in 32 bits may their sum wrap.
+    #[inline]
+    fn addend(&self, value: Value) -> Option<(i32, i32)> {
+        let is_exact = |&k: &i32| k.checked_add(0x8000).is_some() || self.function.type_of(value) == Type::I32;
+        self.word(value).filter(is_exact).map(signed_halves)
+    }
+
+    /// The halves of a constant for `oris` and `ori`, or their like, which leave the upper word alone.
+    #[inline]
+    fn pattern(&self, value: Value) -> Option<(i32, i32)> {
+        let is_low = |&k: &i64| k >> 32 == 0 || self.function.type_of(value) == Type::I32;
+        self.function.int(value).filter(is_low).map(|k| unsigned_halves(k as i32))
     }
 }

@@ -2,17 +2,18 @@
 
 use super::Cx;
 use crate::codegen::vcode::{Role, VReg};
-use crate::lir::{Inst, Op, Shape, Value};
+use crate::lir::{Inst, Op, Shape, Type, Value};
 use crate::options::Pass;
 use crate::ppc::Opcode;
 use crate::ppc::op::{Imms, PpcOp};
 
-/// `source`, rotated left and then masked.
+/// `source`, rotated left as a `ty` and then masked.
 #[derive(Clone, Copy)]
 pub(super) struct Field {
     source: Value,
+    ty: Type,
     rotation: u32,
-    mask: u32,
+    mask: u64,
     /// How many LIR instructions it stands for.
     length: u32,
 }
@@ -22,71 +23,115 @@ const MAX_LENGTH: u32 = 4;
 /// How many levels of operands are searched for bits that must be clear.
 const MAX_DEPTH: u32 = 5;
 
-/// `value` as one `rlwinm`, if it can be. Under `strength`, that takes in the operands that only it uses.
+/// `value` as one instruction, if it can be. Under `strength`, that takes in the operands that only it uses.
 pub(super) fn field(cx: &Cx<'_>, value: Value) -> Option<Field> {
     let inst = &cx.function.insts[value];
-    let mut chain = link(cx, inst).filter(|_| inst.op != Op::Shr)?;
-    let mut best = chain.ends().map(|_| chain);
+    let mut chain = link(cx, inst, cx.function.type_of(value)).filter(|_| !copies_sign(inst))?;
+    let mut best = chain.instruction().map(|_| chain);
     while chain.length < MAX_LENGTH && cx.options.runs(Pass::Strength) {
         let Some(longer) = chain.extended(cx) else { break };
         chain = longer;
-        best = chain.ends().map(|_| chain).or(best);
+        best = chain.instruction().map(|_| chain).or(best);
     }
     best
 }
 
-/// One instruction as a field. That of an arithmetic shift leaves out the copies of the sign.
-fn link(cx: &Cx<'_>, inst: &Inst) -> Option<Field> {
-    if !matches!(inst.op, Op::And | Op::Shl | Op::Shr | Op::ShrU | Op::RotateLeft) {
-        return None;
+/// Gives as the result the bit of `x` whose weight has this logarithm.
+pub(super) fn finish_with_bit(cx: &mut Cx<'_>, x: VReg, bit: i32) {
+    if bit < 32 {
+        cx.finish(Opcode::Rlwinm, &[x], &[(32 - bit) % 32, 31, 31]);
+    } else {
+        cx.finish(Opcode::Rldicl, &[x], &[64 - bit, 63]);
     }
-    let constant = cx.word(inst.args[1])? as u32;
-    let count = constant % 32;
+}
+
+fn ones(ty: Type) -> u64 {
+    u64::MAX >> (64 - ty.bits())
+}
+
+fn copies_sign(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Shr | Op::ToI64)
+}
+
+/// One instruction as a field of a `ty`, which may be wider than it is. That leaves out any copies of the sign.
+#[inline]
+fn link(cx: &Cx<'_>, inst: &Inst, ty: Type) -> Option<Field> {
+    let (all, count) = (|| ones(inst.ty), || Some(cx.word(inst.args[1])? as u32 % inst.ty.bits()));
     let (rotation, mask) = match inst.op {
-        Op::And => (0, constant),
-        Op::Shl => (count, u32::MAX << count),
-        Op::RotateLeft => (count, u32::MAX),
-        _ => ((32 - count) % 32, u32::MAX >> count),
+        Op::And => (0, cx.function.int(inst.args[1])? as u64 & all()),
+        Op::Shl => count().map(|count| (count, all() << count & all()))?,
+        Op::Shr | Op::ShrU => count().map(|count| ((ty.bits() - count) % ty.bits(), all() >> count))?,
+        Op::RotateLeft if inst.ty == ty => (count()?, all()),
+        Op::UToI64 | Op::ToI64 if inst.ty.is_int() => (0, all()),
+        _ => return None,
     };
-    Some(Field { source: inst.args[0], rotation, mask, length: 1 })
+    Some(Field { source: inst.args[0], ty, rotation, mask, length: 1 })
 }
 
 impl Field {
-    fn extended(self, cx: &Cx<'_>) -> Option<Field> {
-        let inst = cx.fusable(self.source, cx.function.insts[self.source].op)?;
-        let inner = link(cx, inst)?;
-        let kept = inner.mask.rotate_left(self.rotation);
-        let sees_sign_copies = inst.op == Op::Shr && self.mask & !kept != 0;
-        let rotation = (self.rotation + inner.rotation) % 32;
-        (!sees_sign_copies).then_some(Field {
-            source: inner.source,
-            rotation,
-            mask: self.mask & kept,
-            length: self.length + 1,
-        })
-    }
-
-    /// MB and ME, if the mask is one run of ones. The run may wrap around, and bit 0 is the most significant.
-    fn ends(self) -> Option<[i32; 2]> {
-        let (starts, stops) = (self.mask & !self.mask.rotate_right(1), self.mask & !self.mask.rotate_left(1));
-        match self.mask {
-            u32::MAX => Some([0, 31]),
-            _ => (starts.count_ones() == 1).then_some([starts, stops].map(|bit| bit.leading_zeros() as i32)),
+    fn rotate(self, bits: u64) -> u64 {
+        if self.ty == Type::I32 {
+            (bits as u32).rotate_left(self.rotation).into()
+        } else {
+            bits.rotate_left(self.rotation)
         }
     }
 
-    /// Emits it as `opcode`, which is `rlwinm` or its record form.
-    pub fn extract(self, cx: &mut Cx<'_>, to: VReg, opcode: Opcode) {
-        let [first, last] = self.ends().expect("`field` gives only masks that are runs");
-        let source = cx.vreg(self.source);
-        cx.assign(to, opcode, &[source], &[self.rotation as i32, first, last]);
+    fn extended(self, cx: &Cx<'_>) -> Option<Field> {
+        let inst = cx.fusable(self.source, cx.function.insts[self.source].op)?;
+        let inner = link(cx, inst, self.ty)?;
+        let kept = self.rotate(inner.mask);
+        let sees_sign_copies = copies_sign(inst) && self.mask & !kept != 0;
+        let rotation = (self.rotation + inner.rotation) % self.ty.bits();
+        (!sees_sign_copies).then_some(Field { rotation, mask: self.mask & kept, length: self.length + 1, ..inner })
+    }
+
+    /// MB and ME, if the mask is one run of ones. Bit 0 is the most significant, and a word's run may wrap around.
+    fn ends(self) -> Option<[i32; 2]> {
+        let (mask, unused) = (self.mask, 64 - self.ty.bits());
+        let [above, below] = [self.ty.bits() - 1, 1].map(|rotation| Field { rotation, ..self }.rotate(mask));
+        let [first, last] = [mask & !above, mask & !below].map(|bit| (bit.leading_zeros() - unused) as i32);
+        match (mask & !above).count_ones() {
+            0 if mask != 0 => Some([0, self.ty.bits() as i32 - 1]),
+            1 => (self.ty == Type::I32 || first <= last).then_some([first, last]),
+            _ => None,
+        }
+    }
+
+    fn instruction(self) -> Option<(Opcode, Imms)> {
+        let ([first, last], rotation) = (self.ends()?, self.rotation as i32);
+        let stays_low = (self.mask | self.mask.rotate_right(self.rotation)) >> 32 == 0;
+        Some(match self.ty {
+            Type::I32 => (Opcode::Rlwinm, Imms::new(&[rotation, first, last])),
+            _ if last == 63 => (Opcode::Rldicl, Imms::new(&[rotation, first])),
+            _ if first == 0 => (Opcode::Rldicr, Imms::new(&[rotation, last])),
+            _ if last == 63 - rotation => (Opcode::Rldic, Imms::new(&[rotation, first])),
+            _ if stays_low => (Opcode::Rlwinm, Imms::new(&[rotation % 32, first - 32, last - 32])),
+            _ => return None,
+        })
+    }
+
+    /// The instruction that puts it into another value. That for a doubleword puts the source's low bits.
+    fn inserting(self) -> Option<(Opcode, Imms)> {
+        let ([first, last], rotation) = (self.ends()?, self.rotation as i32);
+        match self.ty {
+            Type::I32 => Some((Opcode::Rlwimi, Imms::new(&[rotation, first, last]))),
+            _ => (last == 63 - rotation).then(|| (Opcode::Rldimi, Imms::new(&[rotation, first]))),
+        }
+    }
+
+    /// Emits it, as the record form if it is to be `tested`.
+    pub fn extract(self, cx: &mut Cx<'_>, to: VReg, tested: bool) {
+        let (opcode, imms) = self.instruction().expect("`field` gives only what has one");
+        let source = cx.reg(self.source);
+        cx.assign(to, opcode.recording().filter(|_| tested).unwrap_or(opcode), &[source], imms.as_slice());
         if self.length > 1 {
             cx.note(Pass::Strength, format_args!("{} shifts and masks as one rotate", self.length));
         }
     }
 }
 
-/// `insert`: lowers `inst` as one `rlwimi`, if it joins a field to something that has no bits there.
+/// `insert`: lowers `inst` as one `rlwimi` or `rldimi`, if it joins a field to something that has no bits there.
 pub(super) fn insert(cx: &mut Cx<'_>, inst: &Inst) -> bool {
     if !matches!(inst.op, Op::Or | Op::Xor | Op::Add) || !cx.options.runs(Pass::Insert) {
         return false;
@@ -94,49 +139,49 @@ pub(super) fn insert(cx: &mut Cx<'_>, inst: &Inst) -> bool {
     let [x, y, _] = inst.args;
     let ways = [insertion(cx, x, y), insertion(cx, y, x)];
     let Some((base, field)) = ways.into_iter().flatten().max_by_key(|(_, field)| field.length) else { return false };
-    let [first, last] = field.ends().expect("`insertion` gives only masks that are runs");
-    let operands = [cx.result().in_role(Role::DefTied(1)), cx.vreg(base).used(), cx.vreg(field.source).used()];
-    cx.push(PpcOp::Insert(Imms::new(&[field.rotation as i32, first, last])), &operands);
+    let (opcode, imms) = field.inserting().expect("`insertion` gives only what has one");
+    let operands = [cx.result().in_role(Role::DefTied(1)), cx.reg(base).used(), cx.reg(field.source).used()];
+    cx.push(PpcOp::Insert(opcode, imms), &operands);
     cx.note(Pass::Insert, format_args!("{} operations as one insert", field.length + 1));
     true
 }
 
 /// What to put `part` into, and as which field, if that does away with an instruction besides the join.
 fn insertion(cx: &Cx<'_>, rest: Value, part: Value) -> Option<(Value, Field)> {
-    if cx.word(rest).is_some() || cx.word(part).is_some() {
+    if cx.function.int(rest).is_some() || cx.function.int(part).is_some() {
         return None;
     }
-    let whole = Field { source: part, rotation: 0, mask: u32::MAX, length: 0 };
+    let ty = cx.function.type_of(part);
+    let whole = Field { source: part, ty, rotation: 0, mask: ones(ty), length: 0 };
     let field = cx.fusable(part, cx.function.insts[part].op).and_then(|_| field(cx, part)).unwrap_or(whole);
-    let bits = possible_bits(cx, field.source, MAX_DEPTH).rotate_left(field.rotation) & field.mask;
+    let bits = field.rotate(possible_bits(cx, field.source, MAX_DEPTH)) & field.mask;
     if let Some(and) = cx.fusable(rest, Op::And)
-        && let Some(hole) = cx.word(and.args[1]).map(|kept| !kept as u32)
+        && let Some(hole) = cx.function.int(and.args[1]).map(|kept| !kept as u64 & ones(ty))
         && let filling = (Field { mask: hole, length: field.length + 1, ..field })
         && bits & !hole == 0
         && hole & !field.mask == 0
-        && filling.ends().is_some()
+        && filling.inserting().is_some()
     {
         return Some((and.args[0], filling));
     }
     let field = Field { mask: bits, ..field };
-    (field.length > 0 && field.ends().is_some() && possible_bits(cx, rest, MAX_DEPTH) & bits == 0)
+    (field.length > 0 && field.inserting().is_some() && possible_bits(cx, rest, MAX_DEPTH) & bits == 0)
         .then_some((rest, field))
 }
 
 /// The bits of `value` that may be set, going by `depth` levels of its operands.
-fn possible_bits(cx: &Cx<'_>, value: Value, depth: u32) -> u32 {
-    let inst = &cx.function.insts[value];
+fn possible_bits(cx: &Cx<'_>, value: Value, depth: u32) -> u64 {
+    let (inst, ty) = (&cx.function.insts[value], cx.function.type_of(value));
     let operand = |index: usize| possible_bits(cx, inst.args[index], depth - 1);
     match inst.op {
         Op::Load8U => 0xff,
         Op::Load16U => 0xffff,
         op if op.shape() == Shape::Compare => 1,
-        _ if depth == 0 => u32::MAX,
+        _ if depth == 0 || copies_sign(inst) => ones(ty),
         Op::Or | Op::Xor => operand(0) | operand(1),
-        Op::Shr => u32::MAX,
-        _ => match link(cx, inst) {
-            Some(field) => operand(0).rotate_left(field.rotation) & field.mask,
-            None => cx.word(value).map_or(u32::MAX, |constant| constant as u32),
+        _ => match link(cx, inst, ty) {
+            Some(field) => field.rotate(operand(0)) & field.mask,
+            None => cx.function.int(value).map_or(u64::MAX, |constant| constant as u64) & ones(ty),
         },
     }
 }

@@ -8,7 +8,7 @@ use core::ops::Range;
 use crate::codegen::assembly::{Body, Item, Label, Role};
 use crate::entity::IdVec;
 use crate::options::Pass;
-use crate::ppc::operand::{BF, Kind};
+use crate::ppc::operand::{BF, Kind, MB, ME};
 use crate::ppc::resource::Resources;
 use crate::ppc::row::Action;
 use crate::ppc::{Assembler, CrBit, Inst, Opcode, Ppc};
@@ -23,6 +23,8 @@ const MAX_DISTANCE: usize = 16;
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Comparison {
     signed: bool,
+    /// Of 64 bits.
+    wide: bool,
     left: Side,
     right: Side,
 }
@@ -35,9 +37,11 @@ enum Side {
 
 impl Comparison {
     fn of(inst: Inst) -> Option<Comparison> {
-        let signed = match inst.opcode() {
-            Opcode::Cmpw | Opcode::Cmpwi | Opcode::Fcmpu => true,
-            Opcode::Cmplw | Opcode::Cmplwi => false,
+        let (signed, wide) = match inst.opcode() {
+            Opcode::Cmpw | Opcode::Cmpwi | Opcode::Fcmpu => (true, false),
+            Opcode::Cmplw | Opcode::Cmplwi => (false, false),
+            Opcode::Cmpd | Opcode::Cmpdi => (true, true),
+            Opcode::Cmpld | Opcode::Cmpldi => (false, true),
             _ => return None,
         };
         let mut sides = inst.operands().skip(1).map(|(operand, value)| match operand.kind {
@@ -45,13 +49,22 @@ impl Comparison {
             Kind::Fpr => Side::Reg(Reg::float(value as u8)),
             _ => Side::Constant(value),
         });
-        Some(Comparison { signed, left: sides.next()?, right: sides.next()? })
+        Some(Comparison { signed, wide, left: sides.next()?, right: sides.next()? })
     }
 
-    /// What `inst` leaves in cr0, if it is a record form.
-    fn recorded_by(inst: Inst) -> Option<Comparison> {
+    /// What `inst` leaves in cr0, if it is a record form. That compares the whole register, so with `wide` registers
+    /// it tells of the low word only where the upper one follows from it.
+    fn recorded_by(inst: Inst, wide: bool) -> Option<Comparison> {
         let (_, result) = inst.operands().next().filter(|_| inst.opcode().row().writes.intersects(CR0))?;
-        Some(Comparison { signed: true, left: Side::Reg(Reg::int(result as u8)), right: Side::Constant(0) })
+        let [first, last] = [MB, ME].map(|end| end.extract(inst.encode()));
+        let (signed, wide) = match inst.opcode() {
+            _ if !wide => (true, false),
+            Opcode::ExtsbDot | Opcode::ExtshDot | Opcode::SrawDot | Opcode::SrawiDot | Opcode::AndiDot => (true, false),
+            Opcode::SlwDot | Opcode::SrwDot | Opcode::AndisDot => (false, false),
+            Opcode::RlwinmDot if first <= last => (first > 0, false),
+            _ => (true, true),
+        };
+        Some(Comparison { signed, wide, left: Side::Reg(Reg::int(result as u8)), right: Side::Constant(0) })
     }
 
     fn reads_any(self, resources: Resources) -> bool {
@@ -63,7 +76,7 @@ impl Comparison {
     /// The bit of this comparison that equals `bit` of `other`.
     fn answers(self, other: Comparison, bit: CrBit) -> Option<CrBit> {
         match bit {
-            _ if self.signed != other.signed && bit != CrBit::Eq => None,
+            _ if self.wide != other.wide || self.signed != other.signed && bit != CrBit::Eq => None,
             _ if (self.left, self.right) == (other.left, other.right) => Some(bit),
             _ if (self.left, self.right) != (other.right, other.left) => None,
             CrBit::Lt => Some(CrBit::Gt),
@@ -89,13 +102,13 @@ impl Fields {
         self
     }
 
-    fn step(&mut self, inst: Inst) {
+    fn step(&mut self, inst: Inst, wide: bool) {
         let (_, writes) = inst.reads_and_writes();
         for (held, field) in self.held.iter_mut().zip(FIELDS) {
             held.take_if(|held| writes.intersects(Resources::cr_field(field)) || held.reads_any(writes));
         }
         if let Some(slot) = FIELDS.iter().position(|&field| writes.intersects(Resources::cr_field(field))) {
-            self.held[slot] = Comparison::of(inst).or_else(|| Comparison::recorded_by(inst));
+            self.held[slot] = Comparison::of(inst).or_else(|| Comparison::recorded_by(inst, wide));
             self.next = (slot + 1) % FIELDS.len();
         }
     }
@@ -140,7 +153,7 @@ pub(super) fn run(assembler: &mut Assembler) {
                 (inst.opcode().row().writes.intersects(Resources::LR).then(Fields::default), false)
             }
             Body::Inst(inst, _) => {
-                fields.step(inst);
+                fields.step(inst, assembler.target().word_bytes() == 8);
                 (Some(fields), true)
             }
         };
@@ -153,7 +166,7 @@ pub(super) fn run(assembler: &mut Assembler) {
 
 /// If the item at `index` is a comparison for a branch, finds it a field. Gives whether the item is still needed.
 fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields: &mut Fields) -> bool {
-    let options = *assembler.options();
+    let (options, wide) = (*assembler.options(), assembler.target().word_bytes() == 8);
     let Assembler { items, notes, .. } = assembler;
     let Body::Inst(inst, role) = items[index].body else { return true };
     let Some(comparison) = Comparison::of(inst) else { return true };
@@ -168,10 +181,10 @@ fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields
         return false;
     }
     if options.runs(Pass::Record)
-        && let Some(id) = record(&mut items[straight], comparison, cond.bit)
+        && let Some((id, held)) = record(&mut items[straight], comparison, cond.bit, wide)
     {
         notes.add(id, Pass::Record, "compares with zero too");
-        (fields.held[0], fields.next) = (Some(Comparison { signed: true, ..comparison }), 1);
+        (fields.held[0], fields.next) = (Some(held), 1);
         return false;
     }
     if options.runs(Pass::CrFields) && fields.next != 0 {
@@ -190,9 +203,9 @@ fn ends_search(item: &Item<Ppc>) -> bool {
     (reads | writes).intersects(CR0) || inst.opcode().row().action == Action::Branch
 }
 
-/// Has one of the instructions `before` a comparison with zero make it, and gives that one's id.
-fn record(before: &mut [Item<Ppc>], comparison: Comparison, bit: CrBit) -> Option<u32> {
-    if comparison.right != Side::Constant(0) || !comparison.signed && bit != CrBit::Eq {
+/// Has one of the instructions `before` a comparison with zero make it, and gives that one's id and what it records.
+fn record(before: &mut [Item<Ppc>], comparison: Comparison, bit: CrBit, wide: bool) -> Option<(u32, Comparison)> {
+    if comparison.right != Side::Constant(0) {
         return None;
     }
     let mut read_since = Resources::NONE;
@@ -201,12 +214,17 @@ fn record(before: &mut [Item<Ppc>], comparison: Comparison, bit: CrBit) -> Optio
         let (reads, writes) = inst.reads_and_writes();
         if comparison.reads_any(writes) {
             let recording = inst.recording().filter(|_| role == Role::Plain)?;
+            let held = match comparison.wide {
+                true => Comparison { signed: true, ..comparison },
+                false => Comparison::recorded_by(recording, wide)?,
+            };
+            held.answers(comparison, bit)?;
             // `addic.` sets the carry, which `addi` left for a later instruction.
             if inst.opcode() == Opcode::Addi && read_since.intersects(Resources::CA) {
                 return None;
             }
             item.body = Body::Inst(recording, role);
-            return Some(item.id);
+            return Some((item.id, held));
         }
         if (reads | writes).intersects(CR0) {
             return None;

@@ -10,6 +10,7 @@ use super::*;
 use crate::codegen::code::RelocationKind;
 use crate::lir::Likelihood;
 use crate::ppc::operand::{BO, Operand};
+use crate::target::Features;
 
 /// Each hint encoding, with the option that selects it in GNU as.
 const DIALECTS: [(Cpu, &str); 2] = [(Cpu::Ppc750, "-m750cl"), (Cpu::Ppc970, "-mpower4")];
@@ -21,8 +22,8 @@ fn assert_assembles(dialect: &str, cases: &[(String, u32)]) {
     let source: String = cases.iter().flat_map(|(line, _)| [line, "\n"]).collect();
     fs::write(dir.path().join("a.s"), source).unwrap();
     for (tool, args) in [
-        ("powerpc-linux-gnu-as", [dialect, "-mregnames", "a.s", "-o", "a.o"]),
-        ("powerpc-linux-gnu-objcopy", ["-O", "binary", "-j.text", "a.o", "a.bin"]),
+        ("powerpc-linux-gnu-as", &[dialect, "-mbig", "-mregnames", "a.s", "-o", "a.o"][..]),
+        ("powerpc-linux-gnu-objcopy", &["-O", "binary", "-j.text", "a.o", "a.bin"]),
     ] {
         match Command::new(tool).args(args).current_dir(&dir).output() {
             Err(error) if error.kind() == ErrorKind::NotFound && env::var_os("CI").is_none() => {
@@ -76,8 +77,21 @@ fn disassembled(cpu: Cpu, word: u32) -> (String, u32) {
 
 #[test]
 fn every_row_encodes_as_gnu_as_does() {
+    for (dialect, opcodes) in generations() {
+        assert_assembles(dialect, &spelled_out(&opcodes));
+    }
+}
+
+/// The rows that a 32-bit CPU may have, and the rest, each with a dialect that knows them.
+fn generations() -> [(&'static str, Vec<Opcode>); 2] {
+    let is_old = |opcode: &&Opcode| (Features::SQRT | Features::MCRXR).contains(opcode.row().needs);
+    let (old, new) = Opcode::ALL.iter().partition(is_old);
+    [("-m750cl", old), ("-mpower9", new)]
+}
+
+fn spelled_out(opcodes: &[Opcode]) -> Vec<(String, u32)> {
     let mut cases = Vec::new();
-    for &opcode in Opcode::ALL {
+    for &opcode in opcodes {
         let row = opcode.row();
         assert_eq!(format!("{opcode:?}").to_lowercase(), row.mnemonic.replace('.', "dot"));
         for (inst, values) in edge_cases(opcode) {
@@ -92,21 +106,28 @@ fn every_row_encodes_as_gnu_as_does() {
             cases.push((format!("{} {operands}", row.mnemonic), inst.encode()));
         }
     }
-    assert_assembles("-m750cl", &cases);
+    cases
 }
 
 #[test]
 fn gnu_as_reads_our_disassembly_back() {
-    let mut insts: Vec<Inst> = Opcode::ALL.iter().flat_map(|&it| edge_cases(it)).map(|(inst, _)| inst).collect();
+    let [mut insts, mut wide] = generations()
+        .map(|(_, opcodes)| Vec::from_iter(opcodes.into_iter().flat_map(edge_cases).map(|(inst, _)| inst)));
+    for fields in 0..1 << 12 {
+        let opcodes = [Opcode::Rldicl, Opcode::RldiclDot, Opcode::Rldicr, Opcode::RldicrDot, Opcode::Rldic];
+        wide.extend(opcodes.map(|it| Inst::new(it, &[r(3), r(4)], &[fields >> 6, fields & 63])));
+    }
     for fields in 0..1 << 15 {
         let opcode = [Opcode::Rlwinm, Opcode::RlwinmDot];
         insts.extend(opcode.map(|it| Inst::new(it, &[r(3), r(4)], &[fields >> 10, fields >> 5 & 31, fields & 31])));
     }
     for to in 0..32 {
         insts.extend([Inst::new(Opcode::Tw, &[r(3), r(4)], &[to]), Inst::new(Opcode::Twi, &[r(3)], &[to, -5])]);
+        wide.push(Inst::new(Opcode::Tdi, &[r(3)], &[to, -5]));
     }
-    let cases: Vec<_> = insts.iter().map(|inst| disassembled(Cpu::Ppc750, inst.encode())).collect();
-    assert_assembles("-m750cl", &cases);
+    for ((dialect, _), insts) in generations().into_iter().zip([insts, wide]) {
+        assert_assembles(dialect, &Vec::from_iter(insts.iter().map(|inst| disassembled(Cpu::Ppc750, inst.encode()))));
+    }
 }
 
 #[test]
@@ -147,7 +168,7 @@ fn veneers_and_relocations_are_as_gnu_as_has_them() {
     let mut cases = Vec::new();
     for cell in [0, 0x1234_7ffc, 0x1234_8000, 0x7fff_8000, 0xffff_fffc] {
         let mut veneer = vec![0; isa.veneer_len() as usize];
-        isa.write_veneer(&mut veneer, ADDRESS, cell);
+        isa.write_veneer(&mut veneer, ADDRESS, cell).unwrap();
         let text = [format!("lis r12,{cell}@ha"), format!("lwzu r0,{cell}@l(r12)"), "mtctr r0".into(), "bctr".into()];
         cases.extend(text.into_iter().zip(veneer.chunks(4).map(word)));
         for (kind, text) in [

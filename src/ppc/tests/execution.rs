@@ -1,6 +1,6 @@
 //! Runs assembled code on a bare emulator, where every register can be set and seen.
 
-use unicorn_engine::{Arch, Mode, Prot, RegisterPPC, Unicorn};
+use unicorn_engine::{Arch, Mode, Prot, RegisterPPC, TlbType, Unicorn};
 
 use super::*;
 use crate::codegen::assembly::{Body, Role};
@@ -14,6 +14,8 @@ const DATA_BYTES: usize = 64;
 const CODE: u64 = 0x1_8000;
 const STOP: u64 = CODE - 4;
 const MSR_FP: u64 = 0x2000;
+/// With the vector units.
+const MSR_64: u64 = 1 << 63 | 0x0280_0000 | MSR_FP;
 
 fn gpr(number: i32) -> i32 {
     RegisterPPC::R0 as i32 + number
@@ -27,10 +29,12 @@ fn emulator(code: &Code) -> Unicorn<'static, ()> {
         let (address, symbol) = (CODE + u64::from(offset), CODE + u64::from(symbol));
         isa(code.target).relocate(relocation.kind, &mut bytes[offset as usize..], address, symbol).unwrap();
     }
-    let mut cpu = Unicorn::new(Arch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN).unwrap();
+    let (mode, msr) = if code.target.word_bytes() == 8 { (Mode::PPC64, MSR_64) } else { (Mode::PPC32, MSR_FP) };
+    let mut cpu = Unicorn::new(Arch::PPC, mode | Mode::BIG_ENDIAN).unwrap();
+    cpu.ctl_set_tlb_type(TlbType::VIRTUAL).unwrap();
     cpu.mem_map(0, (CODE + bytes.len() as u64 + 1).next_multiple_of(0x1000), Prot::ALL).unwrap();
     cpu.mem_write(CODE, &bytes).unwrap();
-    cpu.reg_write(RegisterPPC::MSR, MSR_FP).unwrap();
+    cpu.reg_write(RegisterPPC::MSR, msr).unwrap();
     cpu
 }
 
@@ -113,7 +117,7 @@ fn independent_instructions_do_the_same_in_either_order() {
     assert!(pairs.len() > 5000);
 
     // Written past the assembler, which would refuse `fsqrt`. The emulator's interface misses XER, so r20 stands in.
-    let mut code = assemble(Cpu::Ppc750, only(&[]), |_| {});
+    let mut code = Code { target: Target::PPC64, ..assemble(Cpu::Ppc750, only(&[]), |_| {}) };
     for (a, b) in pairs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]) {
         let on_r20 = |opcode| Inst::new(opcode, &[r(20)], &[]);
         let stop = Inst::new(Opcode::B, &[], &[-4 - (code.bytes.len() as i32 + 16)]);
@@ -128,7 +132,7 @@ fn independent_instructions_do_the_same_in_either_order() {
         let mut state = Vec::from([(gpr(20), random.next() & 0xe000_0000)]);
         state.extend([RegisterPPC::CR, RegisterPPC::LR, RegisterPPC::CTR].map(|reg| (reg as i32, random.next())));
         for number in [0, 3, 4, 5] {
-            state.push((gpr(number), random.next() % if addresses { 16 } else { 1 << 32 }));
+            state.push((gpr(number), if addresses { random.next() % 16 } else { random.next() << 32 | random.next() }));
             state.push((fpr(number), (random.next() as i32 as f64 / 1024.0).to_bits()));
         }
         let [forward, backward] = [0, 1].map(|order| {

@@ -40,7 +40,7 @@ pub(super) trait Guest {
 
 pub(super) fn guest(target: Target) -> &'static dyn Guest {
     match target.arch() {
-        Arch::Ppc32 => &ppc::Ppc,
+        Arch::Ppc32 | Arch::Ppc64 | Arch::Ppc64Le => &ppc::Ppc,
         Arch::X86 => &x86::X86 { wide: false },
         Arch::X86_64 => &x86::X86 { wide: true },
     }

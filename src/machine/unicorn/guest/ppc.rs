@@ -5,12 +5,15 @@ use unicorn_engine::{Arch, Mode, PpcCpuModel, RegisterPPC, uc_error};
 use super::{Guest, KNOWN_REGISTER};
 use crate::lir::{Datum, Type};
 use crate::machine::unicorn::{Hooked, Uc};
-use crate::target::{Cpu, Reg, RegClass, Target};
+use crate::target::{Cpu, Endian, Reg, RegClass, Target};
 
 pub(super) struct Ppc;
 
 impl Ppc {
     const MSR_FLOATING_POINT: u64 = 0x2000;
+    const MSR_VECTORS: u64 = 0x0280_0000;
+    const MSR_64_BIT: u64 = 1 << 63;
+    const MSR_LITTLE_ENDIAN: u64 = 1;
 
     fn id(reg: Reg) -> i32 {
         let first = match reg.class() {
@@ -30,11 +33,18 @@ impl Guest for Ppc {
             // There is no 32-bit 970.
             _ => PpcCpuModel::UC_CPU_PPC32_7457_V1_2,
         };
-        let mut uc = Uc::new_with_data(Arch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN, Hooked::default())?;
-        // Any other call would make the default CPU first.
-        uc.ctl_set_cpu_model(model as i32)?;
-        let msr = uc.reg_read(RegisterPPC::MSR)?;
-        uc.reg_write(RegisterPPC::MSR, msr | Ppc::MSR_FLOATING_POINT)?;
+        let is_wide = target.word_bytes() == 8;
+        let mode = if is_wide { Mode::PPC64 } else { Mode::PPC32 };
+        let mut uc = Uc::new_with_data(Arch::PPC, mode | Mode::BIG_ENDIAN, Hooked::default())?;
+        // Of the 64-bit models only the default, a POWER10, works. Any other call would make the default CPU first.
+        if !is_wide {
+            uc.ctl_set_cpu_model(model as i32)?;
+        }
+        let mut msr =
+            uc.reg_read(RegisterPPC::MSR)? & !Ppc::MSR_LITTLE_ENDIAN | Ppc::MSR_FLOATING_POINT | Ppc::MSR_VECTORS;
+        msr |= if is_wide { Ppc::MSR_64_BIT } else { 0 };
+        msr |= if target.endian() == Endian::Little { Ppc::MSR_LITTLE_ENDIAN } else { 0 };
+        uc.reg_write(RegisterPPC::MSR, msr)?;
         Ok(uc)
     }
 
