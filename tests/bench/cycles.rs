@@ -1,7 +1,5 @@
 //! Modelled cycles on the kernels: beside gcc's, and with each peephole off.
 
-use std::time::Instant;
-
 use ppcjit::target::{Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target};
 
@@ -24,7 +22,6 @@ pub fn report() {
     }
     let kernels = kernels::group(GROUPS[0].0);
     peepholes(&kernels).print("Modelled cycles that each peephole saves on the reference kernels, as a geometric mean");
-    speed().print("Millions of guest instructions modelled in a second, emulation included");
 }
 
 /// For the 970 gcc uses instructions that the emulated 7457 lacks, so it is left out.
@@ -59,18 +56,6 @@ fn peepholes(kernels: &[Kernel]) -> Table {
             let saved = cpus.iter().zip(&on).map(|(&cpu, on)| format!("{:.1}%", 100.0 * (1.0 - on / all(cpu, off))));
             table.row([format!("-O{level} {name}")].into_iter().chain(saved));
         }
-    }
-    table
-}
-
-fn speed() -> Table {
-    let mut table = Table::new(&["CPU", "Millions a second"]);
-    let kernels: Vec<Kernel> = kernels::group(GROUPS[0].0);
-    for &cpu in Arch::Ppc32.cpus() {
-        let start = Instant::now();
-        let runs = kernels.iter().flat_map(|kernel| kernel.ours(on(cpu), Options::new(OptLevel::O0)));
-        let instructions: u64 = runs.map(|stats| stats.executed.unwrap().instructions).sum();
-        table.row([cpu.to_string(), format!("{:.0}", instructions as f64 / start.elapsed().as_secs_f64() / 1e6)]);
     }
     table
 }

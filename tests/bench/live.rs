@@ -31,7 +31,7 @@ fn machines() -> impl Iterator<Item = (&'static str, fn() -> Jit<'static>)> {
     Jit::native().ok().map(|_| ("x86-64, native", native)).into_iter().chain([("ppc32, emulated", emulated)])
 }
 
-fn resident_kib() -> String {
+pub fn resident_kib() -> String {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()).unwrap_or("n/a").into()
 }

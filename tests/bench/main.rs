@@ -10,6 +10,8 @@ mod links;
 mod live;
 mod mca;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+mod model_speed;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod native;
 mod recompiler;
 mod scaling;
@@ -22,6 +24,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("native", native::report),
     ("cycles", cycles::report),
     ("mca", mca::report),
+    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+    ("model-speed", model_speed::report),
     ("compile-time", compile_time::report),
     ("scaling", scaling::report),
     ("calls", calls::report),

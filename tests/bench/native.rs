@@ -126,7 +126,8 @@ impl Kernel {
     }
 }
 
-fn timed(who: libc::c_int, run: impl FnOnce() -> String) -> Run {
+/// The processor time that `who` spends on `run`, and its result.
+pub fn timed<T>(who: libc::c_int, run: impl FnOnce() -> T) -> (Duration, T) {
     let spent = || {
         // SAFETY: zeros are a valid `rusage`, and the call only fills it in.
         let usage = unsafe {
@@ -137,8 +138,8 @@ fn timed(who: libc::c_int, run: impl FnOnce() -> String) -> Run {
         let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         duration(usage.ru_utime) + duration(usage.ru_stime)
     };
-    let (start, line) = (spent(), run());
-    (spent() - start, line)
+    let (start, result) = (spent(), run());
+    (spent() - start, result)
 }
 
 fn report_on(folder: &Path, raised: fn(&mut Work) -> &mut u32, title: &str) {
