@@ -20,8 +20,8 @@ pub fn report() {
         beside_gcc(&kernels::group(folder))
             .print(&format!("Modelled cycles at -O2, and their ratio to gcc -O2's, for {title}"));
     }
-    let kernels = kernels::group(GROUPS[0].0);
-    peepholes(&kernels).print("Modelled cycles that each peephole saves on the reference kernels, as a geometric mean");
+    let kernels = Vec::from_iter(GROUPS.iter().flat_map(|(folder, _)| kernels::group(folder)));
+    peepholes(&kernels).print("Modelled cycles that each peephole saves on all the kernels, as a geometric mean");
 }
 
 /// For the 970 gcc uses instructions that the emulated 7457 lacks, so it is left out.
@@ -52,7 +52,9 @@ fn peepholes(kernels: &[Kernel]) -> Table {
         };
         let on: Vec<f64> = cpus.iter().map(|&cpu| all(cpu, &[])).collect();
         let alone = Pass::PEEPHOLES.chunks(1).map(|pass| (pass[0].name(), pass));
-        for (name, off) in alone.chain([("all four", Pass::PEEPHOLES)]) {
+        let together =
+            [("all but short-branch", &[Pass::Swap, Pass::Hint, Pass::Strength][..]), ("all four", Pass::PEEPHOLES)];
+        for (name, off) in alone.chain(together) {
             let saved = cpus.iter().zip(&on).map(|(&cpu, on)| format!("{:.1}%", 100.0 * (1.0 - on / all(cpu, off))));
             table.row([format!("-O{level} {name}")].into_iter().chain(saved));
         }
