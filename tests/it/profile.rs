@@ -21,10 +21,10 @@ fn a_profile_adds_up_to_the_runs_figures() {
         assert_eq!([&run["instructions"], &run["cycles"]], [runs, cycles], "{listing}");
         assert_mentions(&listing, &[&format!("Total: {runs} instructions, {cycles} modelled cycles")]);
 
-        // The program divides 1000 times, and nothing else in its loop is nearly so slow.
+        // The program divides 1000 times, and the addition that comes next waits for each quotient.
         let slowest = listing.lines().max_by_key(|row| figures(row).map(|[_, cycles]| cycles)).unwrap();
         assert_eq!(figures(slowest).unwrap()[0], 1000);
-        assert!(slowest.contains("divw") && slowest.find(char::is_alphabetic) < slowest.find('|'), "{listing}");
+        assert_mentions(slowest, &["operand", " add "]);
     }
 }
 
@@ -32,7 +32,7 @@ fn a_profile_adds_up_to_the_runs_figures() {
 fn a_profile_says_what_it_cannot_show() {
     let profile =
         |args: &[&str], source: &str, status| ppcjit(&[&["list", "--profile"], args].concat(), source, status);
-    assert_mentions(&profile(&[LOOP, "--target", "x86"], "", 0).stdout, &["imul", "has no timing model", "Total: "]);
+    assert_mentions(&profile(&[LOOP, "--target", "x86"], "", 0).stdout, &["cmp", "has no timing model", "Total: "]);
     assert_mentions(&profile(&["-"], ".begin f\nx\n.end", 1).stderr, &["no fragment `main`"]);
     let stopped = profile(&["-", "--timeout", "0.05"], "top: j top", 3);
     assert_mentions(&stopped.stdout, &["j top", "modelled cycles", "timed out"]);
