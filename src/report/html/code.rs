@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use maud::{Markup, html};
 
 use super::arrows::{self, Arrow};
-use super::grouped;
+use super::{grouped, percent};
 use crate::report::section::{Item, Row, Section};
 use crate::report::side_by_side::SIDES;
 use crate::report::{Profile, SideBySide, source};
@@ -40,6 +40,7 @@ pub(super) fn panes(source: &str, profile: &Profile) -> Markup {
             }
             section #assembly {
                 h2 { "Assembly" small.cost { "Hottest function first. Cycles are modelled" } }
+                div.row.headings.cost { span.count { "runs" } span.count { "cycles" } span.stall { "stall" } }
                 div.pane { @for (index, section) in functions { (function(profile, index, section, hottest)) } }
             }
         }
@@ -63,7 +64,7 @@ fn lir(text: &str, profile: &Profile) -> Markup {
         html! {
             div.row.idle[!by_line.contains_key(&number)].bad[stopped == Some(number)]
                 data-line=(number) data-hottest[cycles > 0 && cycles == hottest] style=[heat(cycles, hottest)] {
-                span.cost.share { @if cycles > 0 { (format!("{:.1}%", profile.share(cycles))) } }
+                span.cost.share { @if cycles > 0 { (percent(profile, cycles)) } }
                 span.number { (number) }
                 span.text title=[(line.len() > 40).then_some(line)] { (statement) i { (comment) } }
             }
@@ -81,9 +82,8 @@ fn function(profile: &Profile, index: usize, section: &Section, hottest: u64) ->
     html! {
         h3 {
             (section.title)
-            small { (section.summary) span.cost { (format!(", {:.1}% of cycles", profile.share(cycles))) } }
+            small { (section.summary) span.cost { ", " (percent(profile, cycles)) " of cycles" } }
         }
-        div.row.headings.cost { span.count { "runs" } span.count { "cycles" } span.stall { "stall" } }
         div.function {
             (in_blocks(&rows, |row| match row.item() {
                 Some(item) => instruction(profile, index, section, item, hottest),

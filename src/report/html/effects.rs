@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use maud::{Markup, html};
 
-use super::grouped;
+use super::{grouped, percent};
 use crate::report::compare::{Figure, percent_change};
 use crate::report::{Comparison, Profile};
 
@@ -54,7 +54,7 @@ pub(super) fn stalls(profile: &Profile) -> Markup {
                         tr {
                             th { (cause) }
                             td title=(grouped(cycles)) {
-                                (bar(&format!("{:.1}%", profile.share(cycles)), cycles as f64 / most as f64))
+                                (bar(&percent(profile, cycles), cycles as f64 / most as f64))
                             }
                         }
                     }

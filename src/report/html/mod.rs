@@ -120,6 +120,14 @@ impl fmt::Display for Page<'_> {
     }
 }
 
+/// The share of the run that `cycles` are.
+fn percent(profile: &Profile, cycles: u64) -> String {
+    match profile.share(cycles) {
+        share if cycles > 0 && share < 0.05 => "<0.1%".into(),
+        share => format!("{share:.1}%"),
+    }
+}
+
 /// With commas between the thousands.
 fn grouped(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
