@@ -18,7 +18,7 @@ fn registers(count: u8) -> Registers {
         allocatable: RegSet::range(Reg::int(1), Reg::int(count)),
         callee_saved: RegSet::range(Reg::int(4), Reg::int(count)),
         scratch: [Reg::int(0), Reg::float(0)],
-        rotates: count % 2 == 0,
+        rotates: count.is_multiple_of(2),
     }
 }
 
