@@ -133,11 +133,13 @@ impl RunArgs {
         if self.engine != EngineKind::Native {
             return self.compile.target();
         }
-        let Some(host) = Target::host().map(Target::arch) else {
-            conflict("`--engine native` needs x86-64 Linux; `--target x86-64` runs the same code in the emulator")
+        let Some(host) = Target::host() else {
+            conflict("`--engine native` needs x86-64 or PowerPC Linux; without it the code runs in the emulator")
         };
         match self.compile.target {
-            Some(arch) if arch != host => conflict(format!("`--engine native` runs {host} code here, not {arch}")),
+            Some(arch) if arch != host.arch() => {
+                conflict(format!("`--engine native` runs {} code here, not {arch}", host.arch()))
+            }
             _ => self.compile.target_or(host),
         }
     }
@@ -151,11 +153,11 @@ impl RunArgs {
 impl CompileArgs {
     /// Ends the process with a usage error if the CPU or the ABI does not suit the instruction set.
     pub fn target(&self) -> Target {
-        self.target_or(Target::default().arch())
+        self.target_or(Target::default())
     }
 
-    fn target_or(&self, default: Arch) -> Target {
-        let target = Target::new(self.target.unwrap_or(default));
+    fn target_or(&self, default: Target) -> Target {
+        let target = self.target.filter(|&arch| arch != default.arch()).map_or(default, Target::new);
         let target = self.abi.map_or(Ok(target), |abi| target.with_abi(abi)).unwrap_or_else(|error| conflict(error));
         self.cpu.map_or(Ok(target), |cpu| target.with_cpu(cpu)).unwrap_or_else(|error| conflict(error))
     }

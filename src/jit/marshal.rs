@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::entry::descriptor_bytes;
 use crate::codegen::convention::{Location, Placer, TRACE_STACK_BYTES, parts};
 use crate::lir::{Convention, Datum, Type};
 use crate::machine::Engine;
 use crate::runtime::{Fault, MemoryFault};
-use crate::target::{Reg, Target};
+use crate::target::{Abi, Reg, Target};
 
 /// Usually few enough that a call allocates nothing.
 pub(super) type Args = SmallVec<[Datum; 16]>;
@@ -21,13 +20,18 @@ pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {
     pointer(engine, engine.target().abi_spec().stack_pointer)
 }
 
-/// The first instruction of the function at `pointer`.
-pub(super) fn code_of(engine: &dyn Engine, pointer: u64) -> Result<u64, MemoryFault> {
-    if descriptor_bytes(engine.target()) == 0 {
-        Ok(pointer)
-    } else {
-        Ok(engine.load(pointer, Type::I64)?.bits() as u64)
+/// Sets the registers from which the function at `pointer` may find its data, and gives its first instruction.
+pub(super) fn aim_at(engine: &mut dyn Engine, pointer: u64) -> Result<u64, MemoryFault> {
+    match engine.target().abi() {
+        Abi::SysV => {}
+        Abi::Darwin | Abi::ElfV2 => engine.set_register(Reg::int(12), Datum::pointer(engine.target(), pointer)),
+        Abi::ElfV1 => {
+            engine.set_register(Reg::int(2), engine.load(pointer + 8, Type::I64)?);
+            engine.set_register(Reg::int(11), engine.load(pointer + 16, Type::I64)?);
+            return Ok(engine.load(pointer, Type::I64)?.bits() as u64);
+        }
     }
+    Ok(pointer)
 }
 
 /// The stack that a caller sets aside to pass `args`.

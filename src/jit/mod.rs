@@ -18,7 +18,7 @@ mod listing;
 #[cfg(feature = "jit")]
 mod marshal;
 mod names;
-#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+#[cfg(native_engine)]
 mod native;
 mod slots;
 mod space;
@@ -33,7 +33,7 @@ pub use fragment::Unlinked;
 pub use free::{Executor, Running};
 #[cfg(feature = "jit")]
 pub use instance::Jit;
-#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+#[cfg(native_engine)]
 pub use native::NativeSpace;
 pub use space::CodeSpace;
 #[cfg(feature = "jit")]

@@ -7,7 +7,8 @@ use std::path::Path;
 use super::CodeSpace;
 use crate::machine::native::Space;
 
-/// 256 MiB of executable memory on x86-64 Linux, whose code any thread may call while another patches it.
+/// Executable memory on x86-64 or PowerPC Linux, whose code any thread may call while another patches it. It has 256 MiB,
+/// or 32 on a 32-bit host.
 ///
 /// It is mapped twice, so no page is both writable and executable, and a patch needs no system call.
 pub struct NativeSpace(Space);
@@ -15,7 +16,7 @@ pub struct NativeSpace(Space);
 impl NativeSpace {
     /// Reserves the addresses. Pages are taken as they are written.
     pub fn new() -> io::Result<NativeSpace> {
-        Space::new().map(NativeSpace)
+        Space::for_code().map(NativeSpace)
     }
 
     /// As [`Jit::start_perf_map`](super::Jit::start_perf_map).
@@ -37,8 +38,9 @@ impl CodeSpace for NativeSpace {
         self.0.write_text(address, bytes).expect("the stubs could be made executable, so the code can");
     }
 
-    /// x86 keeps its instruction caches coherent, and its stores in order.
-    fn flush(&mut self, _: Range<u64>) {}
+    fn flush(&mut self, range: Range<u64>) {
+        self.0.flush(range).expect("the stubs could be flushed, so the code can");
+    }
 
     fn announce(&mut self, name: &str, range: Range<u64>) {
         self.0.perf_map.add(name, range);

@@ -50,7 +50,7 @@ impl Alarm {
     }
 
     /// Stops watching, and says whether it rang.
-    #[cfg_attr(not(all(feature = "native", target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+    #[cfg_attr(not(native_engine), allow(dead_code))]
     pub fn cancel(self) -> bool {
         let rung = self.0.clone();
         drop(self);

@@ -1,7 +1,7 @@
 //! Where code runs. An engine only executes: host calls and exits come back to the caller of `run` as stops.
 
 mod alarm;
-#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+#[cfg(native_engine)]
 pub(crate) mod native;
 #[cfg(feature = "unicorn")]
 mod unicorn;
@@ -28,14 +28,14 @@ pub(crate) fn emulated(target: Target) -> Result<Box<dyn Engine>, Fault> {
 
 /// The engine that uses the host's own CPU.
 pub(crate) fn native() -> Result<Box<dyn Engine>, Fault> {
-    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+    #[cfg(native_engine)]
     return native::open();
-    #[cfg(not(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64")))]
+    #[cfg(not(native_engine))]
     Err(Fault::Host(match Target::host() {
         Some(_) => "this build has no native engine; turn on the `native` feature".into(),
         None => {
             use std::env::consts::{ARCH, OS};
-            alloc::format!("the native engine needs x86-64 Linux, and this is {ARCH} {OS}")
+            alloc::format!("the native engine needs x86-64 or PowerPC Linux, and this is {ARCH} {OS}")
         }
     }))
 }

@@ -93,7 +93,7 @@ pub(super) fn aim_at(abi: Abi, pointer: Reg, mut put: impl FnMut(Inst)) {
 }
 
 /// Puts the fewest instructions that it knows for `constant`, which use no other register.
-pub(super) fn load_immediate(to: Reg, constant: i64, put: &mut impl FnMut(Inst)) {
+pub(crate) fn load_immediate(to: Reg, constant: i64, put: &mut impl FnMut(Inst)) {
     let or = |opcode, half: i64| (half as u16 != 0).then(|| Inst::new(opcode, &[to, to], &[(half as u16).into()]));
     let fits = |value: i64| i32::try_from(value).is_ok();
     let (leading, trailing) = (constant.leading_zeros(), constant.trailing_zeros());

@@ -27,6 +27,8 @@ use encoder::Assembler;
 pub(crate) use inst::Inst;
 use inst::ZERO;
 pub(crate) use isa::isa;
+#[cfg(all(native_engine, not(target_arch = "x86_64")))]
+pub(crate) use linkage::load_immediate;
 pub(crate) use operation::{Goal, Operation, Test, Transfer};
 pub(crate) use resource::Resources;
 pub(crate) use table::Opcode;

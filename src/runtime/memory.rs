@@ -1,5 +1,8 @@
 //! The memory that LIR code sees.
 
+use core::ptr;
+use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
 use byteorder::{BigEndian, ByteOrder, LittleEndian};
 
 use crate::lir::{Datum, Type};
@@ -94,5 +97,25 @@ fn encode<Order: ByteOrder>(datum: Datum, bytes: &mut [u8]) {
         Datum::I32(_) | Datum::F32(_) => Order::write_u32(bytes, datum.bits() as u32),
         Datum::I64(_) | Datum::F64(_) => Order::write_u64(bytes, datum.bits() as u64),
         Datum::F32x4(lanes) => Order::write_f32_into(&lanes, bytes),
+    }
+}
+
+/// Copies `bytes` into code. An aligned instruction or pointer is one store, so a CPU that runs it sees all or none of it.
+///
+/// # Safety
+/// `to` must be writable for that many bytes, and no reference may point there.
+pub(crate) unsafe fn write_code(to: *mut u8, bytes: &[u8]) {
+    let is_aligned = to.addr().is_multiple_of(bytes.len());
+    // SAFETY: the caller's promise, and the words are aligned.
+    unsafe {
+        match (bytes.try_into(), bytes.try_into()) {
+            (Ok(word), _) if is_aligned => {
+                AtomicU32::from_ptr(to.cast()).store(u32::from_ne_bytes(word), Ordering::Release)
+            }
+            (_, Ok(word)) if is_aligned => {
+                AtomicUsize::from_ptr(to.cast()).store(usize::from_ne_bytes(word), Ordering::Release);
+            }
+            _ => ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()),
+        }
     }
 }

@@ -18,6 +18,6 @@ pub use error::{CustomError, Fault, RunError};
 pub(crate) use globals::Defaults;
 pub use handle::{Exit, FragmentId};
 pub use heap::Heap;
-pub(crate) use memory::decode_datum;
 pub use memory::{Memory, MemoryFault};
+pub(crate) use memory::{decode_datum, write_code};
 pub use outcome::Outcome;

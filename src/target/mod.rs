@@ -2,6 +2,7 @@
 
 mod abi;
 mod cpu;
+mod host;
 mod pipeline;
 mod reg;
 
@@ -141,12 +142,6 @@ impl Target {
     /// `arch` with its default CPU and ABI.
     pub const fn new(arch: Arch) -> Target {
         Target { arch, cpu: arch.cpus()[0], abi: arch.abis()[0] }
-    }
-
-    /// The target whose code the native engine runs on this host. Only x86-64 Linux has one.
-    pub const fn host() -> Option<Target> {
-        let is_supported = cfg!(all(target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"));
-        if is_supported { Some(Target::X86_64) } else { None }
     }
 
     /// The same target on another CPU.

@@ -85,6 +85,7 @@ impl Model {
     }
 
     /// The program has gone on outside the model, as in a host function.
+    #[cfg(feature = "unicorn")]
     pub(crate) fn leave(&mut self) {
         self.drain(None);
     }

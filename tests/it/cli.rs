@@ -209,7 +209,7 @@ fn rust_log_traces_to_standard_error() {
 fn the_native_engine_implies_its_target_and_counts_nothing() {
     const RUN: [&str; 4] = ["run", "-", "--engine", "native"];
     if ppcjit::Target::host().is_none() {
-        return assert_mentions(&ppcjit(&RUN, "", 2).stderr, &["needs x86-64 Linux"]);
+        return assert_mentions(&ppcjit(&RUN, "", 2).stderr, &["needs x86-64 or PowerPC Linux"]);
     }
     let wide = "n = immq 4294967296\nretq n";
     assert_eq!(ppcjit(&RUN, wide, 0).stdout, "Output is: 4294967296\n");

@@ -24,7 +24,7 @@ impl Machine {
     #[cfg(feature = "native")]
     pub fn native() -> Option<Machine> {
         if Target::host().is_none() {
-            crate::support::say_skipped("the native engine needs x86-64 Linux");
+            crate::support::say_skipped("the native engine needs x86-64 or PowerPC Linux");
         }
         Target::host().map(|target| Machine { target, is_native: true })
     }

@@ -38,7 +38,7 @@ mod profile;
 mod recompiler;
 #[cfg(feature = "unicorn")]
 mod report;
-#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64", target_pointer_width = "64"))]
+#[cfg(native_engine)]
 mod threads;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod tutorial;

@@ -3,7 +3,7 @@
 use alloc::rc::Rc;
 use alloc::string::String;
 
-use crate::jit::marshal::{Args, code_of, put_result, put_return, take_args, take_return};
+use crate::jit::marshal::{Args, aim_at, put_result, put_return, take_args, take_return};
 use crate::jit::{InstallError, Jit};
 use crate::lir::{Datum, Global, GlobalUse, Signature};
 use crate::runtime::{Fault, Memory, RunError};
@@ -74,7 +74,7 @@ impl<'a> Jit<'a> {
             GlobalUse::Call => match (self.link_call(key, resume), self.not_a_function.clone()) {
                 (Ok(function), _) => {
                     put_return(self.engine_mut(), convention, resume)?;
-                    return Ok(code_of(self.engine(), function)?);
+                    return Ok(aim_at(self.engine_mut(), function)?);
                 }
                 (Err(Fault::NotAFunction(_)), Some(handler)) => {
                     return self.run_host(called, resume, |jit| handler(jit, &name, &args));

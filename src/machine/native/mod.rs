@@ -1,13 +1,15 @@
-//! The engine that runs x86-64 code on the host's own CPU, under Linux.
+//! The engine that runs code on the host's own CPU, under x86-64 or PowerPC Linux.
 //!
 //! Generated code is a coroutine with a stack of its own, so a trap or an overflow has no Rust frames to unwind.
 //! Guest addresses are the host's, so the client answers for what its code and its pointers touch.
 
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(not(target_arch = "x86_64"), path = "ppc.rs")]
+mod cpu;
 mod perf;
 mod signals;
 mod space;
-mod switch;
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 
 use alloc::boxed::Box;
@@ -20,20 +22,21 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use self::signals::{Catcher, Caught, try_copy};
-use self::space::PAGE;
+use self::cpu::{Context, GATE_BYTES, STUB_BYTES, try_copy};
+use self::signals::{Catcher, Caught};
 pub(crate) use self::space::Space;
-use self::switch::{Context, GATE_BYTES, STUB_BYTES};
 use super::alarm::Alarm;
 use super::{Engine, Layout, Stop};
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory, MemoryFault};
-use crate::target::{Reg, RegClass, Target};
+use crate::target::{Reg, Target};
 
-const TARGET: Target = Target::X86_64;
-const STACK_POINTER: usize = TARGET.abi_spec().stack_pointer.index();
+const STACK_POINTER: Reg = Target::of_build().expect("the engine is built only for a target").abi_spec().stack_pointer;
+/// How far below the stack pointer code may reach.
+const BELOW_STACK: u64 = 0x1000;
 
 pub(super) struct Native {
+    target: Target,
     /// Freezes the space, and so must be dropped before it.
     alarm: Option<Alarm>,
     /// Whether an alarm that is gone left the code frozen.
@@ -58,9 +61,10 @@ impl Native {
     fn new() -> io::Result<Native> {
         let (mut space, context) = (Space::new()?, Rc::new(UnsafeCell::default()));
         let gate = space.stubs.start;
-        space.write_text(gate, &switch::gate(context.get()))?;
+        space.write_stub(gate, &cpu::gate(context.get()))?;
         let catcher = Catcher::new(space.text(), gate)?;
-        Ok(Native { alarm: None, frozen: false, space, context, catcher, stubs_written: 0 })
+        let target = Target::host().expect("the engine is built only for a host");
+        Ok(Native { target, alarm: None, frozen: false, space, context, catcher, stubs_written: 0 })
     }
 
     fn context(&self) -> &Context {
@@ -73,6 +77,10 @@ impl Native {
         unsafe { &mut *self.context.get() }
     }
 
+    fn stack_pointer(&self) -> u64 {
+        self.register(STACK_POINTER, Type::pointer(self.target)).bits() as u64
+    }
+
     fn stub_address(&self, number: u32) -> u64 {
         self.space.stubs.start + GATE_BYTES + u64::from(number) * STUB_BYTES
     }
@@ -80,14 +88,12 @@ impl Native {
     #[cold]
     fn diagnose(&self, Caught { pc, fault }: Caught) -> Stop {
         let Layout { code, heap, stack } = &self.space.layout;
-        let cause = match fault {
+        let cause = match fault.map(|fault| cpu::refine(&self.space, pc, fault)) {
             None => return Stop::Trap { pc },
-            Some(MemoryFault::Execute(_)) if code.contains(&pc) && self.alarm.as_ref().is_some_and(Alarm::has_rung) => {
-                Fault::Timeout
-            }
+            Some(_) if code.contains(&pc) && self.alarm.as_ref().is_some_and(Alarm::has_rung) => Fault::Timeout,
             Some(MemoryFault::Read(address) | MemoryFault::Write(address))
                 if (heap.end..stack.start).contains(&address)
-                    && address + PAGE >= self.context().ints[STACK_POINTER] =>
+                    && (address + BELOW_STACK >= self.stack_pointer() || cpu::opens_frame(&self.space, pc)) =>
             {
                 Fault::StackOverflow
             }
@@ -108,6 +114,9 @@ impl Native {
             unsafe { ptr::copy(from, to, len) };
             return Ok(());
         }
+        if usize::try_from(address).is_err() && len != 0 {
+            return Err(address);
+        }
         // SAFETY: there is a catcher, and the client answers for addresses of its own.
         unsafe { try_copy(to, from, len) }.map_err(|fault| fault.max(address))
     }
@@ -115,7 +124,7 @@ impl Native {
 
 impl Memory for Native {
     fn target(&self) -> Target {
-        TARGET
+        self.target
     }
 
     #[inline]
@@ -144,8 +153,9 @@ impl Engine for Native {
         self.space.write_text(address, bytes).expect("the stubs could be made executable, so the code can");
     }
 
-    /// x86 keeps its instruction cache coherent, also between two views of a page.
-    fn flush_code(&mut self, _: Range<u64>) {}
+    fn flush_code(&mut self, range: Range<u64>) {
+        self.space.flush(range).expect("the stubs could be flushed, so the code can");
+    }
 
     fn start_perf_map(&mut self, path: Option<&Path>) -> io::Result<()> {
         self.space.perf_map.start(path)
@@ -159,51 +169,50 @@ impl Engine for Native {
         let address = Some(self.stub_address(number)).filter(|&address| address < self.space.stubs.end)?;
         while self.stubs_written <= number {
             let next = self.stub_address(self.stubs_written);
-            self.space.write_text(next, &switch::stub(self.stubs_written, next, self.space.stubs.start)).ok()?;
+            self.space.write_stub(next, &cpu::stub(self.stubs_written, next, self.space.stubs.start)).ok()?;
             self.stubs_written += 1;
         }
         Some(address)
     }
 
     fn register(&self, reg: Reg, ty: Type) -> Datum {
-        let number = usize::from(reg.number());
-        match reg.class() {
-            RegClass::Int => Datum::from_bits(ty, self.context().ints[number].into()),
-            RegClass::Float => Datum::from_bits(ty, self.context().vectors[number]),
-        }
+        self.context().register(reg, ty)
     }
 
     fn set_register(&mut self, reg: Reg, datum: Datum) {
-        let number = usize::from(reg.number());
-        match reg.class() {
-            RegClass::Int => self.context_mut().ints[number] = datum.bits() as u64,
-            RegClass::Float => self.context_mut().vectors[number] = datum.bits(),
-        }
+        self.context_mut().set_register(reg, datum);
     }
 
     fn push_return(&mut self, address: u64) -> Result<(), Fault> {
-        let top = self.context().ints[STACK_POINTER].wrapping_sub(8);
+        if let Some(link) = self.context_mut().link_register() {
+            *link = address as usize;
+            return Ok(());
+        }
+        let top = self.stack_pointer().wrapping_sub(8);
         self.write(top, &address.to_le_bytes())?;
-        self.context_mut().ints[STACK_POINTER] = top;
+        self.set_register(STACK_POINTER, Datum::I64(top as i64));
         Ok(())
     }
 
     fn pop_return(&mut self) -> Result<u64, Fault> {
-        let mut bytes = [0; 8];
-        self.read(self.context().ints[STACK_POINTER], &mut bytes)?;
-        self.context_mut().ints[STACK_POINTER] += 8;
+        if let Some(&mut link) = self.context_mut().link_register() {
+            return Ok(link as u64);
+        }
+        let (top, mut bytes) = (self.stack_pointer(), [0; 8]);
+        self.read(top, &mut bytes)?;
+        self.set_register(STACK_POINTER, Datum::I64(top as i64 + 8));
         Ok(u64::from_le_bytes(bytes))
     }
 
     fn run(&mut self, pc: u64) -> Stop {
         // SAFETY: the context is this space's, its stack pointer is in the space, and the client answers for the code.
-        match self.catcher.watch(|| unsafe { switch::resume(self.context.get(), pc) }) {
+        match self.catcher.watch(|| unsafe { cpu::resume(self.context.get(), pc) }) {
             Ok(number) => Stop::Stub(number as u32),
             Err(caught) => self.diagnose(caught),
         }
     }
 
-    /// No state outlasts a stop, since generated code never changes the direction flag or the rounding mode.
+    /// No state outlasts a stop, since generated code changes no mode, and allows for PowerPC's sticky overflow flag.
     fn recover(&mut self) {}
 
     fn set_timeout(&mut self, limit: Option<Duration>) -> Result<(), Fault> {

@@ -1,6 +1,5 @@
 //! Turns the signals that generated code raises into stops, and passes every other one on.
 
-use core::arch::naked_asm;
 use core::cell::{Cell, RefCell};
 use core::ffi::{c_int, c_void};
 use core::ops::Range;
@@ -8,13 +7,12 @@ use core::{mem, ptr};
 use std::sync::{Once, OnceLock};
 use std::{io, thread_local};
 
-use libc::{REG_ERR, REG_RAX, REG_RIP, SIG_DFL, SIG_IGN, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
-use libc::{sigaction, siginfo_t, stack_t, ucontext_t};
+use libc::{SIG_DFL, SIG_IGN, sigaction, siginfo_t, stack_t};
 
+use super::cpu::{Interrupted, SIGNALS};
 use super::space::{Mapping, check};
 use crate::runtime::MemoryFault;
 
-const SIGNALS: [c_int; 4] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE];
 const HANDLER_STACK_BYTES: u64 = 256 << 10;
 
 /// What was installed for each of [`SIGNALS`] before.
@@ -81,7 +79,7 @@ fn install() {
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: these are the kernel's own arguments.
     unsafe {
-        if !divert(signal, &*info, &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs) {
+        if !divert(signal, &*info, Interrupted::new(context)) {
             pass_on(signal, info, context);
         }
     }
@@ -92,39 +90,25 @@ fn was_sent(info: &siginfo_t) -> bool {
     info.si_code <= 0
 }
 
-/// If the signal is ours, changes `registers` so that the thread goes on elsewhere.
-fn divert(signal: c_int, info: &siginfo_t, registers: &mut [i64]) -> bool {
-    // Bits of a page fault's error code.
-    const WRITE: i64 = 1 << 1;
-    const FETCH: i64 = 1 << 4;
-
+/// If the signal is ours, makes the thread go on elsewhere.
+fn divert(signal: c_int, info: &siginfo_t, mut thread: Interrupted<'_>) -> bool {
     if was_sent(info) {
         return false;
     }
     // SAFETY: the CPU raised the signal, so the union holds an address.
-    let (pc, address) = (registers[REG_RIP as usize] as u64, unsafe { info.si_addr() } as u64);
-    if pc == copy_or_fault as *const () as u64 {
-        registers[REG_RAX as usize] = address as i64;
-        registers[REG_RIP as usize] += REP_MOVSB_BYTES;
+    let (pc, address) = (thread.pc(), unsafe { info.si_addr() } as u64);
+    if thread.abandon_copy(address) {
         return true;
     }
     // SAFETY: `watch` borrows the catcher for as long as it is active.
     let Some(catcher) = (unsafe { ACTIVE.get().as_ref() }) else { return false };
-    let fault = match (signal, registers[REG_ERR as usize]) {
-        (SIGILL | SIGFPE, _) => None,
-        _ if info.si_code == libc::SI_KERNEL => Some(MemoryFault::Unaddressable),
-        (_, error) if error & FETCH != 0 || address == pc && !catcher.text.contains(&pc) => {
-            Some(MemoryFault::Execute(pc))
-        }
-        (_, error) if error & WRITE != 0 => Some(MemoryFault::Write(address)),
-        _ => Some(MemoryFault::Read(address)),
-    };
+    let fault = thread.fault(signal, info, address, &catcher.text);
     // A call to nowhere is ours, but a crash inside a C function that the code called is not.
     if !catcher.text.contains(&pc) && fault != Some(MemoryFault::Execute(pc)) {
         return false;
     }
     catcher.caught.set(Some(Caught { pc, fault }));
-    registers[REG_RIP as usize] = catcher.gate as i64;
+    thread.set_pc(catcher.gate);
     true
 }
 
@@ -187,29 +171,4 @@ impl Drop for HandlerStack {
             unsafe { libc::sigaltstack(&HandlerStack::NONE, ptr::null_mut()) };
         }
     }
-}
-
-const REP_MOVSB_BYTES: i64 = 2;
-
-#[repr(C)]
-struct Copied {
-    /// Set by the handler, and zero if the CPU gave no address.
-    fault: u64,
-    left: usize,
-}
-
-/// The handler skips the first instruction if it faults. The third parameter puts `len` in rcx.
-#[unsafe(naked)]
-unsafe extern "sysv64" fn copy_or_fault(to: *mut u8, from: *const u8, _: usize, len: usize) -> Copied {
-    naked_asm!("rep movsb", "mov rdx, rcx", "ret")
-}
-
-/// Copies `len` bytes, or gives the address that faulted, which is zero if it is not known.
-///
-/// # Safety
-/// A [`Catcher`] must have been made, and whatever is mapped at `to` must be free to change.
-pub(super) unsafe fn try_copy(to: *mut u8, from: *const u8, len: usize) -> Result<(), u64> {
-    // SAFETY: the caller's promise.
-    let copied = unsafe { copy_or_fault(to, from, 0, len) };
-    if copied.left == 0 { Ok(()) } else { Err(copied.fault) }
 }

@@ -6,7 +6,6 @@
 use core::ffi::c_int;
 use core::ops::Range;
 use core::ptr;
-use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -14,23 +13,28 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
+use super::cpu::{self, INVALID};
 use super::perf::PerfMap;
 use crate::machine::Layout;
+use crate::runtime::write_code;
 
-pub(super) const PAGE: u64 = 0x1000;
+const IS_WIDE: bool = cfg!(target_pointer_width = "64");
+const STUB_BYTES: u64 = if IS_WIDE { 16 << 20 } else { 1 << 20 };
+const CODE_BYTES: u64 = if IS_WIDE { 256 << 20 } else { 32 << 20 };
+const HEAP_BYTES: u64 = if IS_WIDE { 1 << 30 } else { 128 << 20 };
+/// Frames have no probes, so the gap is larger than any frame, as far as the address space allows.
+const GAP_BYTES: u64 = if IS_WIDE { 2 << 30 } else { 64 << 20 };
+const STACK_BYTES: u64 = if IS_WIDE { 64 << 20 } else { 16 << 20 };
 
-const STUB_BYTES: u64 = 16 << 20;
-const CODE_BYTES: u64 = 256 << 20;
-const HEAP_BYTES: u64 = 1 << 30;
-/// Frames have no probes, so the gap is larger than any frame.
-const GAP_BYTES: u64 = 2 << 30;
-const STACK_BYTES: u64 = 64 << 20;
+fn page() -> u64 {
+    // SAFETY: this only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
 
-/// Code and heap are opened this much at a time, to save system calls.
-const STEP: u64 = 4 * PAGE;
-
-/// An opcode that 64-bit mode lacks. It fills unused code, where zeros would run.
-pub(super) const INVALID: u8 = 0x06;
+/// Code and heap are opened several pages at a time, to save system calls.
+fn next_step(address: u64) -> u64 {
+    address.next_multiple_of(4 * page())
+}
 
 /// Pages that are unmapped when this is dropped.
 pub(super) struct Mapping(pub Range<u64>);
@@ -61,6 +65,10 @@ pub(super) fn check(succeeded: bool) -> io::Result<()> {
 /// # Safety
 /// `range` must be part of a [`Space`] that is still mapped.
 unsafe fn protect(range: &Range<u64>, protection: c_int) -> io::Result<()> {
+    // qemu-user refuses an empty range.
+    if range.is_empty() {
+        return Ok(());
+    }
     // SAFETY: no Rust reference points into a `Space`.
     check(unsafe { libc::mprotect(range.start as _, (range.end - range.start) as usize, protection) } == 0)
 }
@@ -75,12 +83,22 @@ pub(crate) struct Space {
     code_end: u64,
     /// Only this much of the heap can be used.
     heap_end: u64,
+    /// An emulator runs this program, and must be told of each change to the code.
+    is_emulated: bool,
     _whole: Mapping,
 }
 
 impl Space {
     pub fn new() -> io::Result<Space> {
-        let sizes = [STUB_BYTES, CODE_BYTES, HEAP_BYTES, GAP_BYTES, STACK_BYTES, PAGE];
+        Space::of([STUB_BYTES, CODE_BYTES, HEAP_BYTES, GAP_BYTES, STACK_BYTES, page()])
+    }
+
+    /// One with no heap and no stack.
+    pub fn for_code() -> io::Result<Space> {
+        Space::of([page(), CODE_BYTES, 0, 0, 0, 0])
+    }
+
+    fn of(sizes: [u64; 6]) -> io::Result<Space> {
         let whole = Mapping::anonymous(sizes.iter().sum(), PROT_NONE)?;
         let mut end = whole.0.start;
         let [stubs, code, heap, _, stack, _] = sizes.map(|size| {
@@ -105,15 +123,18 @@ impl Space {
             protect(&stack, PROT_READ | PROT_WRITE)?;
         }
         let (code_end, heap_end) = (code.start, heap.start);
-        Ok(Space {
+        let mut space = Space {
             layout: Layout { code, heap, stack },
             stubs,
             perf_map: PerfMap::default(),
             mirror,
             code_end,
             heap_end,
+            is_emulated: false,
             _whole: whole,
-        })
+        };
+        space.is_emulated = !cpu::flush_is_enough(&mut space)?;
+        Ok(space)
     }
 
     /// The stubs and the code.
@@ -129,7 +150,7 @@ impl Space {
 
     pub fn grow_heap(&mut self, end: u64) -> io::Result<()> {
         if end > self.heap_end {
-            let end = end.next_multiple_of(STEP).min(self.layout.heap.end);
+            let end = next_step(end).min(self.layout.heap.end);
             // SAFETY: the range is in the heap.
             unsafe { protect(&(self.heap_end..end), PROT_READ | PROT_WRITE)? };
             self.heap_end = end;
@@ -144,20 +165,33 @@ impl Space {
         if end > self.code_end {
             self.open_code(address..end)?;
         }
-        let to = self.writable(address);
-        // SAFETY: the mirror has these bytes, no Rust reference points into it, and the words are aligned.
+        // SAFETY: the mirror has these bytes, and no Rust reference points into it.
+        unsafe { write_code(self.writable(address), bytes) };
+        Ok(())
+    }
+
+    /// Makes what was written to `range` the code that runs.
+    pub fn flush(&mut self, range: Range<u64>) -> io::Result<()> {
+        let range = range.start.max(self.stubs.start)..range.end.min(self.code_end);
+        if range.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the range is in the stubs, or in code that has been opened.
         unsafe {
-            match (bytes.try_into(), bytes.try_into()) {
-                (Ok(word), _) if address.is_multiple_of(4) => {
-                    AtomicU32::from_ptr(to.cast()).store(u32::from_ne_bytes(word), Ordering::Release);
-                }
-                (_, Ok(word)) if address.is_multiple_of(8) => {
-                    AtomicU64::from_ptr(to.cast()).store(u64::from_ne_bytes(word), Ordering::Release);
-                }
-                _ => ptr::copy_nonoverlapping(bytes.as_ptr(), to, bytes.len()),
+            cpu::flush(range.clone());
+            if self.is_emulated {
+                // qemu drops its translations of a page that becomes writable. Other threads may go on running it.
+                let pages = range.start - range.start % page()..range.end;
+                protect(&pages, PROT_READ | PROT_WRITE | PROT_EXEC)?;
+                protect(&pages, PROT_READ | PROT_EXEC)?;
             }
         }
         Ok(())
+    }
+
+    pub fn write_stub(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_text(address, bytes)?;
+        self.flush(address..address + bytes.len() as u64)
     }
 
     pub fn read_text(&self, address: u64, bytes: &mut [u8]) {
@@ -172,8 +206,8 @@ impl Space {
     }
 
     fn open_code(&mut self, wanted: Range<u64>) -> io::Result<()> {
-        let start = (wanted.start - wanted.start % PAGE).max(self.code_end);
-        let end = wanted.end.next_multiple_of(STEP).min(self.layout.code.end);
+        let start = (wanted.start - wanted.start % page()).max(self.code_end);
+        let end = next_step(wanted.end).min(self.layout.code.end);
         // SAFETY: both ranges are in the code, past all that has been written.
         unsafe {
             self.writable(start).write_bytes(INVALID, (end - start) as usize);

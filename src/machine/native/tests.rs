@@ -21,7 +21,7 @@ const SPIN: &[u8] = &[0xeb, 0xfe]; // 0: jmp 0
 fn call(engine: &mut Native, code: &[u8], arg: u64) -> Stop {
     let (start, top, sentinel) = (engine.layout().code.start, engine.layout().stack.end, engine.stub(0).unwrap());
     engine.write_code(start, code);
-    engine.set_register(TARGET.abi_spec().stack_pointer, Datum::I64(top as i64));
+    engine.set_register(STACK_POINTER, Datum::I64(top as i64));
     engine.set_register(RDI, Datum::I64(arg as i64));
     engine.push_return(sentinel).unwrap();
     engine.run(start)
