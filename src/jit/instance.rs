@@ -214,6 +214,11 @@ impl<'a> Jit<'a> {
         Ok(address)
     }
 
+    /// As [`CodeCache::define`]. On a native machine `address` may be any C function's, which then runs on the code's stack.
+    pub fn define_at(&mut self, name: &str, signature: Signature, address: u64) -> Result<(), InstallError> {
+        self.cache.define(name, signature, address)
+    }
+
     /// Places `code` wherever it fits. A name that it calls means its latest definition, or else the next.
     pub fn install(&mut self, code: Code) -> Result<FragmentId, InstallError> {
         self.make_room(slice::from_ref(&code));
@@ -242,19 +247,10 @@ impl<'a> Jit<'a> {
         Ok(ids)
     }
 
-    /// Installs a module's functions, once compiled, and makes its links.
+    /// As [`CodeCache::install_linked`].
     pub fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
         self.make_room(&codes);
-        let ids = self.cache.install_all(codes)?;
-        let id = |index: usize| ids.get(index).copied().ok_or(InstallError::UnknownIndex(index));
-        for link in links {
-            match self.link(id(link.from)?.exit(link.exit).with_case(link.case), id(link.to)?) {
-                // The compiler drops a guard that can never fire.
-                Ok(()) | Err(InstallError::UnknownExit { .. }) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(ids)
+        self.cache.install_linked(codes, links)
     }
 
     /// As [`CodeCache::link`].

@@ -1,9 +1,12 @@
 //! Linking exits. Both ends of a link record it, so that either can be freed without a search.
 
+use alloc::vec::Vec;
+
 use super::entry::Entry;
 use super::fragment::Fragment;
 use super::{CodeCache, CodeSpace, Exit, FragmentId, InstallError};
-use crate::lir::Signature;
+use crate::codegen::code::Code;
+use crate::lir::{Link, Signature};
 
 impl<Space: CodeSpace> CodeCache<Space> {
     /// Makes `exit` continue in `to`, by the shortest branch that reaches, wherever it led before. `to` must take the
@@ -27,6 +30,19 @@ impl<Space: CodeSpace> CodeCache<Space> {
         }
         self.fragments[to].incoming.insert(exit);
         Ok(())
+    }
+
+    /// Installs a module's functions, once compiled, and makes its links. If a link fails, they are freed.
+    pub fn install_linked(&mut self, codes: Vec<Code>, links: &[Link]) -> Result<Vec<FragmentId>, InstallError> {
+        let ids = self.install_all(codes)?;
+        let id = |index: usize| ids.get(index).copied().ok_or(InstallError::UnknownIndex(index));
+        let link = |link: &Link| match self.link(id(link.from)?.exit(link.exit).with_case(link.case), id(link.to)?) {
+            // The compiler drops a guard that can never fire.
+            Err(InstallError::UnknownExit { .. }) => Ok(()),
+            result => result,
+        };
+        links.iter().try_for_each(link).inspect_err(|_| _ = self.free_all(&ids))?;
+        Ok(ids)
     }
 
     /// Makes `exit` lead to the handler again.

@@ -20,6 +20,7 @@ mod marshal;
 mod names;
 #[cfg(native_engine)]
 mod native;
+mod raw;
 mod slots;
 mod space;
 #[cfg(feature = "jit")]
@@ -35,6 +36,7 @@ pub use free::{Executor, Running};
 pub use instance::Jit;
 #[cfg(native_engine)]
 pub use native::NativeSpace;
+pub use raw::RawSpace;
 pub use space::CodeSpace;
 #[cfg(feature = "jit")]
 pub use typed::{Address, Params, Returned};

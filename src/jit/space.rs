@@ -1,5 +1,6 @@
 //! The memory that a code cache writes to.
 
+use alloc::boxed::Box;
 use core::ops::Range;
 
 use crate::lir::Type;
@@ -29,6 +30,32 @@ pub trait CodeSpace {
 
     /// Says that `range` now holds the function called `name`, for a profiler or debugger.
     fn announce(&mut self, _name: &str, _range: Range<u64>) {}
+}
+
+impl CodeSpace for Box<dyn CodeSpace> {
+    fn range(&self) -> Range<u64> {
+        (**self).range()
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) {
+        (**self).read(address, bytes);
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) {
+        (**self).write(address, bytes);
+    }
+
+    fn flush(&mut self, range: Range<u64>) {
+        (**self).flush(range);
+    }
+
+    fn is_shared(&self) -> bool {
+        (**self).is_shared()
+    }
+
+    fn announce(&mut self, name: &str, range: Range<u64>) {
+        (**self).announce(name, range);
+    }
 }
 
 /// Changes a word of code that may be running.

@@ -21,13 +21,9 @@ impl<'a> Jit<'a> {
         self.cache.put_global(name, word);
     }
 
-    /// Makes each of a module's globals hold the function that its name now means.
+    /// As [`CodeCache::put_globals`](crate::jit::CodeCache::put_globals).
     pub fn put_globals(&mut self, globals: &[Global]) -> Result<(), InstallError> {
-        for Global { name, function } in globals {
-            let address = self.cache.address_of(function).ok_or_else(|| InstallError::UnknownName(function.clone()))?;
-            self.put_global(name, address);
-        }
-        Ok(())
+        self.cache.put_globals(globals)
     }
 
     /// As [`CodeCache::set_default_argument`](crate::jit::CodeCache::set_default_argument).

@@ -20,8 +20,8 @@ pub(super) use self::host::NotAFunction;
 use super::entry::Entry;
 use super::fragment::{Caller, Fragment};
 use super::space::{encode_pointer, patch};
-use super::{CodeCache, CodeSpace, FragmentId};
-use crate::lir::{Datum, Signature};
+use super::{CodeCache, CodeSpace, FragmentId, InstallError};
+use crate::lir::{self, Datum, Signature};
 use crate::runtime::Defaults;
 
 #[derive(Default)]
@@ -89,6 +89,15 @@ impl<Space: CodeSpace> CodeCache<Space> {
     pub fn put_global(&mut self, name: &str, word: u64) {
         let index = self.globals.index(name);
         self.put(index, Datum::pointer(self.target, word).bits() as u64);
+    }
+
+    /// Makes each of a module's globals hold the function that its name now means.
+    pub fn put_globals(&mut self, globals: &[lir::Global]) -> Result<(), InstallError> {
+        for lir::Global { name, function } in globals {
+            let address = self.address_of(function).ok_or_else(|| InstallError::UnknownName(function.clone()))?;
+            self.put_global(name, address);
+        }
+        Ok(())
     }
 
     /// Makes `default` the value of each missing argument of its type in a call through a global, in place of zero.
