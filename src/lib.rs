@@ -39,6 +39,8 @@ mod machine;
 pub mod jit;
 pub mod report;
 
+#[cfg(any(feature = "capi", test))]
+mod capi;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
 

@@ -5,6 +5,7 @@ mod support;
 
 #[cfg(feature = "unicorn")]
 mod board;
+mod c;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "unicorn")]

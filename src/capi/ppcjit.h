@@ -1,0 +1,380 @@
+/* The C interface of ppcjit, which docs/c.md describes. Generated from src/capi by `./dev header`. */
+
+#ifndef PPCJIT_H
+#define PPCJIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The case of an exit that is not a table.
+#define PPCJIT_NO_CASE -1
+
+// The case of an exit table for every index past its end.
+#define PPCJIT_DEFAULT_CASE -2
+
+// The version of this header. Each later one only adds to the one before.
+#define PPCJIT_VERSION 1
+
+// How a call went. A number never changes its meaning, and later versions may add more.
+enum ppcjit_status
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It worked.
+    PPCJIT_STATUS_OK = 0,
+    // The code left through an exit that is not linked.
+    PPCJIT_STATUS_EXITED = 1,
+    // A handle is null, stale or of another kind.
+    PPCJIT_STATUS_BAD_HANDLE = 2,
+    // Another argument is wrong, or the session cannot do this now.
+    PPCJIT_STATUS_MISUSE = 3,
+    // The LIR could not be parsed, built or compiled.
+    PPCJIT_STATUS_BAD_LIR = 4,
+    // The code cache refused to install, define or link.
+    PPCJIT_STATUS_REFUSED = 5,
+    // The code memory is full.
+    PPCJIT_STATUS_FULL = 6,
+    // A name or a global means no function.
+    PPCJIT_STATUS_UNDEFINED = 7,
+    // The code divided by zero, overflowed a division or ran a `trap`.
+    PPCJIT_STATUS_TRAP = 8,
+    // The code used memory that is not there.
+    PPCJIT_STATUS_FAULT = 9,
+    // The code outgrew its stack.
+    PPCJIT_STATUS_STACK_OVERFLOW = 10,
+    // The code ran past the `timeout` setting.
+    PPCJIT_STATUS_TIMEOUT = 11,
+    // A host function failed.
+    PPCJIT_STATUS_HOST = 12,
+    // This build or this system cannot do it.
+    PPCJIT_STATUS_SYSTEM = 13,
+    // The library has a bug. The session can now only be deleted.
+    PPCJIT_STATUS_INTERNAL = 14,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ppcjit_status ppcjit_status;
+#else
+typedef uint32_t ppcjit_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What code found unlinked. A handler returns 0 for a kind that it does not know.
+enum ppcjit_event_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // An exit.
+    PPCJIT_EVENT_KIND_EXIT = 0,
+    // A call of a name that is not defined.
+    PPCJIT_EVENT_KIND_CALL = 1,
+    // A call of a global that holds no function that suits it.
+    PPCJIT_EVENT_KIND_GLOBAL = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ppcjit_event_kind ppcjit_event_kind;
+#else
+typedef uint32_t ppcjit_event_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A compiler with its settings, and the code that it has installed. Only one thread may use it at a time.
+typedef uint64_t ppcjit_session;
+
+// An installed function, until it is freed.
+typedef uint64_t ppcjit_function;
+
+// An argument or a result. The signature says which member counts.
+typedef union ppcjit_datum {
+    int32_t i;
+    int64_t q;
+    void *p;
+    float f;
+    double d;
+    float f4[4];
+} ppcjit_datum;
+
+// Code came to something that is not linked. The library owns this, and later versions may add to its end.
+typedef struct ppcjit_event {
+    ppcjit_event_kind kind;
+    // The function that was left or made the call, or 0 if that is freed or not known.
+    ppcjit_function function;
+    // An exit's number, which in LIR text is the guard's line.
+    uint32_t exit;
+    // An index, `PPCJIT_DEFAULT_CASE` or `PPCJIT_NO_CASE`.
+    int32_t exit_case;
+    // The name that was called, or "".
+    const char *name;
+    // The exit's values or the call's arguments.
+    const union ppcjit_datum *values;
+    size_t count;
+} ppcjit_event;
+
+// Serves an event, and may use the session to do so. It returns the function to go on in, which must take the values
+// or the first few of them, and have the result and convention that the code expects. Or else it returns 0.
+typedef ppcjit_function (*ppcjit_handler)(void *user, const struct ppcjit_event *event, union ppcjit_datum *result);
+
+// Functions that are compiled and installed together.
+typedef uint64_t ppcjit_unit;
+
+// The result of an instruction, in the unit that made it.
+typedef uint64_t ppcjit_value;
+
+// A place to jump to, in the unit that made it.
+typedef uint64_t ppcjit_label;
+
+// Any C function. Cast to and from its real type.
+typedef void (*ppcjit_pointer)(void);
+
+// Makes the `length` bytes just written for `address` the code that runs there.
+typedef void (*ppcjit_flush)(void *user, void *address, size_t length);
+
+// A host function, which may use the session. It sets `*result` and returns 0, or else ends the run.
+typedef int (*ppcjit_host)(void *user, const union ppcjit_datum *args, union ppcjit_datum *result);
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's `PPCJIT_VERSION`. It suits a client whose own is no greater.
+uint32_t ppcjit_version(void);
+
+// A new session that compiles for this CPU at -O2, or 0 if 1,024 exist. It can compile at once, and must be started
+// before it installs.
+ppcjit_session ppcjit_new(void);
+
+// Changes a setting, such as "level" to "1".
+ppcjit_status ppcjit_set(ppcjit_session session, const char *name, const char *value);
+
+// Sets the handler, or removes it if that is null.
+//
+// In a direct session it gets every event. If it returns 0, the code's caller gets `*result`, which starts as an exit's
+// number for an `i`, and otherwise as zero. In an engine it gets only calls of globals that hold no function, and 0 ends
+// the run.
+ppcjit_status ppcjit_set_handler(ppcjit_session session,
+                                 ppcjit_handler handler,
+                                 void *user);
+
+// Ends a session, with its units and functions. None of its code may be running.
+ppcjit_status ppcjit_delete(ppcjit_session session);
+
+// Why the latest call failed in the session that `handle` is or belongs to. It is never null, and lasts until the next
+// failure there.
+const char *ppcjit_message(uint64_t handle);
+
+// Makes a unit from `length` bytes of LIR text.
+ppcjit_status ppcjit_parse(ppcjit_session session, const char *text, size_t length, ppcjit_unit *unit);
+
+// Makes a unit of one function, for the `ppcjit_lir_` calls to fill. A signature is as in LIR text: "(i p) d".
+//
+// Those calls give no status. After a mistake they give 0, and compiling the unit reports the first one.
+ppcjit_status ppcjit_build(ppcjit_session session, const char *name, const char *signature, ppcjit_unit *unit);
+
+// Compiles a unit, unless that has been done, and gives the number of its functions.
+ppcjit_status ppcjit_compile(ppcjit_unit unit, size_t *count);
+
+// Compiles a unit, and gives the bytes of its function number `index` before relocation. They last as the unit does.
+ppcjit_status ppcjit_bytes(ppcjit_unit unit, size_t index, const uint8_t **bytes, size_t *length);
+
+// Compiles and installs a unit, with its `.patch` and `.global` lines, and gives its last function. That ends the
+// unit. After a failure the unit remains, to be tried again or discarded.
+ppcjit_status ppcjit_install(ppcjit_unit unit, ppcjit_function *function);
+
+// Ends a unit without installing it.
+ppcjit_status ppcjit_discard(ppcjit_unit unit);
+
+// Marks the instructions that follow, with a line or a guest address, say. Messages and listings show it.
+void ppcjit_lir_tag(ppcjit_unit unit, uint64_t tag);
+
+// The function's argument number `index`.
+ppcjit_value ppcjit_lir_arg(ppcjit_unit unit, size_t index);
+
+// A constant of type "i", "q" or "p", from the low bits of `value`.
+ppcjit_value ppcjit_lir_integer(ppcjit_unit unit, const char *type, int64_t value);
+
+// A constant of type "f" or "d".
+ppcjit_value ppcjit_lir_real(ppcjit_unit unit, const char *type, double value);
+
+// A constant of type "f4".
+ppcjit_value ppcjit_lir_float4(ppcjit_unit unit, float x, float y, float z, float w);
+
+// The address of `bytes` bytes in the frame. A slot that is only loaded and stored is a variable, kept in a register.
+ppcjit_value ppcjit_lir_slot(ppcjit_unit unit, uint32_t bytes);
+
+// An operation or conversion of one operand, such as "negi" or "i2d".
+ppcjit_value ppcjit_lir_unary(ppcjit_unit unit, const char *opcode, ppcjit_value x);
+
+// Arithmetic, a shift or a comparison, such as "addi", "lshq" or "ltup".
+ppcjit_value ppcjit_lir_binary(ppcjit_unit unit, const char *opcode, ppcjit_value x, ppcjit_value y);
+
+// `x` if `condition` is not zero, else `y`.
+ppcjit_value ppcjit_lir_select(ppcjit_unit unit, ppcjit_value condition, ppcjit_value x, ppcjit_value y);
+
+// A load, such as "ldi" or "lduc2ui". `qualifiers` is null, or words such as "@heap const" or "volatile".
+ppcjit_value ppcjit_lir_load(ppcjit_unit unit,
+                             const char *opcode,
+                             ppcjit_value base,
+                             int32_t offset,
+                             const char *qualifiers);
+
+// A store, such as "sti" or "sti2c", with qualifiers as for a load.
+void ppcjit_lir_store(ppcjit_unit unit,
+                      const char *opcode,
+                      ppcjit_value value,
+                      ppcjit_value base,
+                      int32_t offset,
+                      const char *qualifiers);
+
+// Keeps every memory access on its own side of this point.
+void ppcjit_lir_barrier(ppcjit_unit unit);
+
+// The pointer-sized word in a global.
+ppcjit_value ppcjit_lir_get_global(ppcjit_unit unit, const char *name);
+
+// Makes a global hold a pointer-sized word.
+void ppcjit_lir_put_global(ppcjit_unit unit, const char *name, ppcjit_value word);
+
+// Calls `name`, or if that is null the address that is first in `args`. Gives the result, or 0 if there is none.
+// `qualifiers` is null, or words such as "tail", "global", "variadic" or "reads=@heap writes=none".
+ppcjit_value ppcjit_lir_call(ppcjit_unit unit,
+                             const char *name,
+                             const char *signature,
+                             const ppcjit_value *args,
+                             size_t count,
+                             const char *qualifiers);
+
+// A new label, to be placed later.
+ppcjit_label ppcjit_lir_label(ppcjit_unit unit);
+
+// Places a label here. Control falls through to it.
+void ppcjit_lir_place(ppcjit_unit unit, ppcjit_label label);
+
+// Jumps to a label.
+void ppcjit_lir_jump(ppcjit_unit unit, ppcjit_label label);
+
+// Jumps if `condition` is not zero. `likelihood` is above 0 if that is usual, below 0 if it is rare, and otherwise 0.
+// A guard is a rare jump to an exit.
+void ppcjit_lir_jump_if(ppcjit_unit unit, ppcjit_value condition, ppcjit_label label, int32_t likelihood);
+
+// The result of "addjovi" or its like, with a rare jump if it overflows.
+ppcjit_value ppcjit_lir_jump_on_overflow(ppcjit_unit unit,
+                                         const char *opcode,
+                                         ppcjit_value x,
+                                         ppcjit_value y,
+                                         ppcjit_label label);
+
+// Jumps to `cases[index]`, or to `otherwise` if the unsigned `index` is past the end.
+void ppcjit_lir_switch(ppcjit_unit unit,
+                       ppcjit_value index,
+                       ppcjit_label otherwise,
+                       const ppcjit_label *cases,
+                       size_t count);
+
+// Returns `result`, or nothing if that is 0.
+void ppcjit_lir_return(ppcjit_unit unit, ppcjit_value result);
+
+// Leaves through exit `number`, and passes `values` to the client or to the function that it is linked to.
+void ppcjit_lir_exit(ppcjit_unit unit, uint32_t number, const ppcjit_value *values, size_t count);
+
+// The same by one of `cases` cases that the unsigned `index` chooses, or else by a default. Each is linked on its own.
+void ppcjit_lir_exit_table(ppcjit_unit unit,
+                           uint32_t number,
+                           ppcjit_value index,
+                           uint32_t cases,
+                           const ppcjit_value *values,
+                           size_t count);
+
+// Stops the program.
+void ppcjit_lir_trap(ppcjit_unit unit);
+
+// Makes `name` mean a C function, which code calls with nothing in between.
+ppcjit_status ppcjit_define_pointer(ppcjit_session session,
+                                    const char *name,
+                                    const char *signature,
+                                    ppcjit_pointer pointer);
+
+// The installed function that `name` now means.
+ppcjit_status ppcjit_find(ppcjit_session session, const char *name, ppcjit_function *function);
+
+// Where generated code calls a function, for a global or the client's own table to hold.
+ppcjit_status ppcjit_address(ppcjit_function function, uint64_t *address);
+
+// Patches an exit of `from` to go on in `to`, which takes its values and has the result and convention of `from`.
+ppcjit_status ppcjit_link(ppcjit_function from, uint32_t exit, int32_t exit_case, ppcjit_function to);
+
+// Undoes a link.
+ppcjit_status ppcjit_unlink(ppcjit_function from, uint32_t exit, int32_t exit_case);
+
+// The word in a global, which is zero until the first put.
+ppcjit_status ppcjit_get_global(ppcjit_session session, const char *name, uint64_t *word);
+
+// Makes a global hold `word`. If that is a function's address, calls of the global patch themselves to go there.
+ppcjit_status ppcjit_put_global(ppcjit_session session, const char *name, uint64_t word);
+
+// A function's signature, with no `p` in it. The text lasts until the session's next signature or listing.
+ppcjit_status ppcjit_signature(ppcjit_function function, const char **text);
+
+// A function as it now stands in memory, disassembled. The text lasts as a signature's does.
+ppcjit_status ppcjit_listing(ppcjit_function function, const char **text);
+
+// Frees a function, even one that is running, and unlinks all that led to it. A direct session reuses its memory only
+// after `ppcjit_reclaim`.
+ppcjit_status ppcjit_free(ppcjit_function function);
+
+// Starts a direct session in memory that the library maps and flushes. It needs Linux.
+ppcjit_status ppcjit_start_direct(ppcjit_session session);
+
+// Starts a direct session in `length` bytes of the client's, which it writes at `writable` and runs at `executable`.
+// Those may be one address, and are aligned to 16. `flush` is called after each write, and on x86 may be null.
+ppcjit_status ppcjit_start_direct_in(ppcjit_session session,
+                                     void *writable,
+                                     void *executable,
+                                     size_t length,
+                                     ppcjit_flush flush,
+                                     void *user);
+
+// A function of a direct session, in the C convention, as a pointer that is good until it is freed. Nothing catches its
+// traps and faults.
+ppcjit_status ppcjit_function_pointer(ppcjit_function function, ppcjit_pointer *pointer);
+
+// Tells a direct session that no freed code is running or will be returned to, so that its memory can be used again.
+ppcjit_status ppcjit_reclaim(ppcjit_session session);
+
+// Starts the native engine, for this thread. It needs Linux, and the session's first target. It installs handlers for
+// the signals that code can raise, which pass on those that code did not raise.
+ppcjit_status ppcjit_start_engine(ppcjit_session session);
+
+// Makes `name` mean a host function in an engine, and gives the address at which code can also call it.
+ppcjit_status ppcjit_define_host(ppcjit_session session,
+                                 const char *name,
+                                 const char *signature,
+                                 ppcjit_host host,
+                                 void *user,
+                                 uint64_t *address);
+
+// Calls a function in an engine. If the status is `PPCJIT_STATUS_EXITED` it gives an event in place of a result, which
+// lasts until the next such status.
+ppcjit_status ppcjit_call(ppcjit_function function,
+                          const union ppcjit_datum *args,
+                          size_t count,
+                          union ppcjit_datum *result,
+                          const struct ppcjit_event **event);
+
+// The client of a freestanding library defines this. It gives `size` bytes aligned to `alignment`, or null.
+extern void *ppcjit_client_allocate(size_t size, size_t alignment);
+
+// The client of a freestanding library defines this. It takes back a block of `size` bytes.
+extern void ppcjit_client_release(void *block, size_t size);
+
+// The client of a freestanding library defines this. It is called after a failed allocation or a bug in the library,
+// and must not return. The session cannot be used again.
+extern void ppcjit_client_abort(const char *message);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* PPCJIT_H */

@@ -1,0 +1,97 @@
+//! Errors as C sees them.
+
+use alloc::string::{String, ToString};
+
+use crate::jit::InstallError;
+use crate::lir::{BuildError, ParseError};
+use crate::runtime::Fault;
+use crate::{CompileError, UnknownName};
+
+/// How a call went. A number never changes its meaning, and later versions may add more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+#[cfg_attr(not(feature = "native"), allow(dead_code, reason = "only the engine gives some"))]
+pub enum Status {
+    /// It worked.
+    Ok = 0,
+    /// The code left through an exit that is not linked.
+    Exited = 1,
+    /// A handle is null, stale or of another kind.
+    BadHandle = 2,
+    /// Another argument is wrong, or the session cannot do this now.
+    Misuse = 3,
+    /// The LIR could not be parsed, built or compiled.
+    BadLir = 4,
+    /// The code cache refused to install, define or link.
+    Refused = 5,
+    /// The code memory is full.
+    Full = 6,
+    /// A name or a global means no function.
+    Undefined = 7,
+    /// The code divided by zero, overflowed a division or ran a `trap`.
+    Trap = 8,
+    /// The code used memory that is not there.
+    Fault = 9,
+    /// The code outgrew its stack.
+    StackOverflow = 10,
+    /// The code ran past the `timeout` setting.
+    Timeout = 11,
+    /// A host function failed.
+    Host = 12,
+    /// This build or this system cannot do it.
+    System = 13,
+    /// The library has a bug. The session can now only be deleted.
+    Internal = 14,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub status: Status,
+    pub message: String,
+}
+
+pub type Fallible<T = ()> = Result<T, Failure>;
+
+impl Status {
+    pub(super) fn because(self, message: impl ToString) -> Failure {
+        Failure { status: self, message: message.to_string() }
+    }
+
+    pub(super) fn of(fault: &Fault) -> Status {
+        match fault {
+            Fault::Trap(_) => Status::Trap,
+            Fault::Memory(_) | Fault::BadFree(_) => Status::Fault,
+            Fault::StackOverflow => Status::StackOverflow,
+            Fault::Timeout => Status::Timeout,
+            Fault::UnknownFunction(_) | Fault::NotAFunction(_) => Status::Undefined,
+            Fault::CacheFull(_) => Status::Full,
+            Fault::WrongArguments { .. } | Fault::WrongResult { .. } => Status::Misuse,
+            Fault::Custom(_) => Status::Host,
+            _ => Status::System,
+        }
+    }
+}
+
+macro_rules! failure_from {
+    ($($error:ty => $status:ident),*) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Failure {
+                Status::$status.because(error)
+            }
+        }
+    )*};
+}
+
+failure_from!(UnknownName => Misuse, ParseError => BadLir, BuildError => BadLir, CompileError => BadLir);
+
+impl From<InstallError> for Failure {
+    fn from(error: InstallError) -> Failure {
+        if matches!(error, InstallError::Full(_)) { Status::Full } else { Status::Refused }.because(error)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Failure {
+        Status::of(&fault).because(fault)
+    }
+}

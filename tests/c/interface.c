@@ -1,0 +1,275 @@
+/* The C interface and the native engine, on whichever system this is built for. It prints only what fails. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "ppcjit.h"
+
+static ppcjit_session session;
+static int failures;
+
+#define CHECK(truth) check(truth, #truth, __LINE__)
+#define OK(call) CHECK((call) == PPCJIT_STATUS_OK)
+#define FAILS(call, status, words) CHECK((call) == PPCJIT_STATUS_##status && strstr(ppcjit_message(session), words))
+#define COUNT(array) (sizeof array / sizeof *array)
+
+static void check(int truth, const char *text, int line) {
+    if (!truth) printf("line %d: %s; the last message: %s\n", line, text, ppcjit_message(session));
+    failures += !truth;
+}
+
+/* Here a semicolon ends a line. */
+static ppcjit_unit parse(const char *lines) {
+    ppcjit_unit unit;
+    char *text = strdup(lines);
+    for (char *end; (end = strchr(text, ';'));) *end = '\n';
+    OK(ppcjit_parse(session, text, strlen(text), &unit));
+    free(text);
+    return unit;
+}
+
+static ppcjit_function install(ppcjit_unit unit) {
+    ppcjit_function function;
+    OK(ppcjit_install(unit, &function));
+    return function;
+}
+
+static ppcjit_unit build(const char *name, const char *signature) {
+    ppcjit_unit unit;
+    OK(ppcjit_build(session, name, signature, &unit));
+    return unit;
+}
+
+static uint64_t address(ppcjit_function function) {
+    uint64_t found = 0;
+    OK(ppcjit_address(function, &found));
+    return found;
+}
+
+static int is_direct;
+
+/* Calls a function `(i) i` as the session allows. */
+static int call(ppcjit_function function, int x) {
+    ppcjit_datum result = {0};
+    ppcjit_pointer pointer;
+    if (!is_direct) return OK(ppcjit_call(function, &(ppcjit_datum){.i = x}, 1, &result, NULL)), result.i;
+    OK(ppcjit_function_pointer(function, &pointer));
+    return ((int (*)(int))pointer)(x);
+}
+
+static ppcjit_status run(ppcjit_function function, void *argument) {
+    return ppcjit_call(function, &(ppcjit_datum){.p = argument}, 1, NULL, NULL);
+}
+
+static ppcjit_function adder(const char *name, int addend) {
+    ppcjit_unit u = build(name, "(i) i");
+    ppcjit_lir_return(u, ppcjit_lir_binary(u, "addi", ppcjit_lir_arg(u, 0), ppcjit_lir_integer(u, "i", addend)));
+    return install(u);
+}
+
+static void bad_handles_and_arguments(void) {
+    ppcjit_unit unit = parse("n = immi 1; reti n"), none = 1;
+    ppcjit_function function = adder("f", 1);
+    CHECK(ppcjit_compile(0, NULL) == PPCJIT_STATUS_BAD_HANDLE && strstr(ppcjit_message(0), "null"));
+    CHECK(ppcjit_delete(0) == PPCJIT_STATUS_BAD_HANDLE && ppcjit_free(UINT64_MAX) == PPCJIT_STATUS_BAD_HANDLE);
+    CHECK(ppcjit_lir_arg(0, 0) == 0 && ppcjit_lir_arg(unit, 0) == 0);
+    FAILS(ppcjit_free(unit), BAD_HANDLE, "function");
+    FAILS(ppcjit_discard(function), BAD_HANDLE, "unit");
+    FAILS(ppcjit_delete(function), BAD_HANDLE, "session");
+    FAILS(ppcjit_bytes(unit, 1, NULL, NULL), MISUSE, "no function 1");
+    install(unit);
+    FAILS(ppcjit_install(unit, NULL), BAD_HANDLE, "unit");
+    FAILS(ppcjit_link(function, 9, PPCJIT_NO_CASE, function), REFUSED, "no exit 9");
+    FAILS(ppcjit_link(function, 9, -3, function), MISUSE, "not a case");
+    OK(ppcjit_free(function));
+    adder("f", 2);
+    FAILS(ppcjit_free(function), BAD_HANDLE, "function");
+    FAILS(ppcjit_parse(session, "n = imi 4", 9, &none), BAD_LIR, "1:5: unknown opcode");
+    CHECK(none == 0);
+    FAILS(ppcjit_parse(session, NULL, 1, &none), MISUSE, "`text` is null");
+    FAILS(ppcjit_build(session, "\xff", "()", &none), MISUSE, "UTF-8");
+    FAILS(ppcjit_build(session, "f", "i i", &none), MISUSE, "not a signature");
+    FAILS(ppcjit_build(session, "f", "(z)", &none), MISUSE, "unknown type `z`");
+    FAILS(ppcjit_find(session, "missing", NULL), UNDEFINED, "`missing`");
+    FAILS(ppcjit_set(session, "level", "3"), MISUSE, "choose from");
+    FAILS(ppcjit_set(session, "colour", "red"), MISUSE, "no such setting");
+    FAILS(ppcjit_set(session, "target", "x86"), MISUSE, "already been started");
+    FAILS(ppcjit_define_pointer(session, "f", "()", NULL), MISUSE, "null");
+
+    ppcjit_session old = ppcjit_new();
+    CHECK(ppcjit_parse(old, "trap", 4, &unit) == PPCJIT_STATUS_OK && ppcjit_install(unit, NULL) == PPCJIT_STATUS_MISUSE);
+    OK(ppcjit_set(old, "target", "x86"));
+    CHECK(ppcjit_start_direct(old) == PPCJIT_STATUS_MISUSE && ppcjit_start_engine(old) == PPCJIT_STATUS_MISUSE);
+    OK(ppcjit_delete(old));
+    ppcjit_session in_its_place = ppcjit_new();
+    CHECK(ppcjit_delete(old) == PPCJIT_STATUS_BAD_HANDLE && ppcjit_discard(unit) == PPCJIT_STATUS_BAD_HANDLE);
+    OK(ppcjit_delete(in_its_place));
+}
+
+static void the_first_mistake_is_kept(void) {
+    ppcjit_unit u = build("wrong", "(d) d"), other = build("other", "(i)");
+    ppcjit_value x = ppcjit_lir_arg(u, 0);
+    ppcjit_lir_tag(u, 77);
+    CHECK(ppcjit_lir_binary(u, "addi", x, x) == 0 && ppcjit_lir_unary(u, "nonsense", x) == 0);
+    FAILS(ppcjit_compile(u, NULL), BAD_LIR, "`addi` takes type i, not d (in `wrong`, at tag 77)");
+    FAILS(ppcjit_install(u, NULL), BAD_LIR, "`addi`");
+    OK(ppcjit_discard(u));
+    ppcjit_lir_arg(other, 0);
+    ppcjit_lir_return(other, x);
+    FAILS(ppcjit_compile(other, NULL), BAD_HANDLE, "not that of a value");
+    FAILS(ppcjit_compile(build("open", "()"), NULL), BAD_LIR, "does not end");
+}
+
+/* No opcode may break the library, whichever call it is given to and whatever its operands. */
+static void misplaced_opcodes(void) {
+    const char *opcodes[] = {"immi", "allocp", "addp", "negd", "ldi", "sti", "calli", "j", "jtbl", "addjovi", "x", "p", ""};
+    for (size_t n = 0; n < 5 * COUNT(opcodes); n++) {
+        const char *opcode = opcodes[n / 5];
+        ppcjit_unit u = build("f", "(i p)");
+        ppcjit_value x = ppcjit_lir_arg(u, 0), p = ppcjit_lir_arg(u, 1);
+        ppcjit_label end = ppcjit_lir_label(u);
+        if (n % 5 == 0) ppcjit_lir_unary(u, opcode, x);
+        if (n % 5 == 1) ppcjit_lir_binary(u, opcode, p, p);
+        if (n % 5 == 2) ppcjit_lir_load(u, opcode, p, 0, NULL);
+        if (n % 5 == 3) ppcjit_lir_store(u, opcode, x, p, 0, NULL);
+        if (n % 5 == 4) ppcjit_lir_jump_on_overflow(u, opcode, x, x, end);
+        ppcjit_lir_place(u, end);
+        ppcjit_lir_return(u, 0);
+        const char *suits[] = {"", "addp", "ldi", "sti", "addjovi"};
+        CHECK(ppcjit_compile(u, NULL) == (n % 5 && !strcmp(opcode, suits[n % 5]) ? PPCJIT_STATUS_OK : PPCJIT_STATUS_BAD_LIR));
+    }
+}
+
+static void building(void) {
+    static signed char bytes[] = {5, -6, 7};
+    static char text[32];
+    ppcjit_unit u = build("mixed", "(i) i");
+    ppcjit_value x = ppcjit_lir_arg(u, 0), base = ppcjit_lir_integer(u, "p", (intptr_t)bytes);
+    ppcjit_label cases[] = {ppcjit_lir_label(u), ppcjit_lir_label(u), ppcjit_lir_label(u)}, rest = ppcjit_lir_label(u);
+    ppcjit_lir_switch(u, x, rest, cases, COUNT(cases));
+    ppcjit_lir_place(u, cases[0]);
+    ppcjit_value next = ppcjit_lir_binary(u, "addp", base, ppcjit_lir_unary(u, "i2p", x));
+    ppcjit_lir_return(u, ppcjit_lir_load(u, "ldc2i", next, 1, "@bytes const"));
+    ppcjit_lir_place(u, cases[1]);
+    ppcjit_value lane = ppcjit_lir_unary(u, "f4z", ppcjit_lir_float4(u, 1, 2, 3, 4));
+    ppcjit_value product = ppcjit_lir_binary(u, "mulf", lane, ppcjit_lir_real(u, "f", 2.5));
+    ppcjit_lir_return(u, ppcjit_lir_select(u, x, ppcjit_lir_unary(u, "f2i", product), x));
+    ppcjit_lir_place(u, cases[2]);
+    ppcjit_value args[] = {ppcjit_lir_integer(u, "p", (intptr_t)text), ppcjit_lir_integer(u, "p", (intptr_t) "%d %g"), x,
+                           ppcjit_lir_real(u, "d", 0.5)};
+    ppcjit_lir_return(u, ppcjit_lir_call(u, "sprintf", "(p p i d) i", args, COUNT(args), "variadic"));
+    ppcjit_lir_place(u, rest);
+    ppcjit_value onward[] = {ppcjit_lir_integer(u, "p", (int64_t)address(adder("more", 100))), x};
+    ppcjit_lir_call(u, NULL, "(i) i", onward, COUNT(onward), "tail");
+    OK(ppcjit_define_pointer(session, "sprintf", "(p p i d) i", (ppcjit_pointer)sprintf));
+    ppcjit_function mixed = install(u);
+    CHECK(call(mixed, 0) == -6 && call(mixed, 1) == 7 && call(mixed, 9) == 109);
+    CHECK(call(mixed, 2) == 5 && !strcmp(text, "2 0.5"));
+}
+
+static int cell, has_barrier;
+
+static void bump(void) {
+    cell++;
+}
+
+/* How much a call seems to add to `cell`. A false promise shows that the compiler was given it. */
+static int seen_change(const char *qualifiers) {
+    ppcjit_unit u = build("f", "(i) i");
+    ppcjit_value base = ppcjit_lir_integer(u, "p", (intptr_t)&cell), before = ppcjit_lir_load(u, "ldi", base, 0, "@cell");
+    ppcjit_lir_call(u, "bump", "()", NULL, 0, qualifiers);
+    if (has_barrier) ppcjit_lir_barrier(u);
+    ppcjit_lir_return(u, ppcjit_lir_binary(u, "subi", ppcjit_lir_load(u, "ldi", base, 0, "@cell"), before));
+    return ppcjit_compile(u, NULL) == PPCJIT_STATUS_OK ? call(install(u), 0) : -1;
+}
+
+static void qualified_calls(void) {
+    OK(ppcjit_define_pointer(session, "bump", "()", bump));
+    CHECK(seen_change(NULL) == 1 && seen_change("reads=none writes=@other,@cell") == 1);
+    CHECK(seen_change("writes=@other") == 0 && seen_change("writes=none") == 0);
+    has_barrier = 1;
+    CHECK(seen_change("writes=none") == 1);
+    has_barrier = 0;
+    CHECK(seen_change("writes=cell") == -1 && strstr(ppcjit_message(session), "`cell` is not `none`"));
+    CHECK(seen_change("quick") == -1 && strstr(ppcjit_message(session), "`quick` is not `tail`"));
+}
+
+static int factor = 3;
+
+/* It needs its own TOC, where there is one. */
+static int scale(int x) {
+    return x * factor;
+}
+
+static void links_and_globals(void) {
+    ppcjit_unit u = build("table", "(i) i");
+    ppcjit_value x = ppcjit_lir_arg(u, 0);
+    ppcjit_lir_exit_table(u, 7, x, 2, &x, 1);
+    ppcjit_function table = install(u), found;
+    const char *text;
+    for (int round = 1; round <= 20; round++) {
+        ppcjit_function first = adder("first", round), rest = adder("rest", -round);
+        OK(ppcjit_link(table, 7, 1, first));
+        OK(ppcjit_link(table, 7, PPCJIT_DEFAULT_CASE, rest));
+        CHECK(call(table, 1) == 1 + round && call(table, 50) == 50 - round);
+        CHECK(ppcjit_find(session, "rest", &found) == PPCJIT_STATUS_OK && found == rest);
+        CHECK(ppcjit_listing(table, &text) == PPCJIT_STATUS_OK && strstr(text, "case 1 -> first"));
+        OK(ppcjit_unlink(table, 7, 1));
+        CHECK(ppcjit_listing(table, &text) == PPCJIT_STATUS_OK && !strstr(text, "first"));
+        OK(ppcjit_free(first));
+        OK(ppcjit_free(rest));
+        if (is_direct) OK(ppcjit_reclaim(session));
+    }
+
+    u = build("through", "(i) i");
+    x = ppcjit_lir_arg(u, 0);
+    ppcjit_lir_put_global(u, "copy", ppcjit_lir_get_global(u, "g"));
+    ppcjit_lir_return(u, ppcjit_lir_call(u, "copy", "(i) i", &x, 1, "global"));
+    ppcjit_function through = install(u);
+    uint64_t word;
+    for (int round = 1; round <= 20; round++) {
+        OK(ppcjit_put_global(session, "g", address(adder("held", round))));
+        CHECK(call(through, 1) == 1 + round && call(through, 2) == 2 + round);
+    }
+    OK(ppcjit_define_pointer(session, "scale", "(i) i", (ppcjit_pointer)scale));
+    OK(ppcjit_put_global(session, "g", (uintptr_t)scale));
+    CHECK(call(through, 5) == 15 && call(through, 6) == 18);
+    CHECK(ppcjit_get_global(session, "copy", &word) == PPCJIT_STATUS_OK && word == (uintptr_t)scale);
+    CHECK(ppcjit_signature(through, &text) == PPCJIT_STATUS_OK && !strcmp(text, "(i) i"));
+}
+
+static void a_full_cache_keeps_the_unit(void) {
+    ppcjit_unit unit = parse(".begin f(i) i; x = arg 0; reti x; .end");
+    OK(ppcjit_set(session, "code-limit", "1"));
+    FAILS(ppcjit_install(unit, NULL), FULL, "too full");
+    OK(ppcjit_set(session, "code-limit", "100000"));
+    CHECK(call(install(unit), 8) == 8);
+}
+
+#include "direct.h"
+#include "engine.h"
+
+static void start_anew(void) {
+    if (session) OK(ppcjit_delete(session));
+    session = ppcjit_new();
+    OK(is_direct ? ppcjit_start_direct(session) : ppcjit_start_engine(session));
+}
+
+int main(void) {
+    void (*const both[])(void) = {bad_handles_and_arguments, the_first_mistake_is_kept, misplaced_opcodes, building,
+                                  qualified_calls, links_and_globals, a_full_cache_keeps_the_unit};
+    void (*const own[2][3])(void) = {{faults, host_functions, other_threads}, {events, freeing_a_caller, own_memory}};
+    setvbuf(stdout, NULL, _IONBF, 0);
+    CHECK(ppcjit_version() == PPCJIT_VERSION);
+    signal(SIGILL, count_signal);
+    for (is_direct = 0; is_direct < 2; is_direct++) {
+        for (size_t n = 0; n < COUNT(both); n++) start_anew(), both[n]();
+        for (size_t n = 0; n < COUNT(own[0]); n++) start_anew(), own[is_direct][n]();
+    }
+    OK(ppcjit_delete(session));
+    return failures != 0;
+}
