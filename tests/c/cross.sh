@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# What `./dev cross` runs: the C clients under qemu-user, on the library as built for each PowerPC system.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+flags=(-std=c11 -O2 -Wall -Wextra -Werror -Isrc/capi)
+mapfile -t programs < <(find ppc-fixtures -name '*.lir' | sort)
+
+# The CPUs that qemu is to be, each with the one that the library should take it for.
+declare -A cpus=([ppc32]='750:750 7400:7400' [ppc64]='970fx:970 power8:power8 power9:power9' [ppc64le]='power8:power8 power9:power9')
+declare -A gcc=([ppc32]=powerpc-linux-gnu [ppc64]=powerpc64-linux-gnu [ppc64le]=powerpc64le-linux-gnu)
+
+fail() {
+    echo "cross: $*" >&2
+    exit 1
+}
+
+hosted() {
+    local system=$1 tools=${gcc[$1]} library pair program ran=0
+    local qemu=("qemu-${system%32}" -L "/usr/$tools")
+    library=$(./dev library "$system")
+    "$tools-gcc" "${flags[@]}" docs/examples/c/example.c "$library/libppcjit.a" -o "$work/static"
+    "$tools-gcc" "${flags[@]}" docs/examples/c/example.c -L"$library" -Wl,-rpath,"$library" -lppcjit -o "$work/shared"
+    for program in interface corpus; do
+        "$tools-gcc" "${flags[@]}" "tests/c/$program.c" -L"$library" -Wl,-rpath,"$library" -lppcjit -o "$work/$program"
+    done
+
+    for pair in ${cpus[$system]}; do
+        local on_cpu=("${qemu[@]}" -cpu "${pair%:*}")
+        "${on_cpu[@]}" "$work/corpus" cpu | grep -qF "runs $system (${pair#*:})" || fail "$system does not detect $pair"
+        "${on_cpu[@]}" "$work/static" | diff docs/examples/c/example.out -
+        "${on_cpu[@]}" "$work/shared" | diff docs/examples/c/example.out -
+        "${on_cpu[@]}" "$work/interface"
+        echo "$system on ${pair%:*}: detected as ${pair#*:}; the example and the interface's tests pass"
+    done
+
+    # qemu needs no flush, so this looks at what it was given to run.
+    "${qemu[@]}" -d in_asm -D "$work/log" "$work/static" >/dev/null
+    [[ $(awk '/^IN:/ { ours = /ppcjit/ } ours' "$work/log" | grep -owE 'dcbst|icbi|isync' | uniq | xargs) == *'dcbst icbi isync'* ]] ||
+        fail "$system ran no flush"
+
+    for program in "${programs[@]}"; do
+        [[ -e ${program%.lir}.out ]] || continue
+        "${on_cpu[@]}" "$work/corpus" run "$program" | diff "${program%.lir}.out" - || fail "$program is wrong on $system"
+        ran=$((ran + 1))
+    done
+    echo "$system: $ran programs print what they should in the native engine"
+
+    if [[ ! -e $work/bytes ]]; then
+        library=$(./dev library)
+        cc "${flags[@]}" tests/c/corpus.c "$library/libppcjit.a" -o "$work/own"
+        "$work/own" bytes "${programs[@]}" >"$work/bytes"
+    fi
+    "${qemu[@]}" "$work/corpus" bytes "${programs[@]}" | diff "$work/bytes" -
+    echo "$system: $(grep -c ': hash' "$work/bytes") compilations give the same bytes as on this host"
+}
+
+freestanding() {
+    local tools=${gcc[ppc32]} library kernel exported
+    local bare=(-mcpu=750 -ffreestanding -fno-pie -fno-stack-protector -nostdlib -static '-Wl,--gc-sections')
+    library=$(./dev library freestanding)/libppcjit.a
+    "$tools-gcc" "${flags[@]}" "${bare[@]}" docs/examples/c/console.c "$library" -o "$work/console"
+    for kernel in ppc-fixtures/kernels/{,more/}*.lir; do
+        qemu-ppc -cpu 750 "$work/console" <"$kernel" 2>"$work/memory" | diff "${kernel%.lir}.out" - || fail "$(<"$work/memory")"
+        echo "freestanding: $(basename "$kernel" .lir) is right; peak bytes of $(<"$work/memory")"
+    done
+
+    # The whole library, with nothing of a client's but three addresses.
+    mapfile -t exported < <("$tools-nm" "$library" 2>/dev/null | sed -n 's/.* T \(ppcjit_.*\)/-Wl,-u,\1/p')
+    "$tools-gcc" "${bare[@]}" "${exported[@]}" -Wl,-e,ppcjit_new -Wl,--defsym=ppcjit_client_{allocate,release,abort}=ppcjit_new \
+        "$library" -o "$work/whole"
+    "$tools-size" "$work/whole" | awk 'NR == 2 { print "freestanding: bytes of text " $1 " data " $2 " bss " $3 }'
+}
+
+(($# > 0)) || set -- ppc32 ppc64 ppc64le freestanding
+for system; do
+    case $system in
+    freestanding) freestanding ;;
+    ppc32 | ppc64 | ppc64le) hosted "$system" ;;
+    *) fail "unknown system \`$system\`; choose from ppc32, ppc64, ppc64le, freestanding" ;;
+    esac
+done
