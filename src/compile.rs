@@ -8,7 +8,7 @@ use crate::codegen::code::Code;
 use crate::codegen::generate::Generator;
 use crate::codegen::isa::Isa;
 use crate::lir::{Function, Module, Type};
-use crate::opt::{Inliner, Linking, Optimiser, find_wide_integer};
+use crate::opt::{Inliner, Linking, Optimiser};
 use crate::options::{Options, Pass};
 use crate::ppc::Ppc;
 use crate::target::{Arch, Target};
@@ -38,7 +38,7 @@ pub struct Compiler {
 impl Compiler {
     /// Compiles `function`. The result depends on the arguments alone.
     pub fn compile(&mut self, function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
-        check_types(function, target)?;
+        check_pointers(function, target)?;
         self.translate(function, target, options)
     }
 
@@ -50,7 +50,7 @@ impl Compiler {
         target: Target,
         options: &Options,
     ) -> Result<Vec<Code>, CompileError> {
-        module.functions.iter().try_for_each(|function| check_types(function, target))?;
+        module.functions.iter().try_for_each(|function| check_pointers(function, target))?;
         let mut inliner = options.runs(Pass::Inline).then(|| Inliner::new(module, linking));
         let compile = |function| match &mut inliner {
             Some(inliner) => self.translate(inliner.run(function), target, options),
@@ -70,14 +70,12 @@ impl Compiler {
     }
 }
 
-fn check_types(function: &Function, target: Target) -> Result<(), CompileError> {
-    let error = |tag, cause| Err(CompileError { function: function.name().into(), tag, cause });
-    if function.pointer != Type::pointer(target) {
-        let bits = function.pointer.bits();
-        return error(0, format!("the function was built for {bits}-bit pointers, which {target} lacks"));
+fn check_pointers(function: &Function, target: Target) -> Result<(), CompileError> {
+    if function.pointer == Type::pointer(target) {
+        return Ok(());
     }
-    find_wide_integer(function, target)
-        .map_or(Ok(()), |tag| error(tag, format!("{} has no 64-bit integers", target.arch())))
+    let cause = format!("the function was built for {}-bit pointers, which {target} lacks", function.pointer.bits());
+    Err(CompileError { function: function.name().into(), tag: 0, cause })
 }
 
 /// Compiles one function with a fresh [`Compiler`].

@@ -40,6 +40,10 @@ impl Out<'_> {
                 }
                 self.plain(plain, regs);
             }
+            X86Op::Funnel(opcode, count) => {
+                self.copy(regs[0], regs[1], Type::I32);
+                self.with_imm(opcode, Type::I32, regs[2], Rm::Reg(regs[0]), count.into());
+            }
             X86Op::Divide { signed: false, ty } => {
                 self.inst(Opcode::Xor, Type::I32, DX, Rm::Reg(DX));
                 self.on(Opcode::Div, ty, Rm::Reg(regs[0]), 0);

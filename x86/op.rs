@@ -18,6 +18,8 @@ pub(crate) enum X86Op {
     Sum(Plain),
     /// A `Plain` conversion that writes only part of its register, which is cleared so as to wait for nothing.
     Partial(Plain),
+    /// The first operand becomes the second, shifted by this count or by cl, and filled from the third.
+    Funnel(Opcode, i32),
     /// Divides the accumulator by the first operand.
     Divide {
         signed: bool,

@@ -142,6 +142,8 @@ instructions! {
     // Integer arithmetic
     Add(0x03, RegRm).flags(FlagUse::Sets);
     Or(0x0b, RegRm).flags(FlagUse::Sets);
+    Adc(0x13, RegRm).flags(FlagUse::Reads);
+    Sbb(0x1b, RegRm).flags(FlagUse::Reads);
     And(0x23, RegRm).flags(FlagUse::Sets);
     Sub(0x2b, RegRm).flags(FlagUse::Sets);
     Xor(0x33, RegRm).flags(FlagUse::Sets);
@@ -150,6 +152,8 @@ instructions! {
     Imul(0x0faf, RegRm).flags(FlagUse::Sets);
     AddImm(0x81, Rm(0)).shortest_imm().flags(FlagUse::Sets);
     OrImm(0x81, Rm(1)).shortest_imm().flags(FlagUse::Sets);
+    AdcImm(0x81, Rm(2)).shortest_imm().flags(FlagUse::Reads);
+    SbbImm(0x81, Rm(3)).shortest_imm().flags(FlagUse::Reads);
     AndImm(0x81, Rm(4)).shortest_imm().flags(FlagUse::Sets);
     SubImm(0x81, Rm(5)).shortest_imm().flags(FlagUse::Sets);
     XorImm(0x81, Rm(6)).shortest_imm().flags(FlagUse::Sets);
@@ -173,6 +177,10 @@ instructions! {
     ShlImm(0xc1, Rm(4)).imm(1);
     ShrImm(0xc1, Rm(5)).imm(1);
     SarImm(0xc1, Rm(7)).imm(1);
+    Shld(0x0fa5, RegRm);
+    Shrd(0x0fad, RegRm);
+    ShldImm(0x0fa4, RegRm).imm(1);
+    ShrdImm(0x0fac, RegRm).imm(1);
     Bsf(0x0fbc, RegRm).flags(FlagUse::Sets);
     Bsr(0x0fbd, RegRm).flags(FlagUse::Sets);
     Bswap(0x0fc8, InOpcode);

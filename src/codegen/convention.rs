@@ -1,19 +1,19 @@
 //! Where arguments and results travel.
 
-use crate::lir::{Convention, Signature, Type};
+use crate::lir::{Convention, Type};
 use crate::target::{Endian, Homes, Reg, RegClass, Target};
 
 /// What the caller of a trace function sets aside for stack arguments, however few it passes. So any trace function can
 /// leave for any other.
-pub(crate) const TRACE_STACK_BYTES: u32 = 1024;
+const TRACE_STACK_BYTES: u32 = 1024;
 
-/// What a caller sets aside for the stack arguments of a function whose types are already split into [`parts`].
-pub(crate) fn stack_area(target: Target, signature: &Signature) -> u32 {
-    let mut placer = Placer::args(target, signature.convention);
-    for &ty in &signature.params {
-        placer.place(ty);
+/// What a caller sets aside for the stack arguments of a function, whose types are as the client gave them.
+pub(crate) fn stack_area(target: Target, convention: Convention, types: impl Iterator<Item = Type>) -> u32 {
+    let mut placer = Placer::args(target, convention);
+    for ty in types {
+        placer.split(ty).for_each(|(part, _)| _ = placer.place(part));
     }
-    placer.stack_bytes().max(if signature.convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 })
+    placer.stack_bytes().max(if convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,17 +23,21 @@ pub(crate) enum Location {
     Stack(u32),
 }
 
-/// The types that a value of type `ty` travels as. Legalisation splits values the same way.
-pub(crate) fn parts(target: Target, ty: Type) -> impl ExactSizeIterator<Item = Type> + Clone {
-    match ty {
-        Type::F32x4 if !target.abi_spec().has_vectors => core::iter::repeat_n(Type::F32, 4),
-        _ => core::iter::repeat_n(ty, 1),
-    }
+/// The types that a value of type `ty` travels as, each with the place of its lowest bit in the value. Legalisation
+/// splits values the same way.
+#[inline]
+pub(crate) fn parts(target: Target, ty: Type) -> impl ExactSizeIterator<Item = (Type, u32)> + use<> {
+    let (part, shifts): (_, &[u32]) = match ty {
+        Type::F32x4 if !target.abi_spec().has_vectors => (Type::F32, &[0, 32, 64, 96]),
+        _ if ty.is_pair(target) => (Type::I32, if target.endian() == Endian::Big { &[32, 0] } else { &[0, 32] }),
+        _ => (ty, &[0]),
+    };
+    shifts.iter().map(move |&shift| (part, shift))
 }
 
-/// Places arguments or results one after another, each already split into [`parts`].
+/// Places arguments or results one after another, a [part](parts) at a time.
 #[derive(Clone, Debug)]
-pub(crate) struct Placer {
+pub(crate) struct Placer<'a> {
     target: Target,
     ints: &'static [Reg],
     floats: &'static [Reg],
@@ -41,25 +45,31 @@ pub(crate) struct Placer {
     /// The end of the last value's place on the stack, which may be only its home.
     end: u32,
     overflowed: bool,
+    /// Whether a pair starts in r3, r5, r7 or r9, or else at a multiple of 8 on the stack.
+    aligns_pairs: bool,
+    /// The values whose parts are still to come, if it was [told](Self::of), and how many remain of the last one.
+    wholes: &'a [Type],
+    parts_left: usize,
 }
 
-impl Placer {
-    pub fn args(target: Target, convention: Convention) -> Placer {
+impl<'a> Placer<'a> {
+    pub fn args(target: Target, convention: Convention) -> Self {
         let abi = target.abi_spec();
         let (ints, floats, homes) = match convention {
             Convention::C => (abi.int_args, abi.float_args, abi.homes),
             Convention::Trace => (abi.trace_int_args, abi.trace_float_args, Homes::Never),
         };
-        Placer { target, ints, floats, homes, end: 0, overflowed: false }
+        let aligns_pairs = convention == Convention::C && abi.aligns_stack_args && Type::I64.is_pair(target);
+        Placer { ints, floats, homes, aligns_pairs, ..Placer::results(target) }
     }
 
-    pub fn results(target: Target) -> Placer {
+    pub fn results(target: Target) -> Self {
         let (ints, floats) = (target.abi_spec().int_results, target.abi_spec().float_results);
-        Placer { target, ints, floats, homes: Homes::Never, end: 0, overflowed: false }
+        Placer { target, ints, floats, homes: Homes::Never, end: 0, overflowed: false, aligns_pairs: false, wholes: &[], parts_left: 0 }
     }
 
     /// For a variadic callee, which may store the argument registers in their homes.
-    pub fn with_homes(self) -> Placer {
+    pub fn with_homes(self) -> Self {
         Placer { homes: if self.homes == Homes::Never { Homes::Never } else { Homes::Always }, ..self }
     }
 
@@ -68,13 +78,31 @@ impl Placer {
         (self.homes != Homes::Never).then(|| self.target.abi_spec().first_stack_arg + self.end)
     }
 
-    #[cfg(feature = "jit")]
-    pub fn target(&self) -> Target {
-        self.target
+    /// For the parts that legalisation has made of values with these types.
+    pub fn of(self, wholes: &'a [Type]) -> Self {
+        Placer { wholes: if self.aligns_pairs && wholes.contains(&Type::I64) { wholes } else { &[] }, ..self }
+    }
+
+    /// Starts on a whole value, and gives the [`parts`] to place.
+    #[inline]
+    pub fn split(&mut self, ty: Type) -> impl ExactSizeIterator<Item = (Type, u32)> + use<> {
+        if self.aligns_pairs && ty == Type::I64 {
+            self.ints = &self.ints[self.ints.len() % 2..];
+            if self.ints.is_empty() {
+                self.end = self.end.next_multiple_of(ty.bytes());
+            }
+        }
+        parts(self.target, ty)
     }
 
     #[inline]
     pub fn place(&mut self, ty: Type) -> Location {
+        if let [whole, rest @ ..] = self.wholes {
+            if self.parts_left == 0 {
+                (self.wholes, self.parts_left) = (rest, self.split(*whole).len());
+            }
+            self.parts_left -= 1;
+        }
         let regs = match ty.class() {
             RegClass::Int => &mut self.ints,
             RegClass::Float => &mut self.floats,

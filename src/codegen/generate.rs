@@ -1,21 +1,19 @@
 //! The stages from legal LIR to bytes, in order.
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::ToString;
-use alloc::vec::Vec;
 
 use super::assembly::Assembly;
 use super::backend::Backend;
 use super::code::Code;
-use super::convention::parts;
 use super::emit::{self, Emitter};
 use super::frame::Frame;
 use super::layout::Layout;
 use super::lower::{Lowered, Lowering, Refusal};
 use super::regalloc::{self, Allocator};
+use super::wholes::Wholes;
 use crate::lir::cfg::{Cfg, Loops, Uses};
-use crate::lir::{Function, Op, Type};
+use crate::lir::Function;
 use crate::options::{Options, Pass};
 use crate::target::Target;
 
@@ -56,7 +54,8 @@ impl<B: Backend> Generator<B> {
         loops.compute(cfg);
         uses.compute(function, cfg);
         layout.compute(function, cfg, loops);
-        Lowering::new(function, target, options, uses, layout, lowered).run(cfg, loops)?;
+        let wholes = Wholes::of(source, target);
+        Lowering::new(function, &wholes, target, options, uses, layout, lowered).run(cfg, loops)?;
         tracing::debug!(blocks = layout.order.len(), instructions = lowered.actions.len(), "lowered");
 
         let mut registers = B::registers(target);
@@ -76,28 +75,9 @@ impl<B: Backend> Generator<B> {
         let mut code = assembly
             .finish(&source.name, source.signature.clone(), source.callees.iter().cloned().collect())
             .map_err(|missing| Refusal { tag: missing.tag, cause: missing.to_string() })?;
-        restore_exit_types(source, &mut code);
+        wholes.restore_exits(&mut code);
         tracing::debug!(bytes = code.bytes.len(), "assembled");
         Ok(code)
     }
 }
 
-/// Where legalisation split an exit's values, describes them as the client gave them.
-fn restore_exit_types(source: &Function, code: &mut Code) {
-    let mut split: BTreeMap<u32, Vec<Type>> = BTreeMap::new();
-    for block in source.blocks.ids().filter(|&block| !source.blocks[block].body.is_empty()) {
-        let last = source.terminator(block);
-        if !matches!(source.insts[last].op, Op::Exit | Op::ExitTable) {
-            continue;
-        }
-        let types = source.exit_values(last).iter().map(|&value| source.type_of(value));
-        if types.clone().any(|ty| parts(code.target, ty).len() > 1) {
-            split.insert(source.insts[last].imm as u32, types.collect());
-        }
-    }
-    for exit in &mut code.exits {
-        if let Some(types) = split.get(&exit.number) {
-            exit.types.clone_from(types);
-        }
-    }
-}

@@ -14,3 +14,4 @@ mod pool;
 mod regalloc;
 pub(crate) mod relax;
 pub(crate) mod vcode;
+mod wholes;

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{CodeCache, CodeSpace, InstallError, Unlinked};
-use crate::codegen::convention::{Location, Placer, parts};
+use crate::codegen::convention::{Location, Placer};
 use crate::codegen::isa::Gate;
 use crate::compile::isa;
 use crate::lir::{Datum, Type};
@@ -52,7 +52,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let slot = |reg: Reg| saved + Gate::slot(reg) as u64;
         let stack = load(slot(target.abi_spec().stack_pointer), Type::pointer(target)).bits() as u64;
         let mut placer = Placer::args(target, convention);
-        let mut take = |part: Type| match placer.place(part) {
+        let mut take = |location, part: Type| match location {
             // PowerPC's registers hold a single in the format of a double.
             Location::Reg(reg) if part == Type::F32 && target.arch().is_power_pc() => {
                 Datum::F32(f64::from_bits(load(slot(reg), Type::F64).bits() as u64) as f32)
@@ -64,7 +64,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
             Location::Stack(offset) => load(stack + u64::from(offset), part),
         };
         let whole = |&ty: &Type| {
-            let bits = (0..).zip(parts(target, ty)).map(|(index, part)| take(part).bits() << (index * part.bits()));
+            let bits = placer.split(ty).map(|(part, shift)| take(placer.place(part), part).bits() << shift);
             Datum::from_bits(ty, bits.sum())
         };
         Some(types.iter().map(whole).collect())

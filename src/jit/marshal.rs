@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::codegen::convention::{Location, Placer, TRACE_STACK_BYTES, parts};
+use crate::codegen::convention::{Location, Placer, stack_area};
 use crate::lir::{Convention, Datum, Type};
 use crate::machine::Engine;
 use crate::runtime::{Fault, MemoryFault};
@@ -36,12 +36,7 @@ pub(super) fn aim_at(engine: &mut dyn Engine, pointer: u64) -> Result<u64, Memor
 
 /// The stack that a caller sets aside to pass `args`.
 pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) -> u64 {
-    let mut placer = Placer::args(target, convention);
-    for arg in args {
-        parts(target, arg.ty()).for_each(|part| _ = placer.place(part));
-    }
-    let least = if convention == Convention::Trace { TRACE_STACK_BYTES } else { 0 };
-    u64::from(target.abi_spec().first_stack_arg) + u64::from(placer.stack_bytes().max(least))
+    u64::from(target.abi_spec().first_stack_arg) + u64::from(stack_area(target, convention, args.iter().map(|arg| arg.ty())))
 }
 
 /// Where a function finds its return address on entry, if not where a call instruction leaves it.
@@ -69,9 +64,9 @@ pub(super) fn take_return(engine: &mut dyn Engine, convention: Convention) -> Re
 
 /// Reads the next value from where `placer` says, with the stack as it is on entry to a function.
 #[inline]
-fn take(engine: &dyn Engine, placer: &mut Placer, ty: Type) -> Result<Datum, MemoryFault> {
+fn take(engine: &dyn Engine, placer: &mut Placer<'_>, ty: Type) -> Result<Datum, MemoryFault> {
     let mut bits = 0;
-    for (index, part) in (0..).zip(parts(placer.target(), ty)) {
+    for (part, shift) in placer.split(ty) {
         let datum = match placer.place(part) {
             Location::Reg(reg) => engine.register(reg, part),
             Location::Stack(offset) => engine.load(stack_pointer(engine) + u64::from(offset), part)?,
@@ -79,17 +74,17 @@ fn take(engine: &dyn Engine, placer: &mut Placer, ty: Type) -> Result<Datum, Mem
         if part == ty {
             return Ok(datum);
         }
-        bits |= datum.bits() << (index * part.bits());
+        bits |= datum.bits() << shift;
     }
     Ok(Datum::from_bits(ty, bits))
 }
 
 /// The reverse of [`take`].
 #[inline]
-fn put(engine: &mut dyn Engine, placer: &mut Placer, value: Datum) -> Result<(), MemoryFault> {
-    for (index, part) in (0..).zip(parts(placer.target(), value.ty())) {
+fn put(engine: &mut dyn Engine, placer: &mut Placer<'_>, value: Datum) -> Result<(), MemoryFault> {
+    for (part, shift) in placer.split(value.ty()) {
         let datum =
-            if part == value.ty() { value } else { Datum::from_bits(part, value.bits() >> (index * part.bits())) };
+            if part == value.ty() { value } else { Datum::from_bits(part, value.bits() >> shift) };
         match placer.place(part) {
             Location::Reg(reg) => engine.set_register(reg, datum),
             Location::Stack(offset) => engine.store(stack_pointer(engine) + u64::from(offset), datum)?,

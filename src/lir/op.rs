@@ -357,6 +357,17 @@ impl Op {
         }
     }
 
+    /// The same comparison, of unsigned integers.
+    pub(crate) const fn unsigned(self) -> Op {
+        match self {
+            Op::Lt => Op::LtU,
+            Op::Gt => Op::GtU,
+            Op::Le => Op::LeU,
+            Op::Ge => Op::GeU,
+            op => op,
+        }
+    }
+
     /// The comparison that gives the opposite answer on type `ty`, if there is one.
     pub(crate) const fn negated(self, ty: Type) -> Option<Op> {
         Some(match self {

@@ -47,6 +47,12 @@ impl Type {
         matches!(self, Type::I32 | Type::I64)
     }
 
+    /// Whether it is an integer that takes two of `target`'s registers.
+    #[inline]
+    pub(crate) const fn is_pair(self, target: Target) -> bool {
+        matches!(self, Type::I64) && target.word_bytes() == 4
+    }
+
     pub(crate) const fn class(self) -> RegClass {
         if self.is_int() { RegClass::Int } else { RegClass::Float }
     }

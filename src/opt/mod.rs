@@ -18,8 +18,7 @@ mod tests;
 use branches::{IfConverter, Sinker, Threader};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-use legalise::Legaliser;
-pub(crate) use legalise::find_wide_integer;
+use legalise::{Legaliser, Splitter};
 use loops::{Hoister, Peeler, Reducer, Rotator, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder};
 use ranges::{Narrower, Ranges};
@@ -72,6 +71,10 @@ impl Optimiser {
         let mut legaliser = Legaliser { target, options };
         if legaliser.is_needed(stage.function()) {
             stage.rewrite("legalise", &mut legaliser)?;
+        }
+        let mut splitter = Splitter(legaliser);
+        if splitter.is_needed(stage.function()) {
+            stage.rewrite("split", &mut splitter)?;
         }
         Ok(stage.finish())
     }

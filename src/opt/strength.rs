@@ -26,6 +26,10 @@ impl Reduction {
         match inst.op {
             Op::Mul => {
                 let factor = function.int(inst.args[1])?;
+                if inst.ty.is_pair(target) {
+                    // Shifting and adding pairs costs more than multiplying them.
+                    return Some(Reduction::Multiply(factor, Terms::of(factor, inst.ty).filter(|terms| terms.len == 1)?));
+                }
                 let scale = (factor >> factor.trailing_zeros().min(63)) - 1;
                 if (2..=target.traits().max_scale).contains(&scale) && scale.count_ones() == 1 {
                     return Some(Reduction::Scale(factor));
@@ -167,7 +171,7 @@ impl Divisor {
 
     fn is_left_to_back_end(self, target: Target) -> bool {
         let is_shift = self.magnitude.is_power_of_two() && self.magnitude > 1;
-        self.signed && !self.negative && is_shift && divides_by_shifting(target)
+        self.signed && !self.negative && is_shift && !self.ty.is_pair(target) && divides_by_shifting(target)
     }
 
     /// Whether every quotient is 0 or 1.

@@ -108,6 +108,12 @@ impl Backend for Ppc {
                 }
             }
             PpcOp::TrapIfZero(opcode, trap) => out.asm.push_trap(Inst::new(opcode, regs, &[TRAP_IF_EQUAL, 0]), trap),
+            PpcOp::IfEqual(opcode, imms) => {
+                let done = out.asm.new_label();
+                out.asm.skip(Some(Cond::new(0, CrBit::Eq, false)), done);
+                out.inst(opcode, regs, imms.as_slice());
+                out.asm.bind(done);
+            }
             PpcOp::Select(cond, ty) => out.select_by_branch(cond, ty, [regs[0], regs[1], regs[2]]),
             PpcOp::ByteSwap => {
                 out.inst(Opcode::Rlwinm, regs, &[8, 0, 31]);

@@ -8,6 +8,8 @@ use crate::lir::{Access, Trap, Type};
 pub(crate) enum PpcOp {
     /// One instruction, whose registers are the operands in assembler order.
     Plain(Opcode, Imms),
+    /// Like `Plain`, but skipped unless cr0 says "equal".
+    IfEqual(Opcode, Imms),
     /// A load or store of the first operand, at the second plus the offset.
     Displaced(Opcode, Access),
     /// The first operand becomes the second plus the offset, and the third is loaded or stored there.

@@ -36,7 +36,12 @@ fn programs(root: &Path, extension: &str, target: Target) -> Vec<Program> {
             if path.is_dir() && applies(&path, target) {
                 folders.push(path);
             } else if path.extension().is_some_and(|found| found == extension) && path.with_extension("out").exists() {
-                let module = lir::parse(&fs::read_to_string(&path).unwrap(), target)
+                let text = fs::read_to_string(&path).unwrap();
+                // It takes a pointer to be a `q`.
+                if target.word_bytes() == 4 && text.contains("paramq") {
+                    continue;
+                }
+                let module = lir::parse(&text, target)
                     .unwrap_or_else(|error| panic!("{}:{error}", path.display()));
                 let expected = fs::read_to_string(path.with_extension("out")).unwrap().replace("\r\n", "\n");
                 programs.push(Program { path, module, expected });
@@ -48,11 +53,10 @@ fn programs(root: &Path, extension: &str, target: Target) -> Vec<Program> {
     programs
 }
 
-/// Every target has the opcodes of `float`, `hardfloat` and `softfloat`.
+/// Every target has the opcodes of `64-bit`, `float`, `hardfloat` and `softfloat`.
 fn applies(folder: &Path, target: Target) -> bool {
     match folder.file_name().and_then(|name| name.to_str()) {
         Some("32-bit") => target.word_bytes() == 4,
-        Some("64-bit") => target.word_bytes() == 8,
         Some("bigendian") => target.endian() == Endian::Big,
         Some("littleendian") => target.endian() == Endian::Little,
         _ => true,

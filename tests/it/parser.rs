@@ -151,8 +151,7 @@ fn bad_statements_are_placed_and_explained() {
     assert_errors(&[
         ("a = immi 1|b = adi a a", "2:5", "unknown opcode `adi`; did you mean `addi`?"),
         ("a = IMMD 1", "1:5", "did you mean `immd`?"),
-        ("a = immq 1", "1:5", "ppc32 lacks `immq`"),
-        ("a = immi 1|b = i2q a", "2:5", "ppc32 lacks `i2q`"),
+        ("a = paramq 0 0", "1:5", "ppc32 lacks `paramq`"),
         ("a = immi 1|b = addi a, a", "2:11", "separated by blanks"),
         ("a = immi 1|b = addi a ; c", "2:11", "expected a value, but the line ends"),
         ("a = immi 1|reti a a", "2:8", "expected the end of the line"),
@@ -199,7 +198,6 @@ fn bad_fragments_and_calls_are_placed_and_explained() {
         ("x|.begin f", "2:1", "outside any fragment"),
         (".bgein f", "1:1", "did you mean `.begin`?"),
         (".begin f(i z)", "1:12", "unknown type `z`"),
-        (".begin f(q)", "1:10", "lacks type q"),
         (".begin f(i) i|a = arg 1|.end", "2:9", "has no argument 1"),
         (".begin f(d) i|a = paramp 0 0|.end", "2:5", "not a pointer"),
         (".begin f() d|a = immi 1|reti a|.end", "3:1", "`f` returns type d"),

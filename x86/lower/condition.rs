@@ -1,7 +1,7 @@
 //! Comparisons and overflow checks. The flags are set right before their use.
 
 use super::source::Source;
-use super::{Cx, integer};
+use super::{Cx, integer, pair};
 use crate::lir::{Inst, Op, Shape, Type, Value};
 use crate::x86::inst::Cond;
 use crate::x86::op::X86Op;
@@ -36,7 +36,7 @@ fn from_arithmetic(cx: &mut Cx<'_>, tester: Value) -> Option<Cond> {
         matches!(inst.op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor) && cx.fusable(value, Op::And).is_none();
     // Two operands would hold one register more than their result while they wait.
     let is_cheap = || cx.immediate(inst.args[1]).is_some() || cx.value().0 - value.0 <= NEAR;
-    (suits && is_cheap() && cx.can_wait(value, tester)).then(|| {
+    (suits && is_cheap() && cx.pair_sum(value).is_none() && cx.can_wait(value, tester)).then(|| {
         let result = cx.postpone(value);
         integer::binary(cx, inst, result, X86Op::Commutative);
         cond
@@ -46,12 +46,17 @@ fn from_arithmetic(cx: &mut Cx<'_>, tester: Value) -> Option<Cond> {
 /// Like [`condition`], for a select. It shares the flags of a select on the same integer condition just before it.
 pub(super) fn for_select(cx: &mut Cx<'_>, value: Value) -> Cond {
     let (insts, inst) = (&cx.function.insts, &cx.function.insts[value]);
-    let twin = cx.previous().filter(|&earlier| insts[earlier].op == Op::Select && insts[earlier].args[0] == value);
+    let is_select = |earlier| insts[earlier].op == Op::Select && cx.pair_comparison(earlier).is_none();
+    let twin = cx.previous().filter(|&earlier| is_select(earlier) && insts[earlier].args[0] == value);
     let is_comparison = inst.op.shape() == Shape::Compare;
     match twin {
         Some(twin) if !is_comparison || inst.ty.is_int() => {
             cx.vreg(twin);
-            after_comparing(if is_comparison { cx.comparison(inst).0 } else { Op::Ne })
+            after_comparing(match cx.pair_comparison(value) {
+                Some(pairs) => pairs.as_subtraction().op,
+                None if is_comparison => cx.comparison(inst).0,
+                None => Op::Ne,
+            })
         }
         _ => condition(cx, value),
     }
@@ -59,15 +64,18 @@ pub(super) fn for_select(cx: &mut Cx<'_>, value: Value) -> Cond {
 
 /// The condition that `value` is not zero.
 fn condition(cx: &mut Cx<'_>, value: Value) -> Cond {
-    let inst = &cx.function.insts[value];
-    if inst.op.shape() == Shape::Compare {
-        return cx.looking_through(value, |cx| compare(cx, inst));
+    if cx.function.insts[value].op.shape() == Shape::Compare || cx.pair_comparison(value).is_some() {
+        return cx.looking_through(value, |cx| compare(cx, value));
     }
     compare_with_zero(cx, value, Type::I32);
     Cond::EQUAL.inverted()
 }
 
-pub(super) fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
+pub(super) fn compare(cx: &mut Cx<'_>, comparison: Value) -> Cond {
+    if let Some(pairs) = cx.pair_comparison(comparison) {
+        return pair::compare(cx, pairs);
+    }
+    let inst = &cx.function.insts[comparison];
     let ((op, x, y), ty) = (cx.comparison(inst), inst.ty);
     if !ty.is_int() {
         return compare_floats(cx, op, ty, x, y);
@@ -86,7 +94,7 @@ pub(super) fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
     after_comparing(op)
 }
 
-fn after_comparing(op: Op) -> Cond {
+pub(super) fn after_comparing(op: Op) -> Cond {
     match op {
         Op::Eq => Cond::EQUAL,
         Op::Ne => Cond::EQUAL.inverted(),

@@ -126,8 +126,16 @@ fn count_zeros(cx: &mut Cx<'_>, inst: &Inst) {
 fn double_width(cx: &mut Cx<'_>, inst: &Inst) {
     let (ty, x, y) = (inst.ty, cx.vreg(inst.args[0]), cx.vreg(inst.args[1]));
     let (wanted, other) = if matches!(inst.op, Op::Div | Op::DivU) { (AX, DX) } else { (DX, AX) };
-    let (result, unused) = (cx.result().in_role(Role::DefFixed(wanted)), cx.temp(ty).in_role(Role::DefFixed(other)));
-    let operands = [y.used(), x.in_role(Role::UseFixed(AX)), result, unused];
+    let is_low_half = |&earlier: &Value| {
+        let product = &cx.function.insts[earlier];
+        matches!(inst.op, Op::MulHigh | Op::MulHighU) && product.op == Op::Mul && product.args == inst.args
+    };
+    let rest = match cx.previous().filter(is_low_half) {
+        Some(low) => cx.adopt(low),
+        None => cx.temp(ty),
+    };
+    let (result, rest) = (cx.result().in_role(Role::DefFixed(wanted)), rest.in_role(Role::DefFixed(other)));
+    let operands = [y.used(), x.in_role(Role::UseFixed(AX)), result, rest];
     match inst.op {
         Op::MulHigh => cx.put(X86Op::Plain, Opcode::ImulWide, ty, &operands, Source::default()),
         Op::MulHighU => cx.put(X86Op::Plain, Opcode::MulWide, ty, &operands, Source::default()),

@@ -3,6 +3,7 @@
 mod condition;
 mod float;
 mod integer;
+mod pair;
 mod source;
 
 pub(super) use condition::lower_test;
@@ -24,8 +25,8 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
             cx.finish(load_opcode(inst.op, inst.ty), inst.ty, source);
         }
         Shape::Store(_) => store(cx, inst),
-        Shape::Compare => {
-            let (cond, result) = (condition::compare(cx, inst), cx.result());
+        shape if shape == Shape::Compare || cx.pair_comparison(cx.value()).is_some() => {
+            let (cond, result) = (condition::compare(cx, cx.value()), cx.result());
             cx.push(X86Op::Truth(cond), &[result.defined()]);
         }
         Shape::Select => {
@@ -35,6 +36,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
         }
         Shape::Convert(to) if inst.ty.is_int() && to.is_int() => integer::resize(cx, inst),
         Shape::Convert(_) | Shape::Join(_) => float::convert(cx, inst),
+        _ if pair::lower(cx, inst) => {}
         _ if inst.ty.is_int() => integer::arithmetic(cx, inst),
         _ => float::arithmetic(cx, inst),
     }

@@ -13,8 +13,8 @@ use crate::lir::{CalleeId, Convention, Function, Op, Type, Value};
 impl<B: Backend> Lowering<'_, B> {
     /// Stack arguments are read at once, so that a tail call is free to overwrite them.
     pub(super) fn lower_arguments(&mut self) {
-        let (first, own) =
-            (self.out.code.operands.len(), Placer::args(self.target, self.function.signature.convention));
+        let first = self.out.code.operands.len();
+        let own = Placer::args(self.target, self.function.signature.convention).of(self.wholes.params());
         for (param, location) in self.locate(self.function.params(Function::ENTRY), own.clone()) {
             if let (Location::Reg(reg), Some(_)) = (location, self.out.vregs[param]) {
                 self.add_operand(param, Role::DefFixed(reg));
@@ -33,7 +33,8 @@ impl<B: Backend> Lowering<'_, B> {
         let callee = function.insts[call].callee();
         let signature = &function.callees[callee].signature;
         let (first, needed) = self.pass_arguments(Area::Outgoing, signature.convention);
-        let area = needed.max(stack_area(self.target, signature));
+        let passed = self.wholes.passed(&function.insts[call]).iter().copied();
+ let area = needed.max(stack_area(self.target, signature.convention, passed));
         self.out.needs.outgoing_bytes = self.out.needs.outgoing_bytes.max(Some(area));
 
         // A part that nothing uses may be gone, so each is found by its number.
@@ -78,7 +79,8 @@ impl<B: Backend> Lowering<'_, B> {
         let own = &self.function.signature;
         let (first, needed) = self.pass_arguments(Area::Incoming, own.convention);
         self.finish_inst(action, first, Clobbers::None);
-        let (arch, given) = (self.target.arch(), if needed == 0 { 0 } else { stack_area(self.target, own) });
+        let (arch, params) = (self.target.arch(), self.wholes.params().iter().copied());
+let given = if needed == 0 { 0 } else { stack_area(self.target, own.convention, params) };
         if needed > given {
             let cure = if own.convention == Convention::C { "; the trace convention has room for more" } else { "" };
             let cause =
@@ -98,7 +100,7 @@ impl<B: Backend> Lowering<'_, B> {
         let (selector, args) = function.operands(self.value).split_at(has_selector.into());
         let is_variadic = callee.is_some_and(|callee| callee.variadic);
         let may_be_c = convention == Convention::C && callee.is_some();
-        let mut placer = Placer::args(self.target, convention);
+        let mut placer = Placer::args(self.target, convention).of(self.wholes.passed(inst));
         if is_variadic {
             placer = placer.with_homes();
         }
@@ -120,7 +122,7 @@ impl<B: Backend> Lowering<'_, B> {
 
     /// Stores `value`, or notes the register that it must be in.
     #[inline]
-    fn pass(&mut self, value: Value, placer: &mut Placer, area: Area, may_be_c: bool) -> (VReg, Location) {
+    fn pass(&mut self, value: Value, placer: &mut Placer<'_>, area: Area, may_be_c: bool) -> (VReg, Location) {
         let extends = may_be_c && self.target.abi_spec().extends_ints && self.function.type_of(value) == Type::I32;
         let vreg = if extends { B::extend(self, value) } else { self.vreg(value) };
         let location = placer.place(self.out.code.vregs[vreg].ty);
@@ -155,7 +157,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     fn locate<I: Iterator<Item = Value>>(
         &self,
         values: I,
-        mut placer: Placer,
+        mut placer: Placer<'a>,
     ) -> impl Iterator<Item = (Value, Location)> + use<'a, B, I> {
         let function = self.function;
         values.map(move |value| (value, placer.place(function.type_of(value))))

@@ -6,6 +6,7 @@
 mod calls;
 mod control;
 mod counter;
+mod pairs;
 
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -14,12 +15,14 @@ use alloc::vec::Vec;
 use core::fmt::Display;
 
 use hashbrown::HashMap;
+pub(crate) use pairs::OnPairs;
 
 use super::backend::Backend;
 use super::code::Note;
 use super::frame::{Area, Needs};
 use super::layout::Layout;
 use super::vcode::{Clobbers, Operand, Recipe, Role, VBlock, VBlockData, VCode, VInst, VReg, VRegData};
+use super::wholes::Wholes;
 use crate::entity::{IdVec, Span};
 use crate::lir::cfg::{Cfg, Loops, Uses};
 use crate::lir::{Block, CalleeId, Datum, Function, Inst, Likelihood, Op, Type, Value};
@@ -98,6 +101,7 @@ pub(crate) struct Lowering<'a, B: Backend> {
     pub function: &'a Function,
     pub target: Target,
     pub options: &'a Options,
+    wholes: &'a Wholes<'a>,
     uses: &'a Uses,
     layout: &'a Layout,
     out: &'a mut Lowered<B>,
@@ -107,12 +111,15 @@ pub(crate) struct Lowering<'a, B: Backend> {
     may_sink: bool,
     /// An instruction that was lowered together with the one after it.
     absorbed: Option<Value>,
+    /// A low word that was lowered together with its high word.
+    adopted: Option<Value>,
     strength_notes: BTreeMap<Value, &'a str>,
 }
 
 impl<'a, B: Backend> Lowering<'a, B> {
     pub fn new(
         function: &'a Function,
+        wholes: &'a Wholes<'a>,
         target: Target,
         options: &'a Options,
         uses: &'a Uses,
@@ -133,6 +140,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
             function,
             target,
             options,
+            wholes,
             uses,
             layout,
             out,
@@ -140,6 +148,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
             value: Value(0),
             may_sink: true,
             absorbed: None,
+            adopted: None,
             strength_notes: function.notes.iter().map(|(value, text)| (*value, text.as_str())).collect(),
         }
     }
@@ -195,7 +204,8 @@ impl<'a, B: Backend> Lowering<'a, B> {
         self.in_order(|cx| cx.lower_terminator(block))?;
         for value in function.body(block).rev().skip(1) {
             let inst = &function.insts[value];
-            if (self.out.vregs[value].is_some() || inst.has_effect()) && self.absorbed != Some(value) {
+            let is_needed = self.out.vregs[value].is_some() || inst.has_effect();
+            if is_needed && self.absorbed != Some(value) && self.adopted != Some(value) {
                 self.value = value;
                 match inst.op {
                     Op::Call => self.in_order(Self::lower_call),

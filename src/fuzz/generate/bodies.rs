@@ -28,7 +28,7 @@ impl Generator<'_> {
             Some(start) => (counter, (start as i32) << scale),
             None => (self.binary(Op::Sub, ty, counter, start), 0),
         };
-        let index = if ty == self.pointer { index } else { def!(self, "i2p {index}") };
+        let index = self.pointer_sized(index, ty, "i2p");
         let base = self.element(place.base, index, self.pointer, scale);
         let Some(offset) = (place.offset - reach.min(0) as i32).checked_sub(skipped).filter(|&at| at < i32::MAX - 256)
         else {

@@ -210,8 +210,11 @@ impl Generator<'_> {
 
     /// Writes a tail call, if there is a fragment whose arguments need no more of the stack than this one's.
     pub(super) fn tail_call(&mut self) -> bool {
-        let (own, has_registers) = (self.body.interface.clone(), self.vocabulary.target.arch() != Arch::X86);
-        let in_registers = |params: &[Param]| params.len() <= 6 && !params.contains(&Param::Data(Type::F32x4));
+        let (own, target) = (self.body.interface.clone(), self.vocabulary.target);
+        let has_registers = target.arch() != Arch::X86;
+        // A pair may skip a register.
+        let registers = |param: &Param| if matches!(param, Param::Data(ty) if ty.is_pair(target)) { 3 } else { 1 };
+        let in_registers = |params: &[Param]| params.iter().map(registers).sum::<u32>() <= 6 && !params.contains(&Param::Data(Type::F32x4));
         let fits = |params: &[Param]| own.params.starts_with(params) || (has_registers && in_registers(params));
         self.callee(|callee| {
             callee.result == own.result && callee.is_trace == own.is_trace && (own.is_trace || fits(&callee.params))

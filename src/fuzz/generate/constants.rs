@@ -75,7 +75,7 @@ impl Generator<'_> {
                 f64::from_bits(power.to_bits().wrapping_add_signed(step))
             }
             5 => f64::from(self.rng.i32(..).rem_euclid(40)) / 4.0,
-            6 => self.any_integer(self.pointer) as f64,
+            6 => self.any_integer(Type::I64) as f64,
             _ => self.rng.f64() * self.pick(&[1.0, 100.0, 1e10]),
         };
         if self.one_in(3) { -x } else { x }

@@ -191,10 +191,20 @@ impl Generator<'_> {
         self.with(Op::Add, self.pointer, place.base, place.offset.into())
     }
 
+    /// `x` of type `ty`, cut down to a pointer or else widened by `extension`.
+    pub(super) fn pointer_sized(&mut self, x: Name, ty: Type, extension: &str) -> Name {
+        match ty {
+            _ if ty == self.pointer => x,
+            Type::I64 => def!(self, "q2i {x}"),
+            _ => def!(self, "{extension} {x}"),
+        }
+    }
+
     /// `base + (index << scale)`, for a small index of type `ty`.
     pub(super) fn element(&mut self, base: Name, index: Name, ty: Type, scale: u32) -> Name {
         let pointer = self.pointer;
-        let mut index = if ty == pointer { index } else { def!(self, "{} {index}", self.pick(&["i2p", "ui2p"])) };
+        let extension = self.pick(&["i2p", "ui2p"]);
+        let mut index = self.pointer_sized(index, ty, extension);
         if scale > 0 {
             let (op, by) = self.pick(&[(Op::Shl, scale.into()), (Op::Mul, 1 << scale)]);
             index = self.with(op, pointer, index, by);

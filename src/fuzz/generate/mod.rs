@@ -105,6 +105,8 @@ struct Generator<'a> {
     rng: Rng,
     program: Program,
     pointer: Type,
+    /// The widest integer type that this program favours.
+    widest: Type,
     names: u32,
     /// Each program leaves out some types and statements and favours others, so that rare meetings happen.
     types: Vec<Type>,
@@ -121,6 +123,11 @@ struct Generator<'a> {
 pub(super) fn program(vocabulary: &Vocabulary, mut rng: Rng) -> Program {
     let pointer = Type::pointer(vocabulary.target);
     let mut types = Vec::from([Type::I32, Type::I32, pointer, pointer]);
+    // Half the programs for a 32-bit target keep to words, as most of its real ones do.
+    let widest = if rng.bool() { Type::I64 } else { pointer };
+    if widest != pointer {
+        types.extend([widest; 4].iter().take(rng.usize(1..=4)));
+    }
     for (ty, one_in) in [(Type::F64, 2), (Type::F32, 3), (Type::F32x4, 6)] {
         if rng.u8(..one_in) == 0 {
             types.extend([ty; 6].iter().take(rng.usize(1..=6)));
@@ -132,6 +139,7 @@ pub(super) fn program(vocabulary: &Vocabulary, mut rng: Rng) -> Program {
         rng,
         program: Program::default(),
         pointer,
+        widest,
         names: 0,
         types,
         weights,
@@ -140,7 +148,7 @@ pub(super) fn program(vocabulary: &Vocabulary, mut rng: Rng) -> Program {
         reserved: memory::RESERVED.start,
         body: Body::default(),
     };
-    g.palette = [Type::I32, Type::I32, pointer].map(|ty| g.edge_integer(ty));
+    g.palette = [Type::I32, Type::I32, widest].map(|ty| g.edge_integer(ty));
     g.fragments();
     g.main();
     g.program
@@ -160,7 +168,7 @@ impl Generator<'_> {
     }
 
     fn integer_type(&mut self) -> Type {
-        self.pick(&[Type::I32, self.pointer])
+        self.pick(&[Type::I32, self.widest])
     }
 
     fn number(&mut self) -> u32 {

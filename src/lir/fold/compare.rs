@@ -34,7 +34,7 @@ fn narrow(b: &mut Builder, inst: &Inst) -> Option<Folded> {
     let Inst { op: widening, args: [x, ..], .. } = widened(inst.args[0])?;
     let (op, range) = match widening {
         Op::ToI64 | Op::ToF64 => (inst.op, i32::MIN.into()..=i32::MAX.into()),
-        Op::UToI64 | Op::UToF64 => (unsigned(inst.op), 0..=u32::MAX.into()),
+        Op::UToI64 | Op::UToF64 => (inst.op.unsigned(), 0..=u32::MAX.into()),
         _ => return None,
     };
     match widened(inst.args[1]) {
@@ -43,16 +43,6 @@ fn narrow(b: &mut Builder, inst: &Inst) -> Option<Folded> {
             let k = b.as_int(inst.args[1]).filter(|k| range.contains(k))?;
             b.becomes_with_int(op, Type::I32, x, k)
         }
-    }
-}
-
-fn unsigned(comparison: Op) -> Op {
-    match comparison {
-        Op::Lt => Op::LtU,
-        Op::Gt => Op::GtU,
-        Op::Le => Op::LeU,
-        Op::Ge => Op::GeU,
-        op => op,
     }
 }
 

@@ -52,15 +52,6 @@ impl Opcode {
     pub fn is_guard(self) -> bool {
         matches!(self, Opcode::Plain(Op::Exit | Op::ExitTable, _) | Opcode::ExitIf(_) | Opcode::ExitOnOverflow(..))
     }
-
-    fn involves(self, wanted: Type) -> bool {
-        match self {
-            Opcode::Plain(op, ty) => ty == wanted || op.shape().result(ty) == Some(wanted),
-            Opcode::ExitOnOverflow(_, ty) | Opcode::Param(ty) | Opcode::Live(ty) => ty == wanted,
-            Opcode::Return(result) | Opcode::GlobalCall(result) | Opcode::Call { result, .. } => result == Some(wanted),
-            _ => false,
-        }
-    }
 }
 
 pub(super) struct Mnemonics {
@@ -124,12 +115,8 @@ impl Mnemonics {
             return Ok(opcode);
         }
         let (arch, bits) = (self.target.arch(), Type::pointer(self.target).bits());
-        let problem = problem!(mnemonic, "{arch} lacks `{mnemonic}`, since it is a {bits}-bit target");
-        let portable = format!("{}p", &mnemonic[..mnemonic.len() - 1]);
-        Err(match self.opcodes.contains_key(&portable) {
-            true => problem.help(format!("`{portable}` is the pointer-sized form")),
-            false => problem,
-        })
+        Err(problem!(mnemonic, "{arch} lacks `{mnemonic}`, since it is a {bits}-bit target")
+            .help("`paramp` is the pointer-sized form, and `arg` takes any declared type"))
     }
 
     pub fn available(&self) -> impl Iterator<Item = &str> {
@@ -137,10 +124,7 @@ impl Mnemonics {
     }
 
     fn has(&self, opcode: Opcode) -> bool {
-        match (opcode, Type::pointer(self.target)) {
-            (Opcode::Param(ty), pointer) => ty == pointer,
-            (_, pointer) => pointer == Type::I64 || !opcode.involves(Type::I64),
-        }
+        !matches!(opcode, Opcode::Param(ty) if ty != Type::pointer(self.target))
     }
 
     /// Adds one form of `op`, and the spellings that derive from it.

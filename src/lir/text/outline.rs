@@ -352,13 +352,9 @@ fn signature<'a>(tokens: &mut Tokens<'a>, target: Target) -> Parsed<'a, Signatur
 }
 
 fn type_named(word: &str, target: Target) -> Parsed<'_, Type> {
-    let pointer = Type::pointer(target);
     match word.parse() {
-        Ok(Type::I64) if pointer == Type::I32 => {
-            Err(problem!(word, "{} lacks type q, since it is a 32-bit target", target.arch()))
-        }
         Ok(ty) => Ok(ty),
-        Err(_) if word == "p" => Ok(pointer),
+        Err(_) if word == "p" => Ok(Type::pointer(target)),
         Err(unknown) => Err(problem!(word, "{unknown}, p")),
     }
 }

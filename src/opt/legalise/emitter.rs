@@ -48,6 +48,11 @@ impl Emitter<'_> {
         self.builder.function().type_of(value)
     }
 
+    /// The integer that `value` is, sign-extended, if it is a constant.
+    pub fn known(&self, value: Value) -> Option<i64> {
+        self.builder.function().int(value)
+    }
+
     pub fn unary(&mut self, op: Op, x: Value) -> Value {
         self.emit(Inst::new(op, self.type_of(x), &[x]))
     }

@@ -42,7 +42,7 @@ pub(super) fn expand(e: &mut Emitter<'_>, inst: Inst) -> Value {
             e.binary(Op::LtU, sum, y)
         }
         Op::RotateRight => {
-            let count = match e.builder.function().int(y) {
+            let count = match e.known(y) {
                 Some(count) => e.int(Type::I32, (-count).rem_euclid(inst.ty.bits().into())),
                 None => e.unary(Op::Neg, y),
             };

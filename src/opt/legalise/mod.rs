@@ -6,6 +6,8 @@ mod float;
 mod float4;
 mod integer;
 mod native;
+mod pair;
+mod parts;
 mod sqrt;
 #[cfg(test)]
 mod tests;
@@ -13,6 +15,7 @@ mod tests;
 pub(super) use emitter::Emitter;
 pub(super) use native::divides_by_shifting;
 use native::is_native;
+pub(super) use pair::Splitter;
 
 use super::rewrite::{Context, Transform};
 use super::strength::Reduction;
@@ -65,14 +68,4 @@ impl Transform for Legaliser<'_> {
             cx.define(value, new);
         }
     }
-}
-
-/// The tag of the first use of an integer that is wider than `target`'s registers, which nothing splits.
-pub(crate) fn find_wide_integer(function: &Function, target: Target) -> Option<u64> {
-    if target.word_bytes() == Type::I64.bytes() {
-        return None;
-    }
-    let first = function.insts.ids().find(|&value| function.insts[value].result == Some(Type::I64));
-    let first = first.or((function.signature.result() == Some(Type::I64)).then_some(Value(0)))?;
-    Some(function.tags[first])
 }

@@ -1,5 +1,6 @@
 //! What each back end lowers by itself.
 
+use super::pair::{involves_pair, is_split};
 use crate::lir::{Op, Type};
 use crate::target::{Features, Target};
 
@@ -8,6 +9,7 @@ use crate::target::{Features, Target};
 pub(super) fn is_native(target: Target, op: Op, ty: Type) -> bool {
     let (x86, has) = (!target.arch().is_power_pc(), |features| target.features().contains(features));
     match op {
+        _ if involves_pair(target, op, ty) => is_split(op),
         _ if ty == Type::F32x4 => target.abi_spec().has_vectors,
         Op::DivNoTrap | Op::DivUNoTrap | Op::RemNoTrap | Op::RemUNoTrap => false,
         Op::Min | Op::Max if !ty.is_int() => x86,

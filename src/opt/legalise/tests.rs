@@ -122,16 +122,13 @@ fn inputs(types: &[Type], rng: &mut Random) -> Vec<Vec<Datum>> {
     all
 }
 
-/// Every operation on values alone that `target` has the types for.
-fn arithmetic(target: Target) -> impl Iterator<Item = (Op, Type)> {
+/// Every operation on values alone.
+fn arithmetic() -> impl Iterator<Item = (Op, Type)> {
     use Shape::*;
     let ops = Op::ALL
         .iter()
         .filter(|op| matches!(op.shape(), Unary | Binary | Shift | Compare | Select | Convert(_) | Join(_)));
-    let forms = ops.flat_map(|&op| op.forms().iter().map(move |form| (op, form.0)));
-    forms.filter(move |&(op, ty)| {
-        target.word_bytes() == 8 || ty != Type::I64 && op.shape().result(ty) != Some(Type::I64)
-    })
+    ops.flat_map(|&op| op.forms().iter().map(move |form| (op, form.0)))
 }
 
 #[test]
@@ -337,17 +334,4 @@ fn float4_crosses_blocks_calls_exits_and_memory_as_lanes() {
         let accesses = Vec::from_iter(volatile.map(|inst| (inst.access().offset, inst.access().region.0)));
         assert_eq!(accesses, [4, 8, 12, 16, 4, 8, 12, 16].map(|offset| (offset, 1)));
     }
-}
-
-#[test]
-fn a_32_bit_target_refuses_64_bit_integers() {
-    let mut b = Builder::new("wide", Signature::new(&[Type::I32], Some(Type::F64)), Target::PPC32);
-    let x = b.arg(0);
-    b.set_tag(7);
-    let wide = b.unary(Op::ToI64, x);
-    b.set_tag(8);
-    let result = b.unary(Op::AsF64, wide);
-    b.ret(result);
-    let error = crate::compile(&b.finish().unwrap(), Target::PPC32, &FAST).unwrap_err();
-    assert_eq!((error.tag, &*error.cause), (7, "ppc32 has no 64-bit integers"));
 }

@@ -1,7 +1,7 @@
 //! Comparisons and selects. A condition is computed into cr0 right before each use.
 
 use super::width::Upper;
-use super::{Cx, rotate, sized};
+use super::{Cx, pair, rotate, sized};
 use crate::codegen::vcode::VReg;
 use crate::lir::{Inst, Op, Shape, Value};
 use crate::ppc::op::{Imms, PpcOp, fits_signed, fits_unsigned};
@@ -36,13 +36,15 @@ pub(super) fn is_set(cx: &mut Cx<'_>, value: Value) -> Cond {
     if inst.op.shape() == Shape::Compare {
         return compare(cx, inst);
     }
+    if let Some(pairs) = cx.pair_comparison(value) {
+        return pair::compare(cx, pairs);
+    }
     compare_with_zero(cx, value, true);
     cr0(CrBit::Eq, false)
 }
 
-fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
-    let (op, x, y) = cx.comparison(inst);
-    let cond = match op {
+pub(super) fn after_comparing(op: Op) -> Cond {
+    match op {
         Op::Eq => cr0(CrBit::Eq, true),
         Op::Ne => cr0(CrBit::Eq, false),
         Op::Lt | Op::LtU => cr0(CrBit::Lt, true),
@@ -50,7 +52,12 @@ fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
         Op::Gt | Op::GtU => cr0(CrBit::Gt, true),
         Op::Le | Op::LeU => cr0(CrBit::Gt, false),
         op => unreachable!("legalisation leaves no {op:?}"),
-    };
+    }
+}
+
+fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
+    let (op, x, y) = cx.comparison(inst);
+    let cond = after_comparing(op);
     if inst.ty.is_int() {
         compare_integers(cx, op, x, y);
         return cond;

@@ -41,7 +41,10 @@ impl Test {
     /// That `value` is not zero.
     pub fn of(cx: &Cx<'_>, value: Value) -> Option<Test> {
         let inst = &cx.function.insts[value];
-        if inst.op.shape() == Shape::Compare { Test::comparing(cx, inst) } else { Some(Test::zero(cx, value, false)) }
+        match inst.op.shape() {
+Shape::Compare => Test::comparing(cx, inst),
+_ => cx.pair_comparison(value).is_none().then(|| Test::zero(cx, value, false)),
+}
     }
 
     pub fn comparing(cx: &Cx<'_>, inst: &Inst) -> Option<Test> {

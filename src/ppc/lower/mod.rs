@@ -8,6 +8,7 @@ mod float;
 mod integer;
 mod memory;
 mod overflow;
+mod pair;
 mod rotate;
 mod width;
 
@@ -27,7 +28,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
     match inst.op.shape() {
         Shape::Load(_) => memory::load(cx, inst),
         Shape::Store(_) => memory::store(cx, inst),
-        _ if carry::lower(cx, inst) => {}
+        _ if pair::lower(cx) || carry::lower(cx, inst) => {}
         Shape::Select if float::select(cx, inst) => {}
         Shape::Compare => condition::materialise(cx, inst),
         Shape::Select => condition::select(cx, inst),

@@ -173,6 +173,10 @@ fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields
     let Some(reader) = (index + 1..items.len()).find(|&later| ends_search(&items[later])) else { return true };
     let Body::Branch(mut branch) = items[reader].body else { return true };
     let Some(cond) = &mut branch.cond else { return true };
+    // The high words of a pair may skip the comparison of the low, and then a second branch reads their answer.
+    if branch.local && matches!(items[reader + 1].body, Body::Inst(next, _) if Comparison::of(next).is_some()) {
+        return true;
+    }
 
     if let Some(found) = fields.find(comparison, cond.bit).filter(|_| options.runs(Pass::ReuseCompare)) {
         (cond.field, cond.bit) = found;
