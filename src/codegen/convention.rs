@@ -65,7 +65,17 @@ impl<'a> Placer<'a> {
 
     pub fn results(target: Target) -> Self {
         let (ints, floats) = (target.abi_spec().int_results, target.abi_spec().float_results);
-        Placer { target, ints, floats, homes: Homes::Never, end: 0, overflowed: false, aligns_pairs: false, wholes: &[], parts_left: 0 }
+        Placer {
+            target,
+            ints,
+            floats,
+            homes: Homes::Never,
+            end: 0,
+            overflowed: false,
+            aligns_pairs: false,
+            wholes: &[],
+            parts_left: 0,
+        }
     }
 
     /// For a variadic callee, which may store the argument registers in their homes.
@@ -135,5 +145,38 @@ impl<'a> Placer<'a> {
             Homes::IfNeeded if !self.overflowed => 0,
             _ => self.end.max(self.target.abi_spec().int_args.len() as u32 * self.target.word_bytes()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::format;
+    use alloc::vec::Vec;
+
+    use super::*;
+    use crate::target::Abi;
+
+    /// The register's number, or after `+` the offset on the stack, for each word of the arguments.
+    fn places(target: Target, types: &str) -> alloc::string::String {
+        let types = Vec::from_iter(types.split(' ').map(|ty| ty.parse().unwrap()));
+        let mut placer = Placer::args(target, Convention::C).of(&types);
+        let places = types.iter().flat_map(|&ty| parts(target, ty)).map(|(part, _)| match placer.place(part) {
+            Location::Reg(reg) => format!("{}", reg.number()),
+            Location::Stack(offset) => format!("+{offset}"),
+        });
+        Vec::from_iter(places).join(" ")
+    }
+
+    #[test]
+    fn pairs_go_where_gcc_puts_them() {
+        assert_eq!(places(Target::PPC32, "i q i q i q i"), "3 5 6 7 9 10 +8 +16 +20 +24");
+        assert_eq!(places(Target::PPC32, "i i i i i i i q i"), "3 4 5 6 7 8 9 +8 +12 +16");
+        assert_eq!(places(Target::X86, "i q i"), "+4 +8 +12 +16");
+    }
+
+    #[test]
+    fn a_pair_may_straddle_the_last_register_on_darwin() {
+        let darwin = Target::PPC32.with_abi(Abi::Darwin).unwrap();
+        assert_eq!(places(darwin, "i q i q i q i"), "3 4 5 6 7 8 9 10 +56 +60");
     }
 }

@@ -12,8 +12,8 @@ use super::layout::Layout;
 use super::lower::{Lowered, Lowering, Refusal};
 use super::regalloc::{self, Allocator};
 use super::wholes::Wholes;
-use crate::lir::cfg::{Cfg, Loops, Uses};
 use crate::lir::Function;
+use crate::lir::cfg::{Cfg, Loops, Uses};
 use crate::options::{Options, Pass};
 use crate::target::Target;
 
@@ -80,4 +80,3 @@ impl<B: Backend> Generator<B> {
         Ok(code)
     }
 }
-

@@ -36,7 +36,8 @@ pub(super) fn aim_at(engine: &mut dyn Engine, pointer: u64) -> Result<u64, Memor
 
 /// The stack that a caller sets aside to pass `args`.
 pub(super) fn call_area(target: Target, convention: Convention, args: &[Datum]) -> u64 {
-    u64::from(target.abi_spec().first_stack_arg) + u64::from(stack_area(target, convention, args.iter().map(|arg| arg.ty())))
+    u64::from(target.abi_spec().first_stack_arg)
+        + u64::from(stack_area(target, convention, args.iter().map(|arg| arg.ty())))
 }
 
 /// Where a function finds its return address on entry, if not where a call instruction leaves it.
@@ -83,8 +84,7 @@ fn take(engine: &dyn Engine, placer: &mut Placer<'_>, ty: Type) -> Result<Datum,
 #[inline]
 fn put(engine: &mut dyn Engine, placer: &mut Placer<'_>, value: Datum) -> Result<(), MemoryFault> {
     for (part, shift) in placer.split(value.ty()) {
-        let datum =
-            if part == value.ty() { value } else { Datum::from_bits(part, value.bits() >> shift) };
+        let datum = if part == value.ty() { value } else { Datum::from_bits(part, value.bits() >> shift) };
         match placer.place(part) {
             Location::Reg(reg) => engine.set_register(reg, datum),
             Location::Stack(offset) => engine.store(stack_pointer(engine) + u64::from(offset), datum)?,

@@ -28,7 +28,10 @@ impl Reduction {
                 let factor = function.int(inst.args[1])?;
                 if inst.ty.is_pair(target) {
                     // Shifting and adding pairs costs more than multiplying them.
-                    return Some(Reduction::Multiply(factor, Terms::of(factor, inst.ty).filter(|terms| terms.len == 1)?));
+                    return Some(Reduction::Multiply(
+                        factor,
+                        Terms::of(factor, inst.ty).filter(|terms| terms.len == 1)?,
+                    ));
                 }
                 let scale = (factor >> factor.trailing_zeros().min(63)) - 1;
                 if (2..=target.traits().max_scale).contains(&scale) && scale.count_ones() == 1 {

@@ -41,8 +41,7 @@ fn programs(root: &Path, extension: &str, target: Target) -> Vec<Program> {
                 if target.word_bytes() == 4 && text.contains("paramq") {
                     continue;
                 }
-                let module = lir::parse(&text, target)
-                    .unwrap_or_else(|error| panic!("{}:{error}", path.display()));
+                let module = lir::parse(&text, target).unwrap_or_else(|error| panic!("{}:{error}", path.display()));
                 let expected = fs::read_to_string(path.with_extension("out")).unwrap().replace("\r\n", "\n");
                 programs.push(Program { path, module, expected });
             }

@@ -124,7 +124,7 @@ pub(crate) struct Branch<C> {
     /// The registers that matter where it leads, if those are known.
     pub live: Option<RegSet>,
     /// It is known to reach in the shortest form.
-    local: bool,
+    pub local: bool,
 }
 
 impl<C> Branch<C> {

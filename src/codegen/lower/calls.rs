@@ -34,7 +34,7 @@ impl<B: Backend> Lowering<'_, B> {
         let signature = &function.callees[callee].signature;
         let (first, needed) = self.pass_arguments(Area::Outgoing, signature.convention);
         let passed = self.wholes.passed(&function.insts[call]).iter().copied();
- let area = needed.max(stack_area(self.target, signature.convention, passed));
+        let area = needed.max(stack_area(self.target, signature.convention, passed));
         self.out.needs.outgoing_bytes = self.out.needs.outgoing_bytes.max(Some(area));
 
         // A part that nothing uses may be gone, so each is found by its number.
@@ -80,7 +80,7 @@ impl<B: Backend> Lowering<'_, B> {
         let (first, needed) = self.pass_arguments(Area::Incoming, own.convention);
         self.finish_inst(action, first, Clobbers::None);
         let (arch, params) = (self.target.arch(), self.wholes.params().iter().copied());
-let given = if needed == 0 { 0 } else { stack_area(self.target, own.convention, params) };
+        let given = if needed == 0 { 0 } else { stack_area(self.target, own.convention, params) };
         if needed > given {
             let cure = if own.convention == Convention::C { "; the trace convention has room for more" } else { "" };
             let cause =

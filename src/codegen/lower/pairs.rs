@@ -38,7 +38,8 @@ impl<B: Backend> Lowering<'_, B> {
         };
         let [low, from, _] = self.fusable(carry, wrong_way).filter(|_| self.out.vregs[carry].is_none())?.args;
         let (lows, highs) = (self.nearby(low, op)?, self.fusable(highs, op)?);
-        (low.0 + 1 == carry.0 && lows.args[0] == from).then(|| (OnPairs { op, lows: two(lows), highs: two(highs) }, low))
+        (low.0 + 1 == carry.0 && lows.args[0] == from)
+            .then(|| (OnPairs { op, lows: two(lows), highs: two(highs) }, low))
     }
 
     /// The ordering of pairs that `value` is the truth of: that of their high words, unless those are equal.
@@ -49,8 +50,11 @@ impl<B: Backend> Lowering<'_, B> {
         let [ties, lows, highs] = select.args.map(|operand| &insts[operand]);
         let op = highs.op;
         let orders = op.shape() == Shape::Compare && op.mirrored() != op && lows.op == op.unsigned();
-        (orders && highs.ty.is_int() && ties.op == Op::Eq && ties.args == highs.args)
-            .then(|| OnPairs { op, lows: two(lows), highs: two(highs) })
+        (orders && highs.ty.is_int() && ties.op == Op::Eq && ties.args == highs.args).then(|| OnPairs {
+            op,
+            lows: two(lows),
+            highs: two(highs),
+        })
     }
 
     /// Takes on the lowering of `low`, the other word of the result being lowered, and gives its register. Nothing

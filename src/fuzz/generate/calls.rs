@@ -214,7 +214,9 @@ impl Generator<'_> {
         let has_registers = target.arch() != Arch::X86;
         // A pair may skip a register.
         let registers = |param: &Param| if matches!(param, Param::Data(ty) if ty.is_pair(target)) { 3 } else { 1 };
-        let in_registers = |params: &[Param]| params.iter().map(registers).sum::<u32>() <= 6 && !params.contains(&Param::Data(Type::F32x4));
+        let in_registers = |params: &[Param]| {
+            params.iter().map(registers).sum::<u32>() <= 6 && !params.contains(&Param::Data(Type::F32x4))
+        };
         let fits = |params: &[Param]| own.params.starts_with(params) || (has_registers && in_registers(params));
         self.callee(|callee| {
             callee.result == own.result && callee.is_trace == own.is_trace && (own.is_trace || fits(&callee.params))

@@ -5,6 +5,7 @@ use std::string::String;
 use std::vec::Vec;
 
 use super::native::is_native;
+use super::pair::involves_pair;
 use crate::interp::Interpreter;
 use crate::lir::{Builder, Datum, Flags, Function, Op, Shape, Signature, Type, eval, parse};
 use crate::opt::Optimiser;
@@ -135,7 +136,8 @@ fn arithmetic() -> impl Iterator<Item = (Op, Type)> {
 fn every_expansion_is_exact() {
     let mut rng = Random::new(1);
     for target in [Target::PPC32, Target::X86_64] {
-        for (op, ty) in arithmetic(target).filter(|&(op, ty)| op == Op::Splat || !is_native(target, op, ty)) {
+        let whole = arithmetic().filter(|&(op, ty)| !involves_pair(target, op, ty));
+        for (op, ty) in whole.filter(|&(op, ty)| op == Op::Splat || !is_native(target, op, ty)) {
             let inputs = inputs(applying(op, ty, None, target).signature().params(), &mut rng);
             [PLAIN, FAST].iter().for_each(|options| check(op, ty, None, target, options, &inputs));
         }
@@ -145,21 +147,92 @@ fn every_expansion_is_exact() {
 #[cfg(feature = "unicorn")]
 #[test]
 fn all_arithmetic_is_exact_on_the_emulator() {
-    let (mut rng, target) = (Random::new(1), Target::PPC32);
-    let mut jit = crate::jit::Jit::emulated(target).unwrap();
     let by_constant = [0, 1, -1, 2, -8, 7, -10, 14, 255, 65599, i32::MIN, i32::MAX].map(|n| Some(Datum::I32(n)));
     let by_constant = DIVISIONS.into_iter().chain([Op::Mul]).flat_map(|op| by_constant.map(|n| (op, Type::I32, n)));
-    for (op, ty, constant) in arithmetic(target).map(|(op, ty)| (op, ty, None)).chain(by_constant) {
+    emulate(Target::PPC32, arithmetic().map(|(op, ty)| (op, ty, None)).chain(by_constant));
+}
+
+#[cfg(feature = "unicorn")]
+#[test]
+fn pairs_are_exact_on_the_emulator() {
+    let pairs = || arithmetic().filter(|&(op, ty)| involves_pair(Target::X86, op, ty));
+    emulate(Target::X86, pairs().map(|(op, ty)| (op, ty, None)));
+
+    let constants = [0, 1, -1, 8, -10, 0x8000, 0xffff_ffff, 1 << 32, -7 << 32, 0x1234_5678_9abc, i64::MIN, i64::MAX];
+    let operands = |op: Op| match op.shape() {
+        Shape::Binary | Shape::Compare => constants.map(Datum::I64).into(),
+        Shape::Shift => [0, 1, 31, 32, 33, 63, 64].map(Datum::I32).into(),
+        _ => Vec::new(),
+    };
+    for target in [Target::PPC32, Target::X86] {
+        emulate(target, pairs().flat_map(|(op, ty)| operands(op).into_iter().map(move |k| (op, ty, Some(k)))));
+    }
+}
+
+/// A wrong estimate of a quotient shows first where the remainder is least or greatest.
+#[cfg(feature = "unicorn")]
+#[test]
+fn pairs_divide_exactly_beside_multiples() {
+    let mut rng = Random::new(1);
+    let mut inputs = Vec::new();
+    for _ in 0..4000 {
+        let [x, y] = [(); 2].map(|()| rng.bits() >> rng.below(48) | 1);
+        inputs.extend([0, 1].map(|less| [(x - x % y).wrapping_sub(less), y].map(|n| Datum::I64(n as i64)).to_vec()));
+    }
+    for target in [Target::PPC32, Target::X86] {
+        let mut jit = crate::jit::Jit::emulated(target).unwrap();
+        let function = applying(Op::DivU, Type::I64, None, target);
+        let id = jit.install(crate::compile(&function, target, &FAST).unwrap()).unwrap();
+        compare(Op::DivU, None, &inputs, &function, |args| jit.call(id, args));
+    }
+}
+
+#[cfg(feature = "unicorn")]
+#[test]
+fn pairs_overflow_exactly() {
+    let inputs = inputs(&[Type::I64; 2], &mut Random::new(1));
+    let rules = [i64::overflowing_add, i64::overflowing_sub, i64::overflowing_mul];
+    for target in [Target::PPC32, Target::X86] {
+        let mut jit = crate::jit::Jit::emulated(target).unwrap();
+        for (op, rule) in [Op::AddOverflow, Op::SubOverflow, Op::MulOverflow].into_iter().zip(rules) {
+            let mut b = Builder::new("f", Signature::new(&[Type::I64; 2], Some(Type::I64)), target);
+            let (x, y) = (b.arg(0), b.arg(1));
+            let result = b.guard_overflow(op, x, y, |b| b.exit(0, &[]));
+            b.ret(result);
+            let id = jit.install(crate::compile(&b.finish().unwrap(), target, &FAST).unwrap()).unwrap();
+            for args in &inputs {
+                let found = match jit.call(id, args).unwrap() {
+                    Outcome::Return(result) => result,
+                    _ => None,
+                };
+                let (wrapped, overflows) = rule(args[0].bits() as i64, args[1].bits() as i64);
+                assert_eq!(found, (!overflows).then_some(Datum::I64(wrapped)), "{op:?} of {args:?} on {target}");
+            }
+        }
+    }
+}
+
+/// Runs each operation, with its constant last operand if it has one.
+#[cfg(feature = "unicorn")]
+fn emulate(target: Target, forms: impl Iterator<Item = (Op, Type, Option<Datum>)>) {
+    let (mut rng, mut jit) = (Random::new(1), crate::jit::Jit::emulated(target).unwrap());
+    for (op, ty, constant) in forms {
         let function = applying(op, ty, constant, target);
         let mut inputs = inputs(function.signature().params(), &mut rng);
         inputs.retain(|args| match (op, args[0]) {
             // There are too many combinations to emulate them all.
             (Op::Select, _) => rng.one_in(64),
             // A number out of range may give any integer, and a NaN may change its payload.
+            (Op::ToI32, Datum::I64(_)) | (Op::ToI64, Datum::I32(_)) => true,
+            (Op::ToI64, Datum::F32(x)) => (i64::MIN as f32..-(i64::MIN as f32)).contains(&x),
+            (Op::ToI64, Datum::F64(x)) => (i64::MIN as f64..-(i64::MIN as f64)).contains(&x),
             (Op::ToI32, _) => matches!(eval(Op::ToI64, args), Ok(Datum::I64(n)) if i32::try_from(n).is_ok()),
             (Op::AsI32, Datum::F32(x)) => !x.is_nan(),
             _ => true,
         });
+        if ty == Type::I64 && constant.is_some() {
+            inputs.truncate(200);
+        }
         for options in [PLAIN, FAST] {
             let id = jit.install(crate::compile(&function, target, &options).unwrap()).unwrap();
             compare(op, constant, &inputs, &function, |args| jit.call(id, args));

@@ -42,9 +42,9 @@ impl Test {
     pub fn of(cx: &Cx<'_>, value: Value) -> Option<Test> {
         let inst = &cx.function.insts[value];
         match inst.op.shape() {
-Shape::Compare => Test::comparing(cx, inst),
-_ => cx.pair_comparison(value).is_none().then(|| Test::zero(cx, value, false)),
-}
+            Shape::Compare => Test::comparing(cx, inst),
+            _ => cx.pair_comparison(value).is_none().then(|| Test::zero(cx, value, false)),
+        }
     }
 
     pub fn comparing(cx: &Cx<'_>, inst: &Inst) -> Option<Test> {

@@ -26,7 +26,8 @@ pub(super) fn signed(e: &mut Emitter<'_>, x: Pair, y: Pair, flags: Flags) -> Pai
 
 /// Long division, with a word for a digit. A divisor of zero always comes to a division of words, which traps.
 pub(super) fn unsigned(e: &mut Emitter<'_>, x: Pair, y: Pair, flags: Flags) -> Pair {
-    let by_low_word = |e: &mut Emitter<'_>, word| e.emit(Inst { flags, ..Inst::new(Op::DivU, Type::I32, &[word, y.low]) });
+    let by_low_word =
+        |e: &mut Emitter<'_>, word| e.emit(Inst { flags, ..Inst::new(Op::DivU, Type::I32, &[word, y.low]) });
     let short = |e: &mut Emitter<'_>| {
         let quotient = by_low_word(e, x.low);
         Pair::unsigned(e, quotient)
