@@ -1,6 +1,7 @@
 //! How hard the compiler works, and which of its optional passes run.
 
 use crate::named::named;
+use crate::target::{Features, Target};
 
 named! {
     /// An optimisation level.
@@ -110,12 +111,20 @@ pub struct Options {
     pub(crate) annotate: bool,
     pub(crate) check: bool,
     pub(crate) position_independent: bool,
+    flush_denormals: bool,
 }
 
 impl Options {
     /// Every pass of `level`.
     pub const fn new(level: OptLevel) -> Options {
-        Options { level, disabled: 0, annotate: false, check: false, position_independent: false }
+        Options {
+            level,
+            disabled: 0,
+            annotate: false,
+            check: false,
+            position_independent: false,
+            flush_denormals: false,
+        }
     }
 
     /// Turns `passes` off.
@@ -143,6 +152,19 @@ impl Options {
     #[must_use]
     pub const fn position_independent(self) -> Options {
         Options { position_independent: true, ..self }
+    }
+
+    /// Lets float4 arithmetic use AltiVec on the 7400, 7450 and 970, where denormal lanes may then count as zero.
+    #[must_use]
+    pub const fn flushing_denormals(self) -> Options {
+        Options { flush_denormals: true, ..self }
+    }
+
+    /// Whether a float4 is kept in one register, rather than as four singles.
+    #[inline]
+    pub(crate) const fn keeps_vectors(&self, target: Target) -> bool {
+        let unit = if self.flush_denormals { Features::ALTIVEC } else { Features::POWER8 };
+        target.abi_spec().has_vectors || target.features().contains(unit)
     }
 
     /// The optimisation level.

@@ -26,7 +26,8 @@ impl Backend for X86 {
             if target.word_bytes() == 8 { (15, [R11, Reg::float(15)]) } else { (7, [Reg::float(7); 2]) };
         let all = RegSet::range(AX, Reg::int(last)) | RegSet::range(Reg::float(0), Reg::float(last));
         let allocatable = all - RegSet::of(SP) - scratch.into_iter().collect();
-        Registers { allocatable, callee_saved: target.abi_spec().callee_saved, scratch, rotates: false }
+        let (callee_saved, vectors) = (target.abi_spec().callee_saved, RegSet::class(RegClass::Float));
+        Registers { allocatable, callee_saved, vectors, scratch, rotates: false }
     }
 
     fn call_register(_: Target) -> Reg {

@@ -110,6 +110,9 @@ pub struct CompileArgs {
     /// Turn off these passes
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = one_of!(Pass))]
     disable: Vec<Pass>,
+    /// Use AltiVec for float4 on the 7400, 7450 and 970, where denormals may then count as zero
+    #[arg(long)]
+    flush_denormals: bool,
     /// Write code size, compile time and, after a run, executed instructions and modelled cycles to this file
     #[arg(long, value_name = "OUT.json")]
     pub stats: Option<PathBuf>,
@@ -164,7 +167,8 @@ impl CompileArgs {
 
     pub fn options(&self) -> Options {
         let peepholes = if self.no_peephole { Pass::PEEPHOLES } else { &[] };
-        Options::new(self.level).without(peepholes).without(&self.disable)
+        let options = Options::new(self.level).without(peepholes).without(&self.disable);
+        if self.flush_denormals { options.flushing_denormals() } else { options }
     }
 }
 

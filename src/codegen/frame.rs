@@ -17,7 +17,7 @@ const STACK_ALIGNMENT: u32 = 16;
 pub(crate) enum Area {
     /// That of an `Op::Slot`.
     Slot(Value),
-    /// Eight bytes through which a value changes its register class.
+    /// Where a value changes its register class.
     Conversion,
     /// From where the stack pointer will be on entry to a callee.
     Outgoing,
@@ -30,7 +30,10 @@ pub(crate) enum Area {
 pub(crate) struct Needs {
     /// The most that one call takes for its stack arguments, if there is any call.
     pub outgoing_bytes: Option<u32>,
-    pub conversion: bool,
+    /// The size of the conversion area.
+    pub conversion: u32,
+    /// Whether any register holds a float4, which wants its place aligned.
+    pub vectors: bool,
     /// In any order, and with repeats.
     pub slots: Vec<Value>,
 }
@@ -42,6 +45,7 @@ pub(crate) struct Frame {
     /// The size of a frame that fits below the stack pointer, and so needs no move.
     in_red_zone: u32,
     pub makes_calls: bool,
+    pub uses_vectors: bool,
     pub saved: RegSet,
     word_bytes: u32,
     pushed_by_call: u32,
@@ -53,7 +57,7 @@ pub(crate) struct Frame {
 impl Frame {
     pub fn lay_out(&mut self, function: &Function, target: Target, needs: &mut Needs, allocation: &Allocation) {
         let abi = target.abi_spec();
-        self.makes_calls = needs.outgoing_bytes.is_some();
+        (self.makes_calls, self.uses_vectors) = (needs.outgoing_bytes.is_some(), needs.vectors);
         let keeps = if function.signature.convention == Convention::C { abi.callee_saved } else { RegSet::EMPTY };
         self.saved = allocation.used & keeps;
         (self.word_bytes, self.pushed_by_call) = (target.word_bytes(), abi.pushed_by_call);
@@ -65,11 +69,12 @@ impl Frame {
             end = start + bytes;
             start
         };
-        if needs.conversion {
-            self.conversion = reserve(8, 8);
+        let widest = if needs.vectors { 16 } else { 8 };
+        if needs.conversion > 0 {
+            self.conversion = reserve(needs.conversion, needs.conversion);
         }
         if allocation.spill_bytes > 0 {
-            self.spills = reserve(allocation.spill_bytes, if abi.has_vectors { 16 } else { 8 });
+            self.spills = reserve(allocation.spill_bytes, if abi.has_vectors { 16 } else { widest });
         }
         if !needs.slots.is_empty() {
             let bytes = |slot: Value| (function.insts[slot].imm as u32).max(1);
@@ -77,7 +82,7 @@ impl Frame {
             needs.slots.dedup();
             self.slots.reset(function.insts.len(), 0);
             for &slot in &needs.slots {
-                self.slots[slot] = reserve(bytes(slot), if bytes(slot) <= 4 { 4 } else { 8 });
+                self.slots[slot] = reserve(bytes(slot), bytes(slot).clamp(4, widest).next_power_of_two());
             }
         }
         let saved_bytes = self.saves().last().map_or(0, |(_, depth)| depth);

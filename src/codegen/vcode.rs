@@ -120,6 +120,8 @@ pub(crate) struct VCode {
 pub(crate) struct Registers {
     pub allocatable: RegSet,
     pub callee_saved: RegSet,
+    /// Those of the floating-point class that can hold a float4.
+    pub vectors: RegSet,
     /// By class, where a value waits while a cycle of moves turns. Not allocatable.
     pub scratch: [Reg; 2],
     /// Whether to take registers in turn, which leaves a scheduler fewer false dependences.
@@ -134,6 +136,12 @@ impl Registers {
             Clobbers::Call => self.allocatable - self.callee_saved,
             Clobbers::All => self.allocatable,
         }
+    }
+
+    /// Those that can hold a `ty`, allocatable or not.
+    #[inline]
+    pub fn suiting(&self, ty: Type) -> RegSet {
+        if ty == Type::F32x4 { self.vectors } else { RegSet::class(ty.class()) }
     }
 
     #[inline]
@@ -156,6 +164,11 @@ impl VCode {
         self.params.clear();
         self.edges.clear();
         self.preds.clear();
+    }
+
+    pub fn has_vectors(&self) -> bool {
+        // The first is `SPARE`.
+        self.vregs.iter().skip(1).any(|vreg| vreg.ty == Type::F32x4)
     }
 
     /// Fills in each block's predecessors from the edges.

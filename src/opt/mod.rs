@@ -18,7 +18,7 @@ mod tests;
 use branches::{IfConverter, Sinker, Threader};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-use legalise::{Legaliser, Splitter};
+use legalise::{Legaliser, Packer, Splitter};
 use loops::{Hoister, Peeler, Reducer, Rotator, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder};
 use ranges::{Narrower, Ranges};
@@ -67,6 +67,9 @@ impl Optimiser {
         }
         if options.level() >= OptLevel::O2 {
             self.passes.run(&mut stage)?;
+        }
+        if let Some(mut packer) = Packer::needed_for(stage.function(), target, options) {
+            stage.rewrite("pack", &mut packer)?;
         }
         let mut legaliser = Legaliser { target, options };
         if legaliser.is_needed(stage.function()) {

@@ -14,7 +14,7 @@ use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Recipe, Registers, VReg};
 use crate::lir::{self, Datum, Function, Likelihood, Op, Trap, Type, Value};
 use crate::options::{Options, Pass};
-use crate::target::{Abi, Features, Reg, RegClass, RegSet, Target};
+use crate::target::{Abi, Endian, Features, Reg, RegClass, RegSet, Target};
 
 pub(super) type Out<'a> = Emitter<'a, Ppc>;
 
@@ -32,6 +32,8 @@ impl Backend for Ppc {
         Registers {
             allocatable: ints | RegSet::range(Reg::float(1), Reg::float(31)),
             callee_saved: target.abi_spec().callee_saved,
+            // v20 and up belong to the caller, and f14 and up would be taken to outlast a call.
+            vectors: RegSet::range(Reg::float(1), Reg::float(13)),
             scratch: [R0, Reg::float(0)],
             rotates: true,
         }
@@ -128,17 +130,17 @@ impl Backend for Ppc {
         }
     }
 
-    fn copy(out: &mut Out<'_>, to: Reg, from: Reg, _: Type) {
-        out.copy(to, from);
+    fn copy(out: &mut Out<'_>, to: Reg, from: Reg, ty: Type) {
+        if ty == Type::F32x4 && to != from { out.inst(Opcode::Vor, &[to, from, from], &[]) } else { out.copy(to, from) }
     }
 
     fn load(out: &mut Out<'_>, to: Reg, offset: u32, ty: Type) {
-        let inst = out.in_frame(opcodes(Op::Load, ty)[0], to, offset);
+        let inst = out.in_frame(out.mover(Op::Load, ty), to, offset);
         out.asm.push_frame(inst);
     }
 
     fn store(out: &mut Out<'_>, from: Reg, offset: u32, ty: Type) {
-        let inst = out.in_frame(opcodes(Op::Store, ty)[0], from, offset);
+        let inst = out.in_frame(out.mover(Op::Store, ty), from, offset);
         out.asm.push_frame(inst);
     }
 
@@ -150,6 +152,7 @@ impl Backend for Ppc {
             }
             Recipe::Constant(Datum::I32(constant)) => return out.load_immediate(to, constant.into()),
             Recipe::Constant(Datum::I64(constant)) => return out.load_immediate(to, constant),
+            Recipe::Constant(Datum::F32x4(lanes)) => return out.make_vector(to, lanes),
             Recipe::Constant(Datum::F32(x)) if out.moves_directly(to, x.into()) => return,
             Recipe::Constant(Datum::F64(x)) if out.moves_directly(to, x) => return,
             Recipe::Constant(Datum::F64(x)) if f64::from(x as f32) == x => (Opcode::Lfs, Datum::F32(x as f32)),
@@ -273,6 +276,24 @@ impl Out<'_> {
         can
     }
 
+    fn make_vector(&mut self, to: Reg, mut lanes: [f32; 4]) {
+        if Datum::F32x4(lanes).bits() == 0 {
+            return self.inst(Opcode::Vxor, &[to; 3], &[]);
+        }
+        // The pool has it as one 128-bit number.
+        if self.asm.target().endian() == Endian::Big {
+            lanes.reverse();
+        }
+        let data = self.asm.constant(Datum::F32x4(lanes).bits(), Type::F32x4.bytes());
+        self.reach(Opcode::Addi, SCRATCH, data);
+        self.asm.push_frame(Inst::new(self.mover(Op::Load, Type::F32x4), &[to, ZERO, SCRATCH], &[]));
+    }
+
+    /// What loads or stores a whole `ty` that is aligned.
+    fn mover(&self, op: Op, ty: Type) -> Opcode {
+        if ty == Type::F32x4 { lower::vector_mover(self.asm.target(), op) } else { opcodes(op, ty)[0] }
+    }
+
     fn addressing(&self) -> Addressing {
         Addressing::of(self.asm.target(), self.asm.options())
     }
@@ -293,8 +314,12 @@ impl Out<'_> {
         }
     }
 
-    /// The D-form `opcode` at `offset` from the stack pointer, having emitted whatever it needs to reach there.
+    /// `opcode` at `offset` from the stack pointer, having emitted whatever it needs to reach there.
     fn in_frame(&mut self, opcode: Opcode, reg: Reg, offset: u32) -> Inst {
+        if opcode.is_indexed() {
+            self.load_immediate(SCRATCH, (offset as i32).into());
+            return Inst::new(opcode, &[reg, SP, SCRATCH], &[]);
+        }
         let (high, low) = signed_halves(offset as i32);
         if high != 0 {
             self.inst(Opcode::Addis, &[SCRATCH, SP], &[high]);

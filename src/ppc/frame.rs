@@ -6,7 +6,7 @@ use super::lower::opcodes;
 use super::op::fits_signed;
 use super::{Inst, Opcode};
 use crate::lir::{Convention, Op, Type};
-use crate::target::{Reg, RegClass};
+use crate::target::{Abi, Reg, RegClass};
 
 pub(super) fn prologue(out: &mut Out<'_>) {
     let (size, (base, top)) = (out.frame.size as i32, top(out));
@@ -27,6 +27,11 @@ pub(super) fn prologue(out: &mut Out<'_>) {
         move_word(out, Op::Store, R0, base, top + link_slot(out));
     }
     move_toc(out, Op::Store);
+    // Darwin keeps only the vector registers that VRSAVE names. To go on naming too many does no harm.
+    if out.frame.uses_vectors && out.asm.target().abi() == Abi::Darwin {
+        out.asm.push(Inst::li(R0, -1));
+        out.inst(Opcode::Mtvrsave, &[R0], &[]);
+    }
 }
 
 pub(super) fn epilogue(out: &mut Out<'_>) {

@@ -135,7 +135,7 @@ impl Inst {
             let resource = match operand.kind {
                 Kind::Base if number == 0 => continue,
                 Kind::Gpr | Kind::Base => Resources::reg(Reg::int(number)),
-                Kind::Fpr => Resources::reg(Reg::float(number)),
+                Kind::Fpr | Kind::Vr | Kind::Vsr { .. } => Resources::reg(Reg::float(number)),
                 Kind::CrField => Resources::cr_field(number),
                 Kind::CrBit => Resources::cr_field(number / 4),
                 _ => continue,
@@ -156,7 +156,7 @@ fn accepts(operand: Operand, reg: Reg) -> bool {
     match operand.kind {
         Kind::Base if reg == ZERO => !operand.writes,
         Kind::Base => reg.class() == RegClass::Int && reg != Reg::int(0),
-        Kind::Fpr => reg.class() == RegClass::Float && reg != ZERO,
+        Kind::Fpr | Kind::Vr | Kind::Vsr { .. } => reg.class() == RegClass::Float && reg != ZERO,
         _ => reg.class() == RegClass::Int,
     }
 }

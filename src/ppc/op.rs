@@ -16,7 +16,7 @@ pub(crate) enum PpcOp {
     Updating(Opcode, Access),
     /// A load or store of the first operand, at the sum of the rest.
     Indexed(Opcode, Access),
-    /// A D-form load or store of the operand, in the frame.
+    /// A load or store of the operand, in the frame.
     InFrame(Opcode, Area, Access),
     /// By `twi` or `tdi`.
     TrapIfZero(Opcode, Trap),

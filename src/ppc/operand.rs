@@ -22,6 +22,12 @@ pub(super) enum Kind {
     /// A GPR, except that r0's number stands for zero.
     Base,
     Fpr,
+    /// A vector register. Vector register n stands in for fn, so that the allocator has one class for both.
+    Vr,
+    /// A floating-point register as VSX names it, or with `upper` a vector register.
+    Vsr {
+        upper: bool,
+    },
     CrField,
     CrBit,
     Unsigned,
@@ -48,6 +54,21 @@ pub(super) const FRS: Operand = Operand::new(Kind::Fpr, 21, 5).read();
 pub(super) const FRA: Operand = Operand::new(Kind::Fpr, 16, 5).read();
 pub(super) const FRB: Operand = Operand::new(Kind::Fpr, 11, 5).read();
 pub(super) const FRC: Operand = Operand::new(Kind::Fpr, 6, 5).read();
+
+pub(super) const VRT: Operand = Operand::new(Kind::Vr, 21, 5).written();
+pub(super) const VRS: Operand = Operand::new(Kind::Vr, 21, 5).read();
+pub(super) const VRA: Operand = Operand::new(Kind::Vr, 16, 5).read();
+pub(super) const VRB: Operand = Operand::new(Kind::Vr, 11, 5).read();
+pub(super) const VRC: Operand = Operand::new(Kind::Vr, 6, 5).read();
+
+pub(super) const XT: Operand = Operand { kind: Kind::Vsr { upper: true }, ..VRT };
+pub(super) const XS: Operand = Operand { kind: XT.kind, ..VRS };
+pub(super) const XA: Operand = Operand { kind: XT.kind, ..VRA };
+pub(super) const XB: Operand = Operand { kind: XT.kind, ..VRB };
+pub(super) const XT_SCALAR: Operand = Operand { kind: Kind::Vsr { upper: false }, ..VRT };
+pub(super) const XB_SCALAR: Operand = Operand { kind: XT_SCALAR.kind, ..VRB };
+pub(super) const SHW: Operand = Operand::new(Kind::Unsigned, 8, 2);
+pub(super) const UIM: Operand = Operand::new(Kind::Unsigned, 16, 2);
 
 pub(super) const BF: Operand = Operand::new(Kind::CrField, 23, 3).written();
 pub(super) const BFA: Operand = Operand::new(Kind::CrField, 18, 3).read();
@@ -101,7 +122,7 @@ impl Operand {
     }
 
     pub const fn is_register(self) -> bool {
-        matches!(self.kind, Kind::Gpr | Kind::Base | Kind::Fpr)
+        matches!(self.kind, Kind::Gpr | Kind::Base | Kind::Fpr | Kind::Vr | Kind::Vsr { .. })
     }
 
     const fn is_signed(self) -> bool {

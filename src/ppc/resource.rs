@@ -2,7 +2,7 @@
 
 use core::ops::{BitOr, BitOrAssign};
 
-use crate::target::{Reg, RegSet};
+use crate::target::{Reg, RegClass, RegSet};
 
 /// A set of registers, CR fields and XER bits. The FPSCR is left out, since generated code never consults it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,9 @@ impl Resources {
     pub const XER: Resources = Resources::CA.union(Resources::OV).union(Resources::SO);
     pub const LR: Resources = Resources::special(1 << 11);
     pub const CTR: Resources = Resources::special(1 << 12);
+
+    /// Every floating-point and vector register.
+    pub const FLOATS: Resources = Resources { regs: RegSet::class(RegClass::Float).bits(), special: 0 };
 
     const fn special(special: u16) -> Resources {
         Resources { regs: 0, special }

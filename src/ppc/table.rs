@@ -7,6 +7,7 @@ use crate::target::Features;
 use crate::target::Work::*;
 
 const CR: Resources = Resources::CR;
+const CR6: Resources = Resources::cr_field(6);
 const CA: Resources = Resources::CA;
 const XER: Resources = Resources::XER;
 const LR: Resources = Resources::LR;
@@ -14,6 +15,7 @@ const CTR: Resources = Resources::CTR;
 
 const P8: Features = Features::POWER8;
 const P9: Features = Features::POWER9;
+const VMX: Features = Features::ALTIVEC;
 const WIDE: Features = Features::DOUBLEWORD;
 
 const RC: u32 = 1;
@@ -21,6 +23,11 @@ const LK: u32 = 1;
 const OE: u32 = 1 << 10;
 /// A comparison is of 64 bits.
 const L: u32 = 1 << 21;
+
+/// A VSX operand is in the upper 32 registers.
+const TX: u32 = 1;
+const BX: u32 = 1 << 1;
+const AX: u32 = 1 << 2;
 
 const fn op(primary: u32) -> u32 {
     primary << 26
@@ -46,9 +53,16 @@ const fn double(extended: u32) -> u32 {
     op(63) | extended << 1
 }
 
-/// A special register below 32.
+const fn xx2(extended: u32) -> u32 {
+    op(60) | extended << 2
+}
+
+const fn xx3(extended: u32) -> u32 {
+    op(60) | extended << 3 | TX | AX | BX
+}
+
 const fn spr(number: u32) -> u32 {
-    number << 16
+    (number % 32) << 16 | (number / 32) << 11
 }
 
 macro_rules! instructions {
@@ -318,6 +332,42 @@ instructions! {
     Extswsli("extswsli", x(890), [RA_OUT, RS, SH6]).needs(P9).takes(Rotate);
     Mcrxrx("mcrxrx", x(576), [BF]).needs(P9).reads(CA).reads(Resources::OV).takes(Compare);
 
+    // AltiVec. The timing model takes vector instructions for their scalar likes.
+    Lvx("lvx", x(103), [VRT, RA_OR_0, RB]).needs(VMX).loads(16).takes(FloatLoad);
+    Lvsl("lvsl", x(6), [VRT, RA_OR_0, RB]).needs(VMX).takes(Float);
+    Stvx("stvx", x(231), [VRS, RA_OR_0, RB]).needs(VMX).stores(16).takes(FloatStore);
+    Vperm("vperm", op(4) | 43, [VRT, VRA, VRB, VRC]).needs(VMX).takes(Float);
+    Vor("vor", op(4) | 1156, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vxor("vxor", op(4) | 1220, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vandc("vandc", op(4) | 1092, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vaddfp("vaddfp", op(4) | 10, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vsubfp("vsubfp", op(4) | 74, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vmaddfp("vmaddfp", op(4) | 46, [VRT, VRA, VRC, VRB]).needs(VMX).takes(Float);
+    Vminfp("vminfp", op(4) | 1098, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    Vmaxfp("vmaxfp", op(4) | 1034, [VRT, VRA, VRB]).needs(VMX).takes(Float);
+    VcmpeqfpDot("vcmpeqfp.", op(4) | 1222, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(Float);
+    Mtvrsave("mtvrsave", x(467) | spr(256), [RS]).needs(VMX).writes(Resources::FLOATS).takes(Special);
+
+    // VSX
+    Lxvw4x("lxvw4x", x(780) | TX, [XT, RA_OR_0, RB]).needs(P8).loads(16).takes(FloatLoad);
+    Stxvw4x("stxvw4x", x(908) | TX, [XS, RA_OR_0, RB]).needs(P8).stores(16).takes(FloatStore);
+    Xvaddsp("xvaddsp", xx3(64), [XT, XA, XB]).needs(P8).takes(Float);
+    Xvsubsp("xvsubsp", xx3(72), [XT, XA, XB]).needs(P8).takes(Float);
+    Xvmulsp("xvmulsp", xx3(80), [XT, XA, XB]).needs(P8).takes(Float);
+    Xvdivsp("xvdivsp", xx3(88), [XT, XA, XB]).needs(P8).takes(SingleDivide);
+    Xvminsp("xvminsp", xx3(200), [XT, XA, XB]).needs(P8).takes(Float);
+    Xvmaxsp("xvmaxsp", xx3(192), [XT, XA, XB]).needs(P8).takes(Float);
+    Xvcmpeqsp("xvcmpeqsp", xx3(67), [XT, XA, XB]).needs(P8).takes(Float);
+    XvcmpeqspDot("xvcmpeqsp.", xx3(195), [XT, XA, XB]).needs(P8).writes(CR6).takes(Float);
+    Xxlorc("xxlorc", xx3(170), [XT, XA, XB]).needs(P8).takes(Float);
+    Xxsldwi("xxsldwi", xx3(2), [XT, XA, XB, SHW]).needs(P8).takes(Float);
+    Xxspltw("xxspltw", xx2(164) | TX | BX, [XT, XB, UIM]).needs(P8).takes(Float);
+    Xvsqrtsp("xvsqrtsp", xx2(139) | TX | BX, [XT, XB]).needs(P8).takes(SingleDivide);
+    Xvnegsp("xvnegsp", xx2(441) | TX | BX, [XT, XB]).needs(P8).takes(Float);
+    Xvabssp("xvabssp", xx2(409) | TX | BX, [XT, XB]).needs(P8).takes(Float);
+    Xscvdpspn("xscvdpspn", xx2(267) | TX, [XT, XB_SCALAR]).needs(P8).takes(Float);
+    Xscvspdpn("xscvspdpn", xx2(331) | BX, [XT_SCALAR, XB]).needs(P8).takes(Float);
+
     // Branches and traps
     B("b", op(18), [LI]).branches();
     Bl("bl", op(18) | LK, [LI]).branches().writes(LR);
@@ -335,6 +385,12 @@ impl Opcode {
     #[inline]
     pub(super) fn takes_offset(self, offset: i32) -> bool {
         self.row().operands[1].holds(offset)
+    }
+
+    /// Whether this load or store takes its address from two registers.
+    #[inline]
+    pub(super) fn is_indexed(self) -> bool {
+        self.row().operands.last() == Some(&RB)
     }
 
     /// The record form with the same operands, if the table has it. That of `addi` sets the carry too.

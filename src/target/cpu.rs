@@ -37,6 +37,7 @@ bitflags::bitflags! {
         const POWER8 = 1 << 3;
         /// `modsw`, `cnttzw`, `mcrxrx` and so on.
         const POWER9 = 1 << 4;
+        const ALTIVEC = 1 << 5;
     }
 }
 
@@ -64,12 +65,13 @@ impl Cpu {
         const fn power_pc(features: Features, hints: HintEncoding, pipeline: Pipeline) -> CpuSpec {
             CpuSpec { features, hints, pipeline, is_modelled: true }
         }
-        const G5: Features = Features::SQRT.union(Features::DOUBLEWORD);
+        const G4: Features = Features::MCRXR.union(Features::ALTIVEC);
+        const G5: Features = Features::SQRT.union(Features::DOUBLEWORD).union(Features::ALTIVEC);
         const P8: Features = G5.union(Features::POWER8);
         match self {
             Cpu::Ppc750 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_750) },
-            Cpu::Ppc7400 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7400) },
-            Cpu::Ppc7450 => const { &power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_7450) },
+            Cpu::Ppc7400 => const { &power_pc(G4, HintEncoding::YBit, pipeline::PPC_7400) },
+            Cpu::Ppc7450 => const { &power_pc(G4, HintEncoding::YBit, pipeline::PPC_7450) },
             Cpu::Ppc970 => const { &power_pc(G5, HintEncoding::AtBits, pipeline::PPC_970) },
             Cpu::Power8 => {
                 const { &CpuSpec { is_modelled: false, ..power_pc(P8, HintEncoding::AtBits, pipeline::POWER9) } }

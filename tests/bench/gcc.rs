@@ -8,6 +8,7 @@ use object::{Object, ObjectSection};
 use ppcjit::jit::Jit;
 use ppcjit::lir::{Datum, Signature, Type};
 use ppcjit::runtime::Counters;
+use ppcjit::target::Arch;
 use ppcjit::timing::Model;
 use ppcjit::{Code, Target};
 
@@ -23,14 +24,16 @@ pub struct Compiled {
     pub text_bytes: u64,
 }
 
-fn run(program: &str, args: &[&str], folder: &Path) {
-    let status = Command::new(format!("powerpc-linux-gnu-{program}")).args(args).current_dir(folder).status();
-    assert!(status.is_ok_and(|status| status.success()), "powerpc-linux-gnu-{program} {args:?} failed");
+fn run(target: Target, program: &str, args: &[&str], folder: &Path) {
+    let program =
+        format!("{}-linux-gnu-{program}", if target.arch() == Arch::Ppc32 { "powerpc" } else { "powerpc64le" });
+    let status = Command::new(&program).args(args).current_dir(folder).status();
+    assert!(status.is_ok_and(|status| status.success()), "{program} {args:?} failed");
 }
 
 impl Compiled {
     pub fn new(source: &Path, target: Target) -> Compiled {
-        let signature = Signature::new(&[Type::I32; 2], Some(Type::I32));
+        let signature = Signature::new(&[Type::pointer(target); 2], Some(Type::I32));
         let code = |bytes| Code::foreign("kernel", target, signature.clone(), bytes);
         // Every emulator has the same layout, so a trial shows the address to link for.
         let mut jit = Jit::emulated(target).unwrap();
@@ -40,10 +43,13 @@ impl Compiled {
         let folder = tempfile::tempdir().unwrap();
         let (folder, cpu) = (folder.path(), format!("-mcpu={}", target.cpu()));
         let script = format!(
-            "SECTIONS {{ .all {address} : {{ entry.o(.text) *(.text* .rodata* .sdata* .data* .got*) }} /DISCARD/ : {{ *(*) }} }}"
+            "SECTIONS {{ .all {address} : {{ entry.o(.text) *(.text* .rodata* .sdata* .data* .toc* .got*) }} /DISCARD/ : {{ *(*) }} }}"
         );
         fs::write(folder.join("script"), script).unwrap();
-        fs::write(folder.join("entry.s"), "b kernel\n").unwrap();
+        // On ELFv2 a function finds its TOC from its own address in r12, and a direct branch would skip that.
+        let by_address = ".abiversion 2\n lis 12,kernel@ha\n addi 12,12,kernel@l\n mtctr 12\n bctr\n";
+        fs::write(folder.join("entry.s"), if target.word_bytes() == 4 { "b kernel\n" } else { by_address }).unwrap();
+        let run = |program, args: &[&str], folder| run(target, program, args, folder);
         run("gcc", &[&FLAGS[..], &["-w", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"]].concat(), folder);
         run("as", &["entry.s", "-o", "entry.o"], folder);
         run(
@@ -55,18 +61,21 @@ impl Compiled {
             let bytes = fs::read(folder.join(file)).unwrap();
             object::File::parse(&*bytes).unwrap().section_by_name(name).unwrap().data().unwrap().to_vec()
         };
-        let (text, mut model) = (section("kernel.o", ".text"), Model::new(target.cpu()).unwrap());
-        model.execute(0, &text);
-        assert_eq!(model.unknown_instructions(), 0, "the model does not know all of gcc's code for {source:?}");
+        let text = section("kernel.o", ".text");
+        if let Some(mut model) = Model::new(target.cpu()) {
+            model.execute(0, &text);
+            assert_eq!(model.unknown_instructions(), 0, "the model does not know all of gcc's code for {source:?}");
+        }
         Compiled { image: code(section("linked", ".all")), text_bytes: text.len() as u64 }
     }
 
-    /// The line that `ppcjit run` would print, what it executed, and its modelled cycles.
+    /// The line that `ppcjit run` would print, what it executed, and its modelled cycles or else zero.
     pub fn run(&self, n: u32, bytes: u64) -> (String, Counters, u64) {
-        let mut jit = Jit::emulated(self.image.target()).unwrap();
+        let target = self.image.target();
+        let mut jit = Jit::emulated(target).unwrap();
         let (kernel, memory) = (jit.install_at(self.image.clone(), OFFSET).unwrap(), jit.allocate(bytes).unwrap());
-        jit.start_modelling().unwrap();
-        let outcome = jit.call(kernel, &[Datum::pointer(self.image.target(), memory), Datum::I32(n as i32)]).unwrap();
-        (outcome.result_line().unwrap(), jit.counters().unwrap(), jit.cycles().unwrap())
+        if Model::new(target.cpu()).is_some() { jit.start_modelling() } else { jit.start_counting() }.unwrap();
+        let outcome = jit.call(kernel, &[memory, n.into()].map(|word| Datum::pointer(target, word))).unwrap();
+        (outcome.result_line().unwrap(), jit.counters().unwrap(), jit.cycles().unwrap_or(0))
     }
 }

@@ -87,7 +87,7 @@ impl Kernel {
     }
 }
 
-fn instructions([full, empty]: [Stats; 2]) -> u64 {
+pub fn instructions([full, empty]: [Stats; 2]) -> u64 {
     full.executed.unwrap().instructions - empty.executed.unwrap().instructions
 }
 

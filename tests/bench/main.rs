@@ -13,6 +13,7 @@ mod mca;
 mod model_speed;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod native;
+mod power;
 mod recompiler;
 mod scaling;
 mod table;
@@ -22,6 +23,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("kernels", kernels::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),
+    ("power", power::report),
     ("cycles", cycles::report),
     ("mca", mca::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]

@@ -1,7 +1,7 @@
 //! Every program with a known output prints it: in the interpreter, and compiled in every way.
 
 use ppcjit::report::{EngineKind, Runner};
-use ppcjit::target::Arch;
+use ppcjit::target::{Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target};
 
 use crate::corpus::{self, Program};
@@ -72,6 +72,11 @@ fn compiled_on(engine: EngineKind, arch: Arch, programs: fn(Target) -> Vec<Progr
                 ));
             }
         }
+    }
+    for &cpu in arch.cpus().iter().filter(|cpu| [Cpu::Ppc7450, Cpu::Ppc970].contains(cpu)) {
+        let (target, options) = (Target::new(arch).with_cpu(cpu).unwrap(), Options::default().checked());
+        runners
+            .push((format!("with --cpu {cpu} --flush-denormals"), Runner::new(target, options.flushing_denormals())));
     }
     assert_conforms(&programs(Target::new(arch)), &runners);
 }

@@ -202,17 +202,20 @@ fn failures_name_their_line_and_leave_the_jit_usable(machine: Machine) {
          .begin store(p) p\n p = arg 0\n stp p p 0\n retp p\n.end
          .begin recurse() i\n n = calli recurse cdecl\n m = addi n n\n reti m\n.end
          .begin spin() i\n top: j top\n.end
-         .begin chatter() i\n zero = immp 0\n top: callv free cdecl zero\n j top\n.end",
+         .begin chatter() i\n zero = immp 0\n top: callv free cdecl zero\n j top\n.end
+         .begin fused(p i) i\n p = arg 0\n n = arg 1\n v = ldi p 4\n w = subi n v\n reti w\n.end
+         .begin swapped(p) i\n p = arg 0\n v = ldi p 4\n w = bswapi v\n reti w\n.end",
     );
     let code = jit.address(jit.find("store").unwrap()).unwrap();
     for _ in 0..2 {
         assert_eq!(jit.call_named("divide", &[1.into(), 0.into()]), fails(Trap::DivisionByZero, "divide", 4));
         let overflow = jit.call_named("divide", &[i32::MIN.into(), (-1).into()]);
         assert_eq!(overflow, fails(Trap::DivisionOverflow, "divide", 4));
-        assert_eq!(
-            jit.call_named("load", &[Datum::pointer(machine.target(), 0)]),
-            fails(MemoryFault::Read(4), "load", 9)
-        );
+        let null = Datum::pointer(machine.target(), 0);
+        for (name, args, line) in [("load", &[null][..], 9), ("fused", &[null, 1.into()], 33), ("swapped", &[null], 39)]
+        {
+            assert_eq!(jit.call_named(name, args), fails(MemoryFault::Read(4), name, line));
+        }
         let overwrite = jit.call_named("store", &[Datum::pointer(machine.target(), code)]);
         assert_eq!(overwrite, fails(MemoryFault::Write(code), "store", 14));
         for (name, cause) in [("recurse", Fault::StackOverflow), ("spin", Fault::Timeout), ("chatter", Fault::Timeout)]
@@ -241,13 +244,18 @@ fn addresses_can_be_called_and_traced_back(machine: Machine) {
     let mut jit = jit_with(machine, ".begin double(i) i\n n = arg 0\n sum = addi n n\n reti sum\n.end");
     let apply = jit.install_function(&b.finish().unwrap(), &Options::default()).unwrap();
     let double = jit.find("double").unwrap();
-    let start = jit.address(double).unwrap();
+    let (pointer, start) = (jit.address(double).unwrap(), jit.start(double).unwrap());
     let echo = jit.define("echo", int_to_int(), |_, args| Ok(Some(args[0]))).unwrap();
 
     let mut apply = |address| jit.call(apply, &[Datum::pointer(machine.target(), address)]);
-    assert_eq!([apply(start), apply(echo)], [returns(42), returns(22)]);
-    for wild in [0, echo - 4, start + (1 << 20)] {
-        assert_eq!(apply(wild), fails(MemoryFault::Execute(wild), "apply", 77));
+    assert_eq!([apply(pointer), apply(echo)], [returns(42), returns(22)]);
+    if machine.target().abi() == ppcjit::target::Abi::ElfV1 {
+        // The pointer leads to a descriptor, which is read first.
+        assert_eq!(apply(0), fails(MemoryFault::Read(0), "apply", 77));
+    } else {
+        for wild in [0, echo - 4, start + (1 << 20)] {
+            assert_eq!(apply(wild), fails(MemoryFault::Execute(wild), "apply", 77));
+        }
     }
     assert_eq!(jit.locate(start).map(|site| (site.fragment, site.offset, site.tag)), Some((double, 0, Some(3))));
     assert_eq!(jit.locate(start + (1 << 20)), None);

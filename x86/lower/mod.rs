@@ -88,7 +88,8 @@ impl Cx<'_> {
     #[inline]
     fn put(&mut self, kind: fn(Plain) -> X86Op, opcode: Opcode, ty: Type, first: &[Operand], source: Source) {
         let op = kind(Plain { opcode, ty, address: source.address, imm: source.imm });
-        self.push_all(op, first.iter().copied().chain(source.regs.into_iter().flatten().map(VReg::used)));
+        let operands = first.iter().copied().chain(source.regs.into_iter().flatten().map(VReg::used));
+        self.on_behalf_of(source.load, |cx| cx.push_all(op, operands));
     }
 
     /// The instruction that makes the result from `source` alone.

@@ -10,6 +10,8 @@ pub(super) struct Source {
     pub address: Option<Address>,
     pub regs: [Option<VReg>; 2],
     pub imm: i32,
+    /// The load that it stands for.
+    pub load: Option<Value>,
 }
 
 impl From<VReg> for Source {
@@ -31,7 +33,7 @@ impl Source {
     #[inline]
     pub fn of(cx: &mut Cx<'_>, value: Value) -> Source {
         match cx.sinkable(value, Op::Load).filter(|load| load.ty != Type::F32x4) {
-            Some(load) => Source::at(cx, load.args[0], load.access().offset),
+            Some(load) => Source { load: Some(value), ..Source::at(cx, load.args[0], load.access().offset) },
             None => cx.vreg(value).into(),
         }
     }
@@ -61,7 +63,8 @@ impl Source {
             _ => (Base::Register, Some(cx.vreg(without_extension(cx, base))), offset),
         };
         let address = Some(Address { base: kind, shift: index.map(|index| index.1), offset });
-        Source { address, regs: [base, index.map(|index| cx.vreg(without_extension(cx, index.0)))], imm: 0 }
+        let regs = [base, index.map(|index| cx.vreg(without_extension(cx, index.0)))];
+        Source { address, regs, ..Source::default() }
     }
 }
 

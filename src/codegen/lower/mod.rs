@@ -129,7 +129,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
         out.code.clear();
         out.actions.clear();
         out.cases.clear();
-        (out.needs.outgoing_bytes, out.needs.conversion) = (None, false);
+        (out.needs.outgoing_bytes, out.needs.conversion) = (None, 0);
         out.needs.slots.clear();
         out.notes.clear();
         out.vregs.reset(function.insts.len(), None);
@@ -161,7 +161,8 @@ impl<'a, B: Backend> Lowering<'a, B> {
             self.lower_block()?;
         }
         // Everything was pushed last first.
-        let Lowered { code, actions, notes, .. } = self.out;
+        let Lowered { code, actions, notes, needs, .. } = self.out;
+        needs.vectors = self.options.keeps_vectors(self.target) && code.has_vectors();
         code.insts.reverse();
         actions.reverse();
         let count = code.insts.len() as u32;
@@ -330,8 +331,9 @@ impl<'a, B: Backend> Lowering<'a, B> {
         })
     }
 
-    pub fn conversion_area(&mut self) -> Area {
-        self.out.needs.conversion = true;
+    /// A place for a `ty`, aligned to its size.
+    pub fn conversion_area(&mut self, ty: Type) -> Area {
+        self.out.needs.conversion = self.out.needs.conversion.max(ty.bytes());
         Area::Conversion
     }
 
@@ -365,6 +367,15 @@ impl<'a, B: Backend> Lowering<'a, B> {
         let is_close = (block_start.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
         let is_quiet = || (load.0..self.value.0).all(|between| !self.function.insts[Value(between)].has_effect());
         self.fusable(load, op).filter(|_| self.may_sink && is_close && is_quiet())
+    }
+
+    /// Lets `lower` do the access of a [`sinkable`](Self::sinkable) load, whose tag a fault then has.
+    #[inline]
+    pub fn on_behalf_of(&mut self, load: Option<Value>, lower: impl FnOnce(&mut Self)) {
+        let user = self.value;
+        self.value = load.unwrap_or(user);
+        lower(self);
+        self.value = user;
     }
 
     /// The live instruction just before the one being lowered.

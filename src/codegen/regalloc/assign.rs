@@ -239,7 +239,7 @@ impl<'a> Assigner<'a> {
     #[inline]
     fn claim_reusing(&mut self, vreg: VReg, allowed: RegSet, dying: RegSet) -> Reg {
         let hinted = self.hint(vreg).map_or(RegSet::EMPTY, RegSet::of) - self.file.occupied;
-        let dying = dying & RegSet::class(self.code.class(vreg));
+        let dying = dying & self.suiting(vreg);
         let best = [hinted & allowed, (dying - self.carried) & allowed, dying & allowed]
             .into_iter()
             .find(|regs| !regs.is_empty());
@@ -250,7 +250,7 @@ impl<'a> Assigner<'a> {
     #[inline]
     fn claim(&mut self, vreg: VReg, allowed: RegSet) -> Reg {
         self.find_free(vreg, allowed).unwrap_or_else(|| {
-            let candidates = allowed & RegSet::class(self.code.class(vreg));
+            let candidates = allowed & self.suiting(vreg);
             let victim = candidates.max_by_key(|&reg| (self.next_use(reg), self.file.backed.contains(reg)));
             let victim = victim.expect("no instruction needs more registers than there are");
             self.back_up(victim);
@@ -263,7 +263,7 @@ impl<'a> Assigner<'a> {
     #[inline]
     pub fn find_free(&mut self, vreg: VReg, allowed: RegSet) -> Option<Reg> {
         let file = &*self.file;
-        let mut choice = (allowed & RegSet::class(self.code.class(vreg))) - (file.occupied - file.cached);
+        let mut choice = (allowed & self.suiting(vreg)) - (file.occupied - file.cached);
         let mut prefer = |regs: RegSet| {
             if !(choice & regs).is_empty() {
                 choice &= regs;
@@ -296,7 +296,12 @@ impl<'a> Assigner<'a> {
     #[inline]
     pub fn hint(&self, vreg: VReg) -> Option<Reg> {
         let hint = self.lineage(vreg).take(HINT_DEPTH).find_map(|vreg| self.usage.values[vreg].hint);
-        hint.filter(|reg| reg.class() == self.code.class(vreg))
+        hint.filter(|&reg| self.suiting(vreg).contains(reg))
+    }
+
+    #[inline]
+    fn suiting(&self, vreg: VReg) -> RegSet {
+        self.registers.suiting(self.code.vregs[vreg].ty)
     }
 
     #[inline]

@@ -11,12 +11,13 @@ use crate::codegen::vcode::{
 };
 use crate::entity::Span;
 use crate::lir::{Datum, Type};
-use crate::target::{Reg, RegSet};
+use crate::target::{Reg, RegClass, RegSet};
 
 fn registers(count: u8) -> Registers {
     Registers {
         allocatable: RegSet::range(Reg::int(1), Reg::int(count)),
         callee_saved: RegSet::range(Reg::int(4), Reg::int(count)),
+        vectors: RegSet::class(RegClass::Float),
         scratch: [Reg::int(0), Reg::float(0)],
         rotates: count.is_multiple_of(2),
     }

@@ -11,11 +11,13 @@ mod parts;
 mod sqrt;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 pub(super) use emitter::Emitter;
 pub(super) use native::divides_by_shifting;
 use native::is_native;
 pub(super) use pair::Splitter;
+pub(super) use vector::Packer;
 
 use super::rewrite::{Context, Transform};
 use super::strength::Reduction;
@@ -43,7 +45,7 @@ impl Legaliser<'_> {
 
     #[inline]
     fn splits(&self, ty: Option<Type>) -> bool {
-        ty == Some(Type::F32x4) && !self.target.abi_spec().has_vectors
+        ty == Some(Type::F32x4) && !self.options.keeps_vectors(self.target)
     }
 
     fn emitter<'e>(&'e self, cx: &'e mut Context<'_>) -> Emitter<'e> {

@@ -137,7 +137,7 @@ fn every_expansion_is_exact() {
     let mut rng = Random::new(1);
     for target in [Target::PPC32, Target::X86_64] {
         let whole = arithmetic().filter(|&(op, ty)| !involves_pair(target, op, ty));
-        for (op, ty) in whole.filter(|&(op, ty)| op == Op::Splat || !is_native(target, op, ty)) {
+        for (op, ty) in whole.filter(|&(op, ty)| op == Op::Splat || ty == Type::F32x4 || !is_native(target, op, ty)) {
             let inputs = inputs(applying(op, ty, None, target).signature().params(), &mut rng);
             [PLAIN, FAST].iter().for_each(|options| check(op, ty, None, target, options, &inputs));
         }
@@ -150,6 +150,42 @@ fn all_arithmetic_is_exact_on_the_emulator() {
     let by_constant = [0, 1, -1, 2, -8, 7, -10, 14, 255, 65599, i32::MIN, i32::MAX].map(|n| Some(Datum::I32(n)));
     let by_constant = DIVISIONS.into_iter().chain([Op::Mul]).flat_map(|op| by_constant.map(|n| (op, Type::I32, n)));
     emulate(Target::PPC32, arithmetic().map(|(op, ty)| (op, ty, None)).chain(by_constant));
+}
+
+#[cfg(feature = "unicorn")]
+#[test]
+fn vector_units_are_exact_on_the_emulator() {
+    let float4 = || arithmetic().filter(|&(op, ty)| op == Op::Splat || ty == Type::F32x4);
+    for target in [Target::PPC64LE, Target::PPC64.with_cpu(Cpu::Power9).unwrap()] {
+        emulate(target, float4().map(|(op, ty)| (op, ty, None)));
+    }
+    let mut rng = Random::new(1);
+    for target in [Target::PPC32.with_cpu(Cpu::Ppc7400).unwrap(), Target::PPC64] {
+        let mut jit = crate::jit::Jit::emulated(target).unwrap();
+        for (op, ty) in float4() {
+            let function = applying(op, ty, None, target);
+            let id = jit.install(crate::compile(&function, target, &FAST.flushing_denormals()).unwrap()).unwrap();
+            let mut inputs = inputs(function.signature().params(), &mut rng);
+            let is_denormal = |datum| matches!(datum, Datum::F32x4(lanes) if lanes.iter().any(|x| x.is_subnormal()));
+            inputs.retain(|args| !args.iter().copied().chain(eval(op, args)).any(is_denormal));
+            compare(op, None, &inputs, &function, |args| jit.call(id, args));
+        }
+    }
+}
+
+#[cfg(feature = "unicorn")]
+#[test]
+fn only_altivec_flushes_denormals() {
+    let (g4, tiny) = (Target::PPC32.with_cpu(Cpu::Ppc7450).unwrap(), Datum::F32x4([1e-40; 4]));
+    let flushing = FAST.flushing_denormals();
+    let cases =
+        [(g4, FAST, 2e-40), (g4, flushing, 0.0), (Target::PPC32, flushing, 2e-40), (Target::PPC64LE, flushing, 2e-40)];
+    for (target, options, sum) in cases {
+        let mut jit = crate::jit::Jit::emulated(target).unwrap();
+        let id = jit.install_function(&applying(Op::Add, Type::F32x4, None, target), &options).unwrap();
+        let Ok(Outcome::Return(Some(Datum::F32x4([x, ..])))) = jit.call(id, &[tiny; 2]) else { panic!("{target}") };
+        assert!((x - sum).abs() < 1e-44, "{x} on {target}");
+    }
 }
 
 #[cfg(feature = "unicorn")]

@@ -1,9 +1,9 @@
 //! Comparisons and selects. A condition is computed into cr0 right before each use.
 
 use super::width::Upper;
-use super::{Cx, pair, rotate, sized};
+use super::{Cx, pair, rotate, sized, vector};
 use crate::codegen::vcode::VReg;
-use crate::lir::{Inst, Op, Shape, Value};
+use crate::lir::{Inst, Op, Shape, Type, Value};
 use crate::ppc::op::{Imms, PpcOp, fits_signed, fits_unsigned};
 use crate::ppc::{Cond, CrBit, Opcode};
 use crate::target::Features;
@@ -56,6 +56,9 @@ pub(super) fn after_comparing(op: Op) -> Cond {
 }
 
 fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
+    if inst.ty == Type::F32x4 {
+        return vector::all_equal(cx, inst);
+    }
     let (op, x, y) = cx.comparison(inst);
     let cond = after_comparing(op);
     if inst.ty.is_int() {

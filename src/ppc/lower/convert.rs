@@ -84,7 +84,7 @@ fn with_bits(cx: &mut Cx<'_>, to: VReg, doubleword: VReg) {
 }
 
 fn through_memory(cx: &mut Cx<'_>, stores: &[(Opcode, VReg, i32)], (load, to, offset): (Opcode, VReg, i32)) {
-    let area = cx.conversion_area();
+    let area = cx.conversion_area(Type::F64);
     for &(store, from, offset) in stores {
         cx.push(PpcOp::InFrame(store, area, Access::at(offset)), &[from.used()]);
     }

@@ -31,7 +31,7 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
 /// NaN fails. Other comparisons would need a subtraction, which is wrong for equal infinities.
 pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) -> bool {
     let test = &cx.function.insts[inst.args[0]];
-    if inst.ty.is_int() || test.op.shape() != Shape::Compare || !cx.options.runs(Pass::Fsel) {
+    if !matches!(inst.ty, Type::F32 | Type::F64) || test.op.shape() != Shape::Compare || !cx.options.runs(Pass::Fsel) {
         return false;
     }
     let is_zero = |value| matches!(cx.function.constant(value), Some(Datum::F32(0.0) | Datum::F64(0.0)));

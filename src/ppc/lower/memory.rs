@@ -41,7 +41,9 @@ pub(super) fn load(cx: &mut Cx<'_>, inst: &Inst) {
 pub(super) fn load_extended(cx: &mut Cx<'_>, to: VReg, value: Value) -> bool {
     let forms = [(Op::Load, [Opcode::Lwa, Opcode::Lwax]), (Op::Load16, [Opcode::Lha, Opcode::Lhax])];
     let found = forms.into_iter().find_map(|(op, opcodes)| Some((cx.sinkable(value, op)?, opcodes)));
-    found.map(|(load, opcodes)| access(cx, opcodes, to.defined(), load.args[0], load.access())).is_some()
+    let Some((load, opcodes)) = found else { return false };
+    cx.on_behalf_of(Some(value), |cx| access(cx, opcodes, to.defined(), load.args[0], load.access()));
+    true
 }
 
 pub(super) fn store(cx: &mut Cx<'_>, inst: &Inst) {
@@ -77,6 +79,7 @@ pub(super) fn with_update(cx: &mut Cx<'_>, add: &Inst) -> bool {
     let is_store = matches!(inst.op.shape(), Shape::Store(_));
     if inst.footprint().is_none_or(|(other, _)| other != base)
         || inst.access().offset != step
+        || inst.ty == Type::F32x4
         || !opcodes(inst.op, inst.ty)[2].takes_offset(step)
         || cx.function.insts[base].op != Op::Param
     {
@@ -105,9 +108,9 @@ fn can_reverse(cx: &Cx<'_>, ty: Type) -> bool {
 
 pub(super) fn byte_swap(cx: &mut Cx<'_>, inst: &Inst) {
     let (result, can_fuse) = (cx.result(), cx.options.runs(Pass::Strength) && can_reverse(cx, inst.ty));
-    if let Some(load) = cx.sinkable(inst.args[0], Op::Load).filter(|_| can_fuse) {
+    if can_fuse && cx.sinkable(inst.args[0], Op::Load).is_some() {
         let opcode = sized(inst.ty, Opcode::Lwbrx, Opcode::Ldbrx);
-        return reversed_access(cx, opcode, result.defined(), load.args[0], load.access());
+        return reversed_load(cx, opcode, result, inst.args[0]);
     }
     let swap =
         |cx: &mut Cx<'_>, to: VReg, word: VReg| cx.push(PpcOp::ByteSwap, &[to.in_role(Role::DefEarly), word.used()]);
@@ -127,10 +130,15 @@ pub(super) fn swapped_halfword(cx: &mut Cx<'_>, inst: &Inst) -> bool {
         && cx.word(inst.args[1]) == Some(16)
         && cx.options.runs(Pass::Strength);
     let swap = is_high_half.then(|| cx.fusable(inst.args[0], Op::ByteSwap)).flatten();
-    let Some(load) = swap.and_then(|swap| cx.sinkable(swap.args[0], Op::Load16U)) else { return false };
+    let Some(swap) = swap.filter(|swap| cx.sinkable(swap.args[0], Op::Load16U).is_some()) else { return false };
     let result = cx.result();
-    reversed_access(cx, Opcode::Lhbrx, result.defined(), load.args[0], load.access());
+    reversed_load(cx, Opcode::Lhbrx, result, swap.args[0]);
     true
+}
+
+fn reversed_load(cx: &mut Cx<'_>, opcode: Opcode, to: VReg, load: Value) {
+    let inst = &cx.function.insts[load];
+    cx.on_behalf_of(Some(load), |cx| reversed_access(cx, opcode, to.defined(), inst.args[0], inst.access()));
 }
 
 /// The word whose high half is the low half of `value`.
@@ -166,15 +174,20 @@ fn reversed_access(cx: &mut Cx<'_>, opcode: Opcode, data: Operand, base: Value, 
     cx.note(Pass::Strength, "byte swap done by the access");
 }
 
-fn indexed_access(cx: &mut Cx<'_>, opcode: Opcode, data: Operand, base: Value, access: Access) {
-    let terms = if is_sum(cx, base, access) {
+pub(super) fn indexed_access(cx: &mut Cx<'_>, opcode: Opcode, data: Operand, base: Value, access: Access) {
+    let terms = terms(cx, base, access);
+    cx.push_all(PpcOp::Indexed(opcode, access), [data].into_iter().chain(terms.into_iter().flatten().map(VReg::used)));
+}
+
+/// One or two registers whose sum is the address.
+pub(super) fn terms(cx: &mut Cx<'_>, base: Value, access: Access) -> [Option<VReg>; 2] {
+    if is_sum(cx, base, access) {
         let [x, y, _] = cx.function.insts[base].args;
         [Some(cx.reg(x)), Some(cx.reg(y))]
     } else {
         let offset = Datum::pointer(cx.target, i64::from(access.offset) as u64);
         [Some(cx.reg(base)), (access.offset != 0).then(|| cx.constant(offset))]
-    };
-    cx.push_all(PpcOp::Indexed(opcode, access), [data].into_iter().chain(terms.into_iter().flatten().map(VReg::used)));
+    }
 }
 
 /// Whether the whole address is the sum of two registers.

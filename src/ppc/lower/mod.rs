@@ -10,9 +10,11 @@ mod memory;
 mod overflow;
 mod pair;
 mod rotate;
+mod vector;
 mod width;
 
 pub(super) use memory::opcodes;
+pub(super) use vector::mover as vector_mover;
 pub(super) use width::{set_count, sign_extended};
 
 use super::op::{Imms, PpcOp, signed_halves, unsigned_halves};
@@ -26,6 +28,7 @@ type Cx<'a> = Lowering<'a, Ppc>;
 
 pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
     match inst.op.shape() {
+        _ if vector::lower(cx, inst) => {}
         Shape::Load(_) => memory::load(cx, inst),
         Shape::Store(_) => memory::store(cx, inst),
         _ if pair::lower(cx) || carry::lower(cx, inst) => {}

@@ -99,6 +99,7 @@ fn spelled_out(opcodes: &[Opcode]) -> Vec<(String, u32)> {
             let operands = row.operands.iter().zip(&values).map(|(operand, value)| match operand.kind {
                 Kind::Displacement => format!(".{value:+}"),
                 Kind::Offset => format!("{value}@"),
+                Kind::Vsr { upper: true } => (value + 32).to_string(),
                 _ => value.to_string(),
             });
             let operands = operands.collect::<Vec<_>>().join(",");

@@ -108,6 +108,9 @@ fn independent_instructions_do_the_same_in_either_order() {
     let mut random = Random(1);
     let action = |opcode: Opcode| opcode.row().action;
     let opcodes = Opcode::ALL.iter().copied().filter(|&it| !matches!(action(it), Action::Branch | Action::Trap));
+    // The emulator's interface misses the vector registers.
+    let opcodes =
+        opcodes.filter(|it| !it.row().operands.iter().any(|it| matches!(it.kind, Kind::Vr | Kind::Vsr { .. })));
     let footprint = |inst| Footprint::of(&Body::Inst(inst, Role::Plain), &Cpu::Ppc750.spec().pipeline);
     let mut pairs = Vec::new();
     for (a, b) in opcodes.clone().flat_map(|a| opcodes.clone().map(move |b| (a, b))) {

@@ -54,7 +54,7 @@ fn with_fields(opcode: Opcode, values: &[i32]) -> Option<Inst> {
         match operand.kind {
             Kind::Base if value == 0 => regs.push(ZERO),
             Kind::Gpr | Kind::Base => regs.push(r(value as u8)),
-            Kind::Fpr => regs.push(Reg::float(value as u8)),
+            Kind::Fpr | Kind::Vr | Kind::Vsr { .. } => regs.push(Reg::float(value as u8)),
             _ => imms.push(value),
         }
     }
