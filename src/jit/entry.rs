@@ -51,6 +51,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let place = self.last_descriptor.saturating_sub(size) & !(Heap::ALIGNMENT - 1);
         self.last_descriptor = self.room.allocate_at(place, size).or_else(|| self.room.allocate(size))?;
         self.space.write(self.last_descriptor, &bytes);
+        self.space.flush(self.last_descriptor..self.last_descriptor + bytes.len() as u64);
         Some(self.last_descriptor)
     }
 }

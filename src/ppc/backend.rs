@@ -94,6 +94,8 @@ impl Backend for Ppc {
     #[inline]
     fn emit(out: &mut Out<'_>, op: PpcOp, regs: &[Reg]) {
         match op {
+            // An `or` of one register with itself into itself would set a POWER thread's priority.
+            PpcOp::Plain(Opcode::Or, _) if regs[1] == regs[2] => out.copy(regs[0], regs[1]),
             PpcOp::Plain(opcode, imms) => out.inst(opcode, regs, imms.as_slice()),
             PpcOp::Displaced(opcode, access) => out.asm.push_access(Inst::new(opcode, regs, &[access.offset]), access),
             PpcOp::Updating(opcode, access) => {

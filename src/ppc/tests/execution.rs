@@ -94,7 +94,10 @@ impl Random {
                 Kind::Signed => self.pick(&[-1, 1, 0x7fff]),
                 _ => self.pick(&[0, 1, 2, 3, 4, 7, 8]),
             });
-            if let Some(inst) = with_fields(opcode, &fields.collect::<Vec<_>>()) {
+            // That `mr` is a hint to pause, at which the emulator stops.
+            let fields = Vec::from_iter(fields);
+            let pauses = opcode == Opcode::Or && fields.iter().all(|&field| field == fields[0]);
+            if let Some(inst) = with_fields(opcode, &fields).filter(|_| !pauses) {
                 return inst;
             }
         }
