@@ -37,6 +37,8 @@ pub mod timing;
 mod machine;
 
 pub mod jit;
+#[cfg(feature = "object")]
+pub mod object;
 pub mod report;
 
 #[cfg(any(feature = "capi", test))]

@@ -5,16 +5,17 @@ use super::align::Padding;
 use super::emit::Out;
 use super::encoder::Item;
 use super::inst::{AX, CX, Cond, Inst, Mem, Operands, R11, Rm, SP};
-use super::lower;
 use super::op::X86Op;
 use super::table::Opcode;
+use super::{lower, relative};
 use crate::codegen::assembly::DataLabel;
 use crate::codegen::backend::{Backend, IndexTest};
-use crate::codegen::code::RelocationKind;
+use crate::codegen::code::{RelocationKind, Unwind};
 use crate::codegen::frame::Area;
 use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Recipe, Registers};
 use crate::lir::{self, Op, Trap, Type};
+use crate::options::Options;
 use crate::target::{Reg, RegClass, RegSet, Target};
 
 impl Backend for X86 {
@@ -41,6 +42,12 @@ impl Backend for X86 {
 
     fn lower_test(cx: &mut Lowering<'_, X86>, inst: &lir::Inst) -> Cond {
         lower::lower_test(cx, inst)
+    }
+
+    fn prepare_switch(cx: &mut Lowering<'_, X86>) {
+        if needs_base(cx.target, cx.options) {
+            cx.conversion_area();
+        }
     }
 
     fn invert(cond: Cond) -> Cond {
@@ -74,13 +81,11 @@ impl Backend for X86 {
             (Recipe::Slot(slot), RegClass::Int) => {
                 out.inst(Opcode::Lea, out.function.pointer, to, stack(out.frame.offset(Area::Slot(slot), 0)));
             }
-            (Recipe::Slot(_), RegClass::Float) => {
-                out.on(Opcode::Push, Type::I32, Rm::Reg(AX), 0);
+            (Recipe::Slot(_), RegClass::Float) => borrowing(out, AX, |out| {
                 X86::make(out, AX, recipe);
                 out.inst(Opcode::Lea, Type::I32, AX, Rm::Mem(Mem::at(AX, 4)));
                 out.copy(to, AX, Type::I32);
-                out.on(Opcode::Pop, Type::I32, Rm::Reg(AX), 0);
-            }
+            }),
             (Recipe::Constant(datum), RegClass::Int) if datum.bits() == 0 => out.asm.push(Item::Zero(to)),
             (Recipe::Constant(datum), RegClass::Int) => {
                 let value = datum.bits() as i64;
@@ -94,12 +99,12 @@ impl Backend for X86 {
             (Recipe::Constant(datum), _) if datum.bits() == 0 => out.inst(Opcode::Xorps, Type::F32x4, to, Rm::Reg(to)),
             (Recipe::Constant(datum), _) => {
                 let (ty, data) = (datum.ty(), out.asm.constant(datum.bits(), datum.ty().bytes()));
-                refer(
-                    out,
-                    load_opcode(to, ty),
-                    Operands { ty, reg: to, rm: Rm::Mem(Mem::default()), ..Operands::NONE },
-                    data,
-                );
+                let operands = Operands { ty, reg: to, rm: Rm::Mem(Mem::default()), ..Operands::NONE };
+                if needs_base(out.asm.target(), out.asm.options()) {
+                    borrowing(out, AX, |out| refer_by(out, AX, load_opcode(to, ty), operands, data));
+                } else {
+                    refer(out, load_opcode(to, ty), operands, data);
+                }
             }
         }
     }
@@ -109,8 +114,9 @@ impl Backend for X86 {
     }
 
     fn prologue(out: &mut Out<'_>) {
-        for (reg, _) in out.frame.saves() {
-            out.on(Opcode::Push, Type::I32, Rm::Reg(reg), 0);
+        for (reg, depth) in out.frame.saves() {
+            push(out, reg);
+            out.asm.unwind(Unwind::Saved(reg, -(depth as i32)));
         }
         move_stack(out, Opcode::SubImm, below_saves(out));
     }
@@ -118,7 +124,7 @@ impl Backend for X86 {
     fn epilogue(out: &mut Out<'_>) {
         move_stack(out, Opcode::AddImm, below_saves(out));
         for reg in out.frame.saved {
-            out.on(Opcode::Pop, Type::I32, Rm::Reg(reg), 0);
+            pop(out, reg);
         }
     }
 
@@ -180,9 +186,20 @@ impl Backend for X86 {
             entry.base = Some(R11);
         }
         let (opcode, ty) = if leaving { (Opcode::Lea, ty) } else { (Opcode::JmpIndirect, Type::I32) };
+        let operands = Operands { ty, reg: cell, rm: Rm::Mem(entry), ..Operands::NONE };
         match entry.base {
             Some(_) => out.inst(opcode, ty, cell, Rm::Mem(entry)),
-            None => refer(out, opcode, Operands { ty, reg: cell, rm: Rm::Mem(entry), ..Operands::NONE }, table),
+            None if !out.asm.options().position_independent => refer(out, opcode, operands, table),
+            None if leaving => refer_by(out, cell, opcode, operands, table),
+            None => {
+                // Every register may be live, so the destination waits in the frame.
+                let (base, waiting) = (if index == AX { CX } else { AX }, out.frame.offset(Area::Conversion, 0));
+                borrowing(out, base, |out| {
+                    refer_by(out, base, Opcode::Mov, Operands { reg: base, ..operands }, table);
+                    X86::store(out, base, waiting + 4, ty);
+                });
+                out.on(opcode, ty, stack(waiting), 0);
+            }
         }
         if leaving {
             out.on(Opcode::JmpIndirect, Type::I32, Rm::Mem(Mem::at(cell, 0)), 0);
@@ -204,6 +221,38 @@ fn refer(out: &mut Out<'_>, opcode: Opcode, operands: Operands, data: DataLabel)
     out.asm.push_relocated(Item::Inst(Inst::new(opcode, operands)), kind, data);
 }
 
+/// Whether data can be reached only from a register.
+fn needs_base(target: Target, options: &Options) -> bool {
+    options.position_independent && target.word_bytes() == 4
+}
+
+/// Like `refer`, for such code. It destroys `base`.
+fn refer_by(out: &mut Out<'_>, base: Reg, opcode: Opcode, operands: Operands, data: DataLabel) {
+    for (inst, step) in relative::locate(base) {
+        out.asm.push(Item::Inst(inst));
+        out.asm.unwind(step);
+    }
+    let (inst, kind) = relative::reach(opcode, operands, base);
+    out.asm.push_relocated(Item::Inst(inst), kind, data);
+}
+
+/// Keeps `reg` on the stack for the length of `work`.
+fn borrowing(out: &mut Out<'_>, reg: Reg, work: impl FnOnce(&mut Out<'_>)) {
+    push(out, reg);
+    work(out);
+    pop(out, reg);
+}
+
+fn push(out: &mut Out<'_>, reg: Reg) {
+    out.on(Opcode::Push, Type::I32, Rm::Reg(reg), 0);
+    out.asm.unwind(Unwind::Grew(out.function.pointer.bytes() as i32));
+}
+
+fn pop(out: &mut Out<'_>, reg: Reg) {
+    out.on(Opcode::Pop, Type::I32, Rm::Reg(reg), 0);
+    out.asm.unwind(Unwind::Grew(-(out.function.pointer.bytes() as i32)));
+}
+
 fn below_saves(out: &Out<'_>) -> u32 {
     out.frame.size - out.frame.saves().last().map_or(0, |(_, depth)| depth)
 }
@@ -211,6 +260,7 @@ fn below_saves(out: &Out<'_>) -> u32 {
 fn move_stack(out: &mut Out<'_>, opcode: Opcode, bytes: u32) {
     if bytes > 0 {
         out.on(opcode, out.function.pointer, Rm::Reg(SP), bytes.into());
+        out.asm.unwind(Unwind::Grew(if opcode == Opcode::SubImm { bytes as i32 } else { -(bytes as i32) }));
     }
 }
 

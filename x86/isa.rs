@@ -33,6 +33,9 @@ impl Isa for X86 {
     fn relocate(&self, kind: RelocationKind, bytes: &mut [u8], address: u64, symbol: u64) -> Result<(), OutOfReach> {
         let field: &[u8] = match kind {
             RelocationKind::Branch | RelocationKind::Relative32 => &self.rel32(address, symbol).ok_or(OutOfReach)?,
+            RelocationKind::RelativeBack32(back) => {
+                &self.rel32(address.wrapping_sub(4 + u64::from(back)), symbol).ok_or(OutOfReach)?
+            }
             RelocationKind::Absolute32 => &u32::try_from(symbol).map_err(|_| OutOfReach)?.to_le_bytes(),
             RelocationKind::Absolute64 => &symbol.to_le_bytes(),
             _ => unreachable!("x86 has no {kind:?} fields"),
@@ -66,6 +69,11 @@ impl Isa for X86 {
 
     fn gate(&self, gate: &Gate) -> Vec<u8> {
         super::gate::gate(gate, self.bits == 64)
+    }
+
+    #[cfg(feature = "object")]
+    fn accessor(&self, target: Target, usage: crate::lir::GlobalUse) -> crate::Code {
+        super::object::accessor(target, usage)
     }
 
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {

@@ -10,7 +10,10 @@ mod gate;
 mod inst;
 mod isa;
 mod lower;
+#[cfg(feature = "object")]
+mod object;
 mod op;
+mod relative;
 mod table;
 #[cfg(all(test, feature = "std"))]
 mod tests;

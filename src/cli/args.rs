@@ -36,6 +36,8 @@ pub enum Command {
     List(ListArgs),
     /// Run with the peepholes on, off, and each off alone, and fail if any result differs
     Compare(CompareArgs),
+    /// Write an ELF object, in which each fragment is a C function
+    Obj(ObjArgs),
     /// Test random programs against the interpreter, and shrink the first that differs
     Fuzz(FuzzArgs),
     /// Test one program as `fuzz` does
@@ -87,6 +89,20 @@ pub struct CompareArgs {
     /// Also write a web page with the chart, the profile and both listings
     #[arg(long, value_name = "OUT.html")]
     pub html: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ObjArgs {
+    /// A LIR file, or `-` for standard input
+    pub file: PathBuf,
+    /// The object file to write
+    #[arg(short, long, value_name = "X.o")]
+    pub output: PathBuf,
+    /// Include `main`, which is otherwise left for C to define
+    #[arg(long)]
+    pub with_main: bool,
+    #[command(flatten)]
+    pub compile: CompileArgs,
 }
 
 #[derive(Args)]

@@ -45,8 +45,13 @@ impl Input {
     pub fn not_started(&self, error: SetupError) -> Failure {
         match error {
             SetupError::Compile(error) => self.not_compiled(error),
-            error => self.failure(Status::BadInput, &error.to_string(), None, None),
+            error => self.rejected(&error),
         }
+    }
+
+    /// For a cause that has no one line.
+    pub fn rejected(&self, cause: &dyn std::error::Error) -> Failure {
+        self.failure(Status::BadInput, &cause.to_string(), None, None)
     }
 
     pub fn stopped(&self, error: &RunError) -> Failure {

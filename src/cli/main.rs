@@ -6,6 +6,7 @@ mod failure;
 mod fuzz;
 mod input;
 mod list;
+mod obj;
 mod output;
 
 use std::io::{self, IsTerminal};
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         Command::Run { file, settings } => run(&file, &settings),
         Command::List(args) => list::list(&args),
         Command::Compare(args) => compare::compare(&args),
+        Command::Obj(args) => obj::obj(&args),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),
     };

@@ -33,3 +33,20 @@ pub fn write_stats(path: &Path, stats: &Stats) -> Result<()> {
 pub fn write(path: &Path, contents: impl fmt::Display) -> Result<()> {
     fs::write(path, contents.to_string()).with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// Writes all of `bytes`, or else leaves the file as it was, so that a build never finds half of one.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        // A device or a pipe must not be replaced, and nor must a link to the file.
+        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, bytes);
+        }
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        // Made as any other file is, since a temporary one would be private.
+        let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+        file.as_file_mut().write_all(bytes)?;
+        file.persist(&path).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}

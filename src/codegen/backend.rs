@@ -39,6 +39,9 @@ pub(crate) trait Backend: Encoder {
 
     fn set_count(_cx: &mut Lowering<'_, Self>, _count: Value) {}
 
+    /// Asks for whatever [`jump_through_table`](Self::jump_through_table) needs in the frame.
+    fn prepare_switch(_cx: &mut Lowering<'_, Self>) {}
+
     /// A 32-bit `value` in a 64-bit register with its sign extended, if the ABI asks for that.
     fn extend(cx: &mut Lowering<'_, Self>, value: Value) -> VReg {
         cx.vreg(value)

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use crate::lir::{Callee, CalleeId, Signature, Trap, Type};
 use crate::options::Pass;
-use crate::target::Target;
+use crate::target::{Reg, Target};
 
 /// One function as relocatable machine code. It is entered at its first byte, which must be aligned to 16.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +31,8 @@ pub struct Code {
     pub(crate) tags: Vec<(u32, u64)>,
     /// In order of offset. Empty unless the options asked for them.
     pub(crate) notes: Vec<(u32, Note)>,
+    /// Each after the instruction that ends at its offset. Asked for with the notes.
+    pub(crate) unwinding: Vec<(u32, Unwind)>,
 }
 
 /// A field that depends on where something is.
@@ -57,8 +59,16 @@ pub(crate) enum RelocationKind {
     RelativeLow16,
     /// The distance to data from the end of the field, which is last in its instruction.
     Relative32,
+    /// The distance to data from this many bytes before the field.
+    RelativeBack32(u8),
     Absolute32,
     Absolute64,
+}
+
+impl RelocationKind {
+    pub fn pointer(target: Target) -> RelocationKind {
+        if target.word_bytes() == 8 { RelocationKind::Absolute64 } else { RelocationKind::Absolute32 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,11 +119,27 @@ pub(crate) enum Note {
     Pass(Pass, String),
 }
 
+/// A change in how to find the caller's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "object"), allow(dead_code, reason = "only an object file needs it"))]
+pub(crate) enum Unwind {
+    /// The stack pointer went down by this much.
+    Grew(i32),
+    /// The register is at this offset from the stack pointer on entry.
+    Saved(Reg, i32),
+    /// The return address is in the ABI's slot for it.
+    SavedLink,
+    /// It is in this register, unless it is saved.
+    LinkIn(Reg),
+    /// It is in the link register again.
+    LinkBack,
+}
+
 impl Code {
     /// A function from another compiler, so that it can be installed, called and measured. Its `bytes` are installed as
     /// they are, so they must be position-independent, or else linked for the place that they are given.
     pub fn foreign(name: &str, target: Target, signature: Signature, bytes: Vec<u8>) -> Code {
-        let (relocations, callees, exits, traps, tags, notes) = Default::default();
+        let (relocations, callees, exits, traps, tags, notes, unwinding) = Default::default();
         let (name, text_len) = (name.into(), bytes.len() as u32);
         Code {
             name,
@@ -129,6 +155,7 @@ impl Code {
             traps,
             tags,
             notes,
+            unwinding,
         }
     }
 

@@ -29,6 +29,16 @@ pub(crate) trait Isa: Sync {
     /// The code of `gate`, which may go anywhere.
     fn gate(&self, gate: &Gate) -> Vec<u8>;
 
+    /// Position-independent code that uses a cell as `usage` says. Each of its relocations is for the cell.
+    #[cfg(feature = "object")]
+    fn accessor(&self, target: crate::target::Target, usage: crate::lir::GlobalUse) -> super::code::Code;
+
+    /// What `Code::unwinding` leaves to be read from the instructions.
+    #[cfg(feature = "object")]
+    fn unwinding(&self, _text: &[u8]) -> Vec<(u32, super::code::Unwind)> {
+        Vec::new()
+    }
+
     /// The patch that sends an `ExitSite`'s jump to `target`, if it reaches.
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch>;
 

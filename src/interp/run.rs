@@ -232,9 +232,8 @@ impl<'r, 'a> Run<'r, 'a> {
         }
         let types = &callee.signature.results;
         if exit.is_some() || !adapt(&mut self.passed, types) {
-            let number = |ty| exit.filter(|_| ty == Type::I32).unwrap_or(0);
             self.passed.clear();
-            self.passed.extend(types.iter().map(|&ty| Datum::from_bits(ty, number(ty).into())));
+            self.passed.extend(types.iter().map(|&ty| Datum::of_exit(ty, exit.unwrap_or(0))));
         }
         if let Some(&result) = self.passed.first() {
             self.define(result);

@@ -192,7 +192,7 @@ impl Jit<'_> {
         }
         // Generated code made the call. Links and tail calls keep the result type, so the function that was left gives
         // the type that the caller wants.
-        let result = wanted.map(|ty| Datum::from_bits(ty, if ty == Type::I32 { exit.number.into() } else { 0 }));
+        let result = wanted.map(|ty| Datum::of_exit(ty, exit.number));
         put_result(self.engine_mut(), result)?;
         Ok(Next::Resume(resume))
     }

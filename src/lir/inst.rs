@@ -136,7 +136,7 @@ pub struct Callee {
 }
 
 /// What code does with a named global.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GlobalUse {
     /// Reads its word.

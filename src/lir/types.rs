@@ -102,6 +102,11 @@ impl Datum {
         Datum::from_bits(Type::pointer(target), address.into())
     }
 
+    /// The result of type `ty` that a caller gets when its callee takes the unlinked exit `number`.
+    pub(crate) fn of_exit(ty: Type, number: u32) -> Datum {
+        Datum::from_bits(ty, if ty == Type::I32 { number.into() } else { 0 })
+    }
+
     /// Its type.
     pub const fn ty(self) -> Type {
         match self {

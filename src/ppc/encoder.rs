@@ -97,7 +97,7 @@ impl Encoder for Ppc {
 }
 
 #[inline]
-fn append(inst: Inst, relocation: Option<(RelocationKind, Symbol)>, code: &mut Code) {
+pub(super) fn append(inst: Inst, relocation: Option<(RelocationKind, Symbol)>, code: &mut Code) {
     if let Some((kind, symbol)) = relocation {
         code.relocations.push(Relocation { offset: code.bytes.len() as u32, kind, symbol });
     }

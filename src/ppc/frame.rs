@@ -5,6 +5,7 @@ use super::linkage::{R0, SCRATCH, SP, TOC};
 use super::lower::opcodes;
 use super::op::fits_signed;
 use super::{Inst, Opcode};
+use crate::codegen::code::Unwind;
 use crate::lir::{Convention, Op, Type};
 use crate::target::{Abi, Reg, RegClass};
 
@@ -19,12 +20,14 @@ pub(super) fn prologue(out: &mut Out<'_>) {
     } else if size > 0 {
         out.asm.push_frame(Inst::new(opcodes(Op::Store, out.word())[2], &[SP, SP], &[-size]));
     }
+    out.asm.unwind(Unwind::Grew(size));
     if saves_link(out) {
         out.inst(Opcode::Mflr, &[R0], &[]);
     }
     move_saved(out, Op::Store, base, top);
     if saves_link(out) {
         move_word(out, Op::Store, R0, base, top + link_slot(out));
+        out.asm.unwind(Unwind::SavedLink);
     }
     move_toc(out, Op::Store);
     // Darwin keeps only the vector registers that VRSAVE names. To go on naming too many does no harm.
@@ -48,6 +51,7 @@ pub(super) fn epilogue(out: &mut Out<'_>) {
     }
     if out.frame.size > 0 {
         out.inst(Opcode::Addi, &[SP, base], &[top]);
+        out.asm.unwind(Unwind::Grew(-(out.frame.size as i32)));
     }
 }
 
@@ -76,6 +80,9 @@ pub(super) fn move_toc(out: &mut Out<'_>, op: Op) {
     let slot = out.asm.target().abi_spec().toc_slot;
     if let Some(slot) = slot.filter(|_| out.asm.options().position_independent && saves_link(out)) {
         move_word(out, op, TOC, SP, slot as i32);
+        if op == Op::Store {
+            out.asm.unwind(Unwind::Saved(TOC, slot as i32 - out.frame.size as i32));
+        }
     }
 }
 
@@ -105,5 +112,8 @@ fn move_word(out: &mut Out<'_>, op: Op, reg: Reg, base: Reg, offset: i32) {
 fn move_saved(out: &mut Out<'_>, op: Op, base: Reg, top: i32) {
     for (reg, depth) in out.frame.saves() {
         move_word(out, op, reg, base, top - depth as i32);
+        if op == Op::Store {
+            out.asm.unwind(Unwind::Saved(reg, -(depth as i32)));
+        }
     }
 }

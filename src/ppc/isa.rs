@@ -65,7 +65,9 @@ impl Dialect {
             }
             RelocationKind::RelativeLow16 => low.insert(word, displacement(address, symbol) as i32 + 8),
             RelocationKind::Absolute32 => absolute? as u32,
-            RelocationKind::Relative32 | RelocationKind::Absolute64 => unreachable!("no word is a {kind:?} field"),
+            RelocationKind::Relative32 | RelocationKind::RelativeBack32(_) | RelocationKind::Absolute64 => {
+                unreachable!("no word is a {kind:?} field")
+            }
         })
     }
 
@@ -139,6 +141,16 @@ impl Isa for Dialect {
 
     fn gate(&self, gate: &Gate) -> Vec<u8> {
         super::gate::gate(self, gate)
+    }
+
+    #[cfg(feature = "object")]
+    fn accessor(&self, target: Target, usage: crate::lir::GlobalUse) -> crate::Code {
+        super::object::accessor(target, usage)
+    }
+
+    #[cfg(feature = "object")]
+    fn unwinding(&self, text: &[u8]) -> Vec<(u32, crate::codegen::code::Unwind)> {
+        super::object::unwinding(text.as_chunks().0.iter().map(|&word| self.endian.word_of(word)))
     }
 
     fn retarget_jump(&self, bytes: &[u8], address: u64, target: u64) -> Option<Patch> {

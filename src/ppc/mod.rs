@@ -11,6 +11,8 @@ mod inst;
 mod isa;
 mod linkage;
 mod lower;
+#[cfg(feature = "object")]
+mod object;
 mod op;
 mod operand;
 mod operation;

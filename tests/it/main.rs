@@ -27,6 +27,8 @@ mod live;
 mod live_model;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod machines;
+#[cfg(feature = "object")]
+mod objects;
 #[cfg(feature = "unicorn")]
 mod optimiser;
 #[cfg(feature = "cli")]

@@ -36,6 +36,7 @@ impl<E: Encoder> Assembly<E> {
             traps: Vec::new(),
             tags: Vec::with_capacity(self.items.len()),
             notes: Vec::new(),
+            unwinding: Vec::new(),
         };
         self.encode(pool_start, &mut code)?;
         self.append_pool(pool_start, &mut code);
@@ -102,11 +103,8 @@ impl<E: Encoder> Assembly<E> {
         self.guards.clear();
         for item in &self.items {
             let offset = code.bytes.len() as u32;
-            if self.notes.wanted {
-                self.offsets[item.id as usize] = Some(offset);
-            }
             match item.body {
-                Body::Label(_) => continue,
+                Body::Label(_) => {}
                 Body::Inst(inst, role) => {
                     let relocation = record(role, pool_start, code);
                     let missing = |mnemonic| MissingInstruction { target: self.target, mnemonic, tag: item.tag };
@@ -124,14 +122,19 @@ impl<E: Encoder> Assembly<E> {
                     }
                 }
             }
-            if code.tags.last().is_none_or(|&(_, tag)| tag != item.tag) {
+            if self.notes.wanted {
+                self.offsets[item.id as usize] = Some(offset..code.bytes.len() as u32);
+            }
+            if !matches!(item.body, Body::Label(_)) && code.tags.last().is_none_or(|&(_, tag)| tag != item.tag) {
                 code.tags.push((offset, item.tag));
             }
         }
         assert_eq!(code.bytes.len(), code.text_len as usize, "an instruction's length was misstated");
 
         attach_guards(&mut self.guards, &mut code.exits);
-        code.notes.extend(self.notes.list.drain(..).filter_map(|(id, note)| Some((self.offsets[id as usize]?, note))));
+        let bytes = |id: u32| self.offsets[id as usize].as_ref();
+        code.unwinding.extend(self.notes.unwinding.drain(..).filter_map(|(id, step)| Some((bytes(id)?.end, step))));
+        code.notes.extend(self.notes.list.drain(..).filter_map(|(id, note)| Some((bytes(id)?.start, note))));
         code.notes.sort_by_key(|&(offset, _)| offset);
         Ok(())
     }
@@ -140,10 +143,9 @@ impl<E: Encoder> Assembly<E> {
         code.bytes.resize(pool_start as usize, 0);
         code.bytes.extend_from_slice(&self.pool.bytes);
         code.exits.iter_mut().flat_map(|exit| &mut exit.table).for_each(|table| table.offset += pool_start);
-        let kind = if self.target.word_bytes() == 8 { RelocationKind::Absolute64 } else { RelocationKind::Absolute32 };
         code.relocations.extend(self.pool.entries.iter().map(|&(entry, label)| Relocation {
             offset: pool_start + entry,
-            kind,
+            kind: RelocationKind::pointer(self.target),
             symbol: Symbol::Own(self.offset(label)),
         }));
     }

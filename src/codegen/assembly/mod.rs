@@ -5,8 +5,9 @@ mod finish;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt::Display;
+use core::ops::Range;
 
-use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol, Table};
+use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol, Table, Unwind};
 pub(crate) use super::pool::DataLabel;
 use super::pool::Pool;
 use super::relax::{Form, Position, Relaxation};
@@ -138,6 +139,7 @@ impl<C> Branch<C> {
 pub(crate) struct Notes {
     wanted: bool,
     list: Vec<(u32, Note)>,
+    unwinding: Vec<(u32, Unwind)>,
 }
 
 impl Notes {
@@ -169,7 +171,7 @@ pub(crate) struct Assembly<E: Encoder> {
     /// Each branch that a link could patch, after the offset that it goes to.
     guards: Vec<(u32, Guard)>,
     /// By item id, for the notes. An item that a peephole removed has none.
-    offsets: Vec<Option<u32>>,
+    offsets: Vec<Option<Range<u32>>>,
 }
 
 impl<E: Encoder> Default for Assembly<E> {
@@ -201,6 +203,7 @@ impl<E: Encoder> Assembly<E> {
         self.items.clear();
         self.notes.wanted = options.annotate;
         self.notes.list.clear();
+        self.notes.unwinding.clear();
         self.labels.clear();
         self.fences.clear();
         self.exits.clear();
@@ -262,6 +265,14 @@ impl<E: Encoder> Assembly<E> {
     pub fn note(&mut self, note: Note) {
         if let (true, Some(item)) = (self.notes.wanted, self.items.last()) {
             self.notes.list.push((item.id, note));
+        }
+    }
+
+    /// Notes what holds after the last item, for a debugger.
+    #[inline]
+    pub fn unwind(&mut self, step: Unwind) {
+        if let (true, Some(item)) = (self.notes.wanted, self.items.last()) {
+            self.notes.unwinding.push((item.id, step));
         }
     }
 

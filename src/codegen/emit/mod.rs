@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use super::assembly::{Assembly, Label};
 use super::backend::Backend;
-use super::code::Note;
+use super::code::{Note, Unwind};
 use super::frame::Frame;
 use super::lower::{Action, Lowered};
 use super::regalloc::{Allocation, Move, Place};
@@ -154,7 +154,8 @@ impl<'a, B: Backend> Emitter<'a, B> {
     fn emit_terminator(&mut self, block: VBlock) {
         let inst = self.terminator(block);
         let (action, origin) = &self.lowered.actions[inst];
-        if matches!(action, Action::Return | Action::TailCall(_) | Action::Exit(_)) {
+        let leaves = matches!(action, Action::Return | Action::TailCall(_) | Action::Exit(_));
+        if leaves {
             self.noting("epilogue", B::epilogue);
         }
         match *action {
@@ -166,6 +167,10 @@ impl<'a, B: Backend> Emitter<'a, B> {
             Action::Branch(cond, likelihood) => self.emit_branch(block, cond, likelihood, true),
             Action::Switch(cases) => self.emit_switch(block, self.regs(inst)[0], &self.lowered.cases[cases.range()]),
             _ => unreachable!("a block has no terminator"),
+        }
+        if leaves {
+            // The next block still has the frame.
+            self.asm.unwind(Unwind::Grew(self.frame.size as i32));
         }
     }
 

@@ -44,6 +44,7 @@ impl<B: Backend> Lowering<'_, B> {
 
     /// Cases that go to one place share one edge.
     fn lower_switch(&mut self, edges: &[Edge]) {
+        B::prepare_switch(self);
         let function = self.function;
         let (first, first_edge, first_case) =
             (self.out.code.operands.len(), self.out.code.edges.len(), self.out.cases.len());

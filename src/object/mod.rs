@@ -1,0 +1,90 @@
+//! Relocatable ELF objects, for a system's own linker.
+//!
+//! ```
+//! use ppcjit::{Options, Target, lir, object::ObjectWriter};
+//!
+//! let module = lir::parse(".begin double(i) i \n x = arg 0 \n sum = addi x x \n reti sum \n .end", Target::PPC64LE)?;
+//! let bytes = ObjectWriter::new(Target::PPC64LE, Options::default()).write(&module)?;
+//! assert!(bytes.starts_with(b"\x7fELF"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod dialect;
+mod elf;
+mod helpers;
+mod plan;
+mod prepare;
+mod unwind;
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use self::dialect::Dialect;
+use self::plan::Plan;
+use crate::compile::CompileError;
+use crate::lir::{Module, Signature};
+use crate::options::Options;
+use crate::target::{Abi, Target};
+
+/// Why a module could not be made into an object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum ObjectError {
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    #[error("systems with the {0} ABI do not use ELF, which is the only object format")]
+    NotElf(Abi),
+    #[error("{0:?} cannot name a symbol")]
+    BadName(String),
+    #[error("two symbols would be called `{0}`")]
+    DuplicateName(String),
+    #[error("the code is so large that the branches of `{0}` do not reach their targets")]
+    TooLarge(String),
+    #[error("`{caller}` goes to `{callee}{called}`, which is defined as `{callee}{defined}`")]
+    WrongCall { caller: String, callee: String, called: Box<Signature>, defined: Box<Signature> },
+    #[error(
+        "`{caller}` calls the global `{global}` as {called}, but it holds a function that is {defined}; \
+         in an object a global is a plain function pointer, which supplies and converts nothing"
+    )]
+    WrongGlobalCall { caller: String, global: String, called: Box<Signature>, defined: Box<Signature> },
+    #[error("a global is to hold `{0}`, which is not defined")]
+    UnknownName(String),
+    #[error("a link names function {0}, which the module does not have")]
+    UnknownIndex(usize),
+}
+
+/// Compiles a module to a position-independent ELF object, in which each function is a global C function.
+///
+/// A callee that the module does not define is left to the linker. Links are final, and an exit that has none returns
+/// its number as an `i`, or else zero.
+#[derive(Clone, Debug)]
+pub struct ObjectWriter {
+    target: Target,
+    options: Options,
+    omitted: Vec<String>,
+}
+
+impl ObjectWriter {
+    /// A writer of objects for `target`.
+    pub fn new(target: Target, options: Options) -> ObjectWriter {
+        ObjectWriter { target, options, omitted: Vec::new() }
+    }
+
+    /// Leaves out the function called `name`. If another needs it, it stays as a local symbol.
+    #[must_use]
+    pub fn omitting(mut self, name: &str) -> ObjectWriter {
+        self.omitted.push(name.into());
+        self
+    }
+
+    /// The bytes of the object file. They depend on the module and the settings alone.
+    pub fn write(&self, module: &Module) -> Result<Vec<u8>, ObjectError> {
+        let dialect = Dialect::of(self.target).ok_or(ObjectError::NotElf(self.target.abi()))?;
+        // The notes tell how to unwind.
+        let options = self.options.position_independent().annotated();
+        let plan = Plan::new(&prepare::prepare(module, self.target)?, &self.omitted, self.target, options)?;
+        elf::write(&plan, self.target, dialect)
+    }
+}

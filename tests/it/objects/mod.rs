@@ -1,0 +1,147 @@
+//! ELF objects, linked by gcc and run.
+
+#[cfg(feature = "cli")]
+mod command;
+mod signatures;
+mod system;
+
+use std::fs;
+
+use ppcjit::lir::{self, Module, Type};
+use ppcjit::object::{ObjectError, ObjectWriter};
+use ppcjit::target::Abi;
+use ppcjit::{OptLevel, Options, Target};
+
+use self::system::{LINKAGES, System};
+use crate::corpus::{Program, fixtures};
+
+/// A module of tests for each system with a C library.
+macro_rules! on_systems {
+    ($($name:ident = $target:expr),*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn kernels_print_what_gccs_do() {
+                System::of($target).inspect(check_kernels);
+            }
+
+            #[test]
+            fn fixtures_print_what_they_do_in_the_emulator() {
+                System::of($target).inspect(check_fixtures);
+            }
+
+            #[test]
+            fn a_c_client_works_however_it_is_linked() {
+                System::of($target).inspect(check_client);
+            }
+
+            #[test]
+            fn calls_agree_with_gcc() {
+                System::of($target).inspect(signatures::check);
+            }
+        }
+    )*};
+}
+
+on_systems!(
+    ppc32 = Target::PPC32,
+    ppc64 = Target::PPC64,
+    ppc64le = Target::PPC64LE,
+    x86 = Target::X86,
+    x86_64 = Target::X86_64
+);
+
+#[test]
+fn calls_agree_with_gcc_on_big_endian_elfv2() {
+    System::of(Target::PPC64.with_abi(Abi::ElfV2).unwrap()).inspect(signatures::check);
+}
+
+fn writer(target: Target, level: OptLevel) -> ObjectWriter {
+    ObjectWriter::new(target, Options::new(level).checked())
+}
+
+fn is_kernel(program: &Program) -> bool {
+    program.module.function("kernel").is_some()
+}
+
+fn check_kernels(system: &System) {
+    system.write("driver.c", include_str!("../../../ppc-fixtures/kernels/driver.c"));
+    system.gcc(&["-fPIE", "-c", "driver.c"]);
+    let kernels: Vec<Program> = fixtures(system.target).into_iter().filter(is_kernel).collect();
+    assert!(kernels.len() >= 18);
+    for (kernel, &linkage) in kernels.iter().zip(LINKAGES.iter().cycle()) {
+        let source = fs::read_to_string(kernel.path.with_extension("c")).unwrap();
+        let settings = source.lines().find_map(|line| line.strip_prefix("// run: n=")).unwrap();
+        let args: Vec<&str> = settings.split(" bytes=").collect();
+        system.write("ours.o", writer(system.target, OptLevel::O2).omitting("main").write(&kernel.module).unwrap());
+        system.link(linkage, &["driver.o"]);
+        assert_eq!(system.run(&args), kernel.expected, "{} as {linkage:?}", kernel.path.display());
+    }
+}
+
+fn check_fixtures(system: &System) {
+    system.write("runner.c", include_str!("runner.c"));
+    system.gcc(&["-fPIE", "-c", "runner.c"]);
+    let (mut ways, mut count) = (LINKAGES.iter().cycle().zip(OptLevel::ALL.iter().cycle()), 0);
+    for program in fixtures(system.target).iter().filter(|program| !is_kernel(program)) {
+        let ((&linkage, &level), name) = (ways.next().unwrap(), program.path.display());
+        let result = match program.module.function("main").unwrap().signature().result() {
+            Some(Type::I32) => "i",
+            Some(Type::F64) => "d",
+            _ => continue,
+        };
+        match writer(system.target, level).write(&program.module) {
+            Err(ObjectError::WrongGlobalCall { .. }) if program.path.ends_with("counts.lir") => continue,
+            bytes => system.write("ours.o", bytes.unwrap()),
+        }
+        // The runner has only `printi` of lirasm's own builtins, and qemu-ppc 7.2 lacks an instruction of glibc's `sin`.
+        let needs = system.tool("nm", &["--undefined-only", "ours.o"]);
+        if needs.contains(" call") || needs.contains(" sin\n") && system.target == Target::PPC32 {
+            continue;
+        }
+        system.link(linkage, &["runner.o", "-Wl,--wrap=main"]);
+        // C sees only the number of an exit.
+        let expected = match program.expected.split_once("Exited block on line: ") {
+            Some((before, exit)) => format!("{before}Output is: {}\n", exit.split([',', '\n']).next().unwrap()),
+            None => program.expected.clone(),
+        };
+        assert_eq!(system.run(&[result]), expected, "{name} at -O{level} as {linkage:?}");
+        count += 1;
+    }
+    assert!(count >= 24, "only {count} ran");
+}
+
+fn check_client(system: &System) {
+    let module = lir::parse(include_str!("client.lir"), system.target).unwrap();
+    system.write("ours.o", writer(system.target, OptLevel::O2).write(&module).unwrap());
+    let listing = system.tool("objdump", &["--disassemble", "--reloc", "--dwarf=frames", "ours.o"]);
+    assert!(listing.contains("weigh>:") && !listing.contains("(bad)"), "{listing}");
+
+    system.write("client.c", include_str!("client.c"));
+    system.gcc(&["-fPIE", "-fasynchronous-unwind-tables", "-c", "client.c"]);
+    let trap = if system.target.arch().is_power_pc() { "SIGTRAP" } else { "SIGILL" };
+    for linkage in LINKAGES {
+        system.link(linkage, &["client.o"]);
+        let expected = format!("weights 3 0.3 -14 2e+100 nan\nsteps 55 38\nsaid\nhook -7 49\nframes 5\n{trap}\n");
+        assert_eq!(system.run(&[]), expected, "{linkage:?}");
+        let headers = system.tool("readelf", &["--wide", "--segments", "program"]);
+        assert!(headers.lines().all(|line| !(line.contains("GNU_STACK") && line.contains("RWE"))), "{headers}");
+    }
+}
+
+#[test]
+fn a_module_that_no_object_can_hold_is_refused() {
+    let parse = |text| lir::parse(text, Target::PPC32).unwrap();
+    let refusal = |module: &Module| writer(Target::PPC32, OptLevel::O1).write(module).unwrap_err().to_string();
+    let mut twice = parse(".begin f() \n ret \n .end");
+    twice.functions.push(twice.functions[0].clone());
+    assert_eq!(refusal(&twice), "two symbols would be called `f`");
+
+    let mut mismatched = parse(".extern f(d) \n .begin g(d) \n x = arg 0 \n callv f cdecl x \n ret \n .end");
+    mismatched.functions.push(twice.functions.remove(0));
+    assert_eq!(refusal(&mismatched), "`g` goes to `f(d)`, which is defined as `f()`");
+
+    let short = parse(".global g = printi \n .begin f() \n gcallv g cdecl \n ret \n .end");
+    assert!(refusal(&short).starts_with("`f` calls the global `g` as (), but it holds a function that is (i)"));
+}
