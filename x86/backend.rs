@@ -46,7 +46,7 @@ impl Backend for X86 {
 
     fn prepare_switch(cx: &mut Lowering<'_, X86>) {
         if needs_base(cx.target, cx.options) {
-            cx.conversion_area();
+            cx.conversion_area(Type::I32);
         }
     }
 

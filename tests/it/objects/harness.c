@@ -86,7 +86,8 @@ __attribute__((noinline)) static void begin(const char *types, char type, void *
 __attribute__((noinline)) static void finish(int expected_calls) {
     expect(calls == expected_calls, "the count of calls", calls);
     expect(is_same(result, answer, shared.result), "our result", 0);
-    for (int n = 0; n < 2; n++) expect(is_same(result, widened(result, shared.returned[n]), shared.result), "gcc's result", n);
+    for (int n = 0; n < 2; n++)
+        expect(is_same(result, widened(result, shared.returned[n]), shared.result), "gcc's result", n);
     for (int n = 0; params[n]; n++)
         expect(is_same(params[n], widened(params[n], shared.received[n]), incoming[n]), "gcc's argument", n);
     for (int n = 0; n < INTS; n++) expect(after.ints[n] == pattern.ints[n], "saved integer register", n);

@@ -14,6 +14,7 @@ use super::writer;
 const SEED: u64 = 1994;
 const COUNT: usize = 500;
 const MOST_ARGUMENTS: usize = 20;
+const LETTERS: [char; 5] = ['i', 'q', 'p', 'f', 'd'];
 
 // The indices in `struct shared` of harness.h, in slots of 8 bytes.
 const THEIRS: usize = 0;
@@ -31,12 +32,12 @@ struct Case {
 }
 
 impl Case {
-    fn random(number: usize, letters: &[char], rng: &mut Rng) -> Case {
+    fn random(number: usize, rng: &mut Rng) -> Case {
         // A mixture of its own, so that some run out of each kind of register.
-        let mixture: Vec<char> = (0..rng.usize(2..8)).map(|_| *rng.choice(letters).unwrap()).collect();
+        let mixture: Vec<char> = (0..rng.usize(2..8)).map(|_| rng.choice(LETTERS).unwrap()).collect();
         let count = rng.usize(..=MOST_ARGUMENTS).max(rng.usize(..=MOST_ARGUMENTS));
         let params = (0..count).map(|_| rng.choice(&mixture).unwrap()).collect();
-        Case { number, params, result: letters.get(rng.usize(..=letters.len())).copied().unwrap_or('v') }
+        Case { number, params, result: LETTERS.get(rng.usize(..=LETTERS.len())).copied().unwrap_or('v') }
     }
 
     /// Whether ours ends by jumping to theirs: by pointer, or else by name.
@@ -46,7 +47,8 @@ impl Case {
 
     fn ours(&self, target: Target) -> Function {
         let (number, word) = (self.number, Type::pointer(target));
-        let ty = |letter| [Type::I32, Type::I64, word, Type::F32, Type::F64].get("iqpfd".find(letter)?).copied();
+        let types = [Type::I32, Type::I64, word, Type::F32, Type::F64];
+        let ty = |letter| LETTERS.iter().position(|&known| known == letter).map(|index| types[index]);
         let (params, result): (Vec<Type>, _) = (self.params.chars().filter_map(ty).collect(), ty(self.result));
         let signature = Signature::new(&params, result);
         let mut b = Builder::new(&format!("ours_{number}"), signature.clone(), target);
@@ -130,10 +132,8 @@ impl Case {
 }
 
 pub fn check(system: &System) {
-    let letters: &[char] =
-        if system.target.word_bytes() == 8 { &['i', 'q', 'p', 'f', 'd'] } else { &['i', 'p', 'f', 'd'] };
     let mut rng = Rng::with_seed(SEED);
-    let cases: Vec<Case> = (0..COUNT).map(|number| Case::random(number, letters, &mut rng)).collect();
+    let cases: Vec<Case> = (0..COUNT).map(|number| Case::random(number, &mut rng)).collect();
     let objects = ["0.o", "1.o", "2.o"];
     for (index, (name, &level)) in objects.iter().zip(OptLevel::ALL).enumerate() {
         let mut module = Module::default();
