@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::ffi::CString;
 use alloc::format;
+use alloc::vec::Vec;
 use core::ffi::{c_char, c_void};
 
 use hashbrown::HashMap;
@@ -15,7 +16,7 @@ use super::registry::{Session, SessionHandle, with_session};
 use super::status::{Failure, Fallible, Status};
 use super::unit::{Unit, UnitHandle};
 use crate::lir::{Op, Type};
-use crate::{Compiler, Options, Target};
+use crate::{Compiler, OptLevel, Options, Pass, Target};
 
 /// The version of this header. Each later one only adds to the one before.
 pub const PPCJIT_VERSION: u32 = 1;
@@ -29,7 +30,9 @@ pub struct State {
     pub handle: SessionHandle,
     latest_handle: u64,
     pub target: Target,
-    pub options: Options,
+    level: OptLevel,
+    disabled: Vec<Pass>,
+    flushes_denormals: bool,
     pub compiler: Compiler,
     /// By mnemonic. It is filled when the first function is built.
     pub opcodes: HashMap<&'static str, (Op, Type)>,
@@ -88,6 +91,11 @@ impl State {
         }
     }
 
+    pub fn options(&self) -> Options {
+        let options = Options::new(self.level).without(&self.disabled);
+        if self.flushes_denormals { options.flushing_denormals() } else { options }
+    }
+
     fn set(&mut self, name: &str, value: &str) -> Fallible {
         let misuse = |error: &dyn core::fmt::Display| Status::Misuse.because(format!("`{name}`: {error}"));
         if matches!(name, "target" | "cpu" | "abi") {
@@ -97,8 +105,9 @@ impl State {
             "target" => self.target = value.parse()?,
             "cpu" => self.target = self.target.with_cpu(value.parse()?).map_err(|error| misuse(&error))?,
             "abi" => self.target = self.target.with_abi(value.parse()?).map_err(|error| misuse(&error))?,
-            "level" => self.options = Options::new(value.parse()?),
-            "disable" => self.options = self.options.without(&[value.parse()?]),
+            "level" => self.level = value.parse()?,
+            "disable" => self.disabled = value.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?,
+            "flush-denormals" => self.flushes_denormals = value.parse().map_err(|error| misuse(&error))?,
             "code-limit" => {
                 let bytes = value.parse().map_err(|error| misuse(&error))?;
                 match &mut self.machine {
@@ -134,7 +143,9 @@ pub extern "C" fn ppcjit_new() -> SessionHandle {
         handle,
         latest_handle: handle,
         target: Target::host().or(Target::of_build()).unwrap_or_default(),
-        options: Options::default(),
+        level: Options::default().level(),
+        disabled: Vec::new(),
+        flushes_denormals: false,
         compiler: Compiler::default(),
         opcodes: HashMap::new(),
         units: BTreeMap::new(),

@@ -37,11 +37,11 @@ impl State {
         match unit {
             Unit::Draft(draft) => {
                 let target = draft.target;
-                let code = self.compiler.compile(&draft.finish()?, target, &self.options)?;
+                let code = self.compiler.compile(&draft.finish()?, target, &self.options())?;
                 Ok(Compiled { codes: [code].into(), links: Vec::new(), globals: Vec::new() })
             }
             Unit::Parsed(module, target) => {
-                let codes = self.compiler.compile_module(&module, Linking::Open, target, &self.options)?;
+                let codes = self.compiler.compile_module(&module, Linking::Open, target, &self.options())?;
                 Ok(Compiled { codes, links: module.links, globals: module.globals })
             }
             Unit::Compiled(compiled) => Ok(compiled),

@@ -77,6 +77,7 @@ static void print_hashes(const char *path) {
         check(ppcjit_set(session, "cpu", target[1]));
         check(ppcjit_set(session, "abi", target[2]));
         check(ppcjit_set(session, "level", level));
+        check(ppcjit_set(session, "flush-denormals", strcmp(target[1], "7450") ? "false" : "true"));
         printf("%s %s %s %s -O%s: ", path, target[0], target[1], target[2], level);
         /* A few programs are for one word size. */
         if (ppcjit_parse(session, text, length, &unit) == PPCJIT_STATUS_BAD_LIR) {

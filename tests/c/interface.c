@@ -110,6 +110,38 @@ static void bad_handles_and_arguments(void) {
     OK(ppcjit_delete(in_its_place));
 }
 
+static int lists(const char *text, const char *word) {
+    const char *listing = "";
+    OK(ppcjit_listing(install(parse(text)), &listing));
+    return strstr(listing, word) != NULL;
+}
+
+static size_t size_of_g4_vector_sum(const char *flushes_denormals) {
+    const char *text = ".begin f(p)\n a = arg 0\n x = ldf4 a 0\n y = addf4 x x\n z = addf4 x y\n stf4 z a 0\n ret\n .end";
+    ppcjit_session own = ppcjit_new();
+    ppcjit_unit unit;
+    size_t size = 0;
+    OK(ppcjit_set(own, "flush-denormals", flushes_denormals));
+    OK(ppcjit_set(own, "target", "ppc32"));
+    OK(ppcjit_set(own, "cpu", "7450"));
+    OK(ppcjit_parse(own, text, strlen(text), &unit));
+    OK(ppcjit_bytes(unit, 0, NULL, &size));
+    OK(ppcjit_delete(own));
+    return size;
+}
+
+static void settings_hold_in_any_order(void) {
+    const char *tenth = ".begin f(i) i; x = arg 0; ten = immi 10; y = divi x ten; reti y; .end";
+    OK(ppcjit_set(session, "disable", "swap,strength"));
+    OK(ppcjit_set(session, "level", "1"));
+    CHECK(lists(tenth, "div"));
+    OK(ppcjit_set(session, "disable", ""));
+    CHECK(!lists(tenth, "div"));
+    OK(ppcjit_set(session, "level", "0"));
+    CHECK(lists(tenth, "div"));
+    CHECK(size_of_g4_vector_sum("true") != size_of_g4_vector_sum("false"));
+}
+
 static void the_first_mistake_is_kept(void) {
     ppcjit_unit u = build("wrong", "(d) d"), other = build("other", "(i)");
     ppcjit_value x = ppcjit_lir_arg(u, 0);
@@ -261,7 +293,8 @@ static void start_anew(void) {
 
 int main(void) {
     void (*const both[])(void) = {bad_handles_and_arguments, the_first_mistake_is_kept, misplaced_opcodes, building,
-                                  qualified_calls, links_and_globals, a_full_cache_keeps_the_unit};
+                                  qualified_calls, links_and_globals, a_full_cache_keeps_the_unit,
+                                  settings_hold_in_any_order};
     void (*const own[2][3])(void) = {{faults, host_functions, other_threads}, {events, freeing_a_caller, own_memory}};
     setvbuf(stdout, NULL, _IONBF, 0);
     CHECK(ppcjit_version() == PPCJIT_VERSION);
