@@ -1,0 +1,213 @@
+//! Which values get a variable, and the expressions that the rest are folded into.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use super::operations::{access, literal, operator, template};
+use crate::entity::IdVec;
+use crate::lir::cfg::{Cfg, Uses};
+use crate::lir::{Block, Datum, Flags, Function, Inst, Op, Shape, Type, Value};
+
+/// How deep an expression may be. That keeps lines readable, and sums exact until they are wrapped.
+const MAX_DEPTH: u8 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Home {
+    /// Nothing uses it, or it is a constant.
+    None,
+    /// In the expression of its one user, this far below the statement.
+    Folded(u8),
+    /// A constant of its block.
+    Local,
+    /// A variable of the function.
+    Shared,
+}
+
+pub(super) struct Expressions<'a> {
+    pub function: &'a Function,
+    pub uses: &'a Uses,
+    pub homes: IdVec<Value, Home>,
+    pub names: IdVec<Value, String>,
+}
+
+impl<'a> Expressions<'a> {
+    pub fn new(function: &'a Function, cfg: &Cfg, uses: &'a Uses) -> Expressions<'a> {
+        let mut this = Expressions { function, uses, homes: IdVec::default(), names: IdVec::default() };
+        this.homes.reset(function.insts.len(), Home::None);
+        this.names.reset(function.insts.len(), String::new());
+        // For a load, the number of effects after the statement that it is part of.
+        let mut epochs = IdVec::default();
+        epochs.reset(function.insts.len(), 0);
+        cfg.rpo().iter().for_each(|&block| this.find_homes(block, &mut epochs));
+        this
+    }
+
+    /// Goes backward, so that a value's user has been placed before it.
+    fn find_homes(&mut self, block: Block, epochs: &mut IdVec<Value, u32>) {
+        let (function, uses, mut epoch) = (self.function, self.uses, 0);
+        for &edge in function.edges(block) {
+            let live = function.params(edge.to).zip(function.args(edge)).filter(|&(param, _)| uses.is_live(param));
+            // Cases that do the same are written once, but each counts as a use, so theirs are never folded.
+            live.for_each(|(_, &arg)| self.note_use(arg, block, 0, 0, epochs));
+        }
+        for value in function.body(block).rev().filter(|&value| uses.is_live(value)) {
+            let inst = &function.insts[value];
+            let is_stale = inst.footprint().is_some() && epochs[value] != epoch;
+            if matches!(self.homes[value], Home::Folded(_)) && (inst.has_effect() || is_stale) {
+                self.homes[value] = Home::Local;
+            }
+            epoch += u32::from(inst.has_effect() && !inst.op.shape().ends_block());
+            let (depth, statement) = match self.homes[value] {
+                Home::Folded(depth) => (depth, epochs[value]),
+                // These use their operands twice.
+                _ if matches!(inst.op.shape(), Shape::Overflow) || inst.op == Op::ExitTable => (MAX_DEPTH, epoch),
+                _ => (0, epoch),
+            };
+            function.operands(value).iter().for_each(|&operand| self.note_use(operand, block, depth, statement, epochs));
+            if inst.op.shape() == Shape::Overflow && self.homes[value] == Home::None {
+                self.homes[value] = Home::Local;
+            }
+        }
+    }
+
+    fn note_use(&mut self, value: Value, user: Block, depth: u8, epoch: u32, epochs: &mut IdVec<Value, u32>) {
+        let op = self.function.insts[value].op;
+        let is_near = !op.is_floating() && self.function.blocks[user].body.range().contains(&(value.0 as usize));
+        epochs[value] = epoch;
+        self.homes[value] = match self.homes[value] {
+            _ if op == Op::Const => Home::None,
+            Home::None if is_near && self.uses.count(value) == 1 && depth < MAX_DEPTH => Home::Folded(depth + 1),
+            Home::None | Home::Local if is_near => Home::Local,
+            _ => Home::Shared,
+        };
+    }
+
+    fn folded(&self, value: Value) -> Option<&'a Inst> {
+        matches!(self.homes[value], Home::Folded(_)).then(|| &self.function.insts[value])
+    }
+
+    /// `value` where any expression may stand.
+    pub fn argument(&self, value: Value) -> String {
+        match self.function.constant(value) {
+            Some(datum) => literal(datum),
+            None if self.folded(value).is_some() => self.computation(value),
+            None => self.names[value].clone(),
+        }
+    }
+
+    pub fn arguments(&self, values: &[Value]) -> String {
+        Vec::from_iter(values.iter().map(|&value| self.argument(value))).join(", ")
+    }
+
+    /// `value` beside an operator.
+    pub fn operand(&self, value: Value) -> String {
+        tight(self.argument(value))
+    }
+
+    /// `value` as a sum that has not wrapped, if it is a sum.
+    fn sum(&self, value: Value) -> Option<String> {
+        let inst = self.folded(value).filter(|inst| inst.ty == Type::I32 && matches!(inst.op, Op::Add | Op::Sub))?;
+        Some(self.terms(inst))
+    }
+
+    fn terms(&self, inst: &Inst) -> String {
+        let [x, y, _] = inst.args;
+        let first = self.sum(x).unwrap_or_else(|| self.operand(x));
+        match self.function.int(y) {
+            Some(k) if k < 0 && inst.op == Op::Add => format!("{first} - {}", -k),
+            _ => format!("{first} {} {}", operator(inst.op), self.unwrapped(y)),
+        }
+    }
+
+    /// `value` beside an operator that wraps its operands.
+    fn unwrapped(&self, value: Value) -> String {
+        tight(self.sum(value).unwrap_or_else(|| self.argument(value)))
+    }
+
+    pub fn unsigned(&self, value: Value) -> String {
+        match self.function.constant(value) {
+            Some(Datum::I32(x)) => (x as u32).to_string(),
+            Some(Datum::I64(x)) => format!("{}n", x as u64),
+            _ if self.function.type_of(value) == Type::I64 => format!("BigInt.asUintN(64, {})", self.argument(value)),
+            _ => format!("({} >>> 0)", self.unwrapped(value)),
+        }
+    }
+
+    /// Whether `value` is not zero, or with `sense` false whether it is.
+    pub fn condition(&self, value: Value, sense: bool) -> String {
+        let Some(&inst) = self.folded(value).filter(|inst| inst.op.shape() == Shape::Compare) else {
+            return format!("{} {} 0", self.operand(value), if sense { "!==" } else { "===" });
+        };
+        match if sense { Some(inst.op) } else { inst.op.negated(inst.ty) } {
+            Some(op) => self.fill(value, op),
+            None => format!("!{}", tight(self.fill(value, inst.op))),
+        }
+    }
+
+    /// What the instruction `value` does, unless it calls or branches.
+    pub fn computation(&self, value: Value) -> String {
+        let inst = &self.function.insts[value];
+        let [x, y, z] = inst.args;
+        match (inst.op.unchecked(), inst.op.shape()) {
+            (_, Shape::Load(_)) => access(inst.op, inst.ty, &self.address(x, inst), None),
+            (_, Shape::Store(_)) => access(inst.op, inst.ty, &self.address(y, inst), Some(&self.argument(x))),
+            (_, Shape::Compare) => format!("{} ? 1 : 0", self.fill(value, inst.op)),
+            (_, Shape::Select) => format!("{} ? {} : {}", self.condition(x, true), self.operand(y), self.operand(z)),
+            (Op::Add | Op::Sub, _) if inst.ty == Type::I32 => format!("({}) | 0", self.terms(inst)),
+            (Op::ShrU, _) if inst.ty == Type::I32 && self.function.int(y).is_some_and(|count| count % 32 != 0) => {
+                format!("{} >>> {}", self.unwrapped(x), self.operand(y))
+            }
+            (op, _) => self.fill(value, op),
+        }
+    }
+
+    fn address(&self, base: Value, inst: &Inst) -> String {
+        let offset = i64::from(inst.access().offset);
+        if offset == 0 {
+            return self.argument(base);
+        }
+        let (base, sign) = (self.sum(base).unwrap_or_else(|| self.operand(base)), if offset < 0 { '-' } else { '+' });
+        format!("({base} {sign} {}) | 0", offset.abs())
+    }
+
+    fn fill(&self, value: Value, op: Op) -> String {
+        let inst = &self.function.insts[value];
+        let is_safe = || self.function.int(inst.args[1]).is_some_and(|divisor| !matches!(divisor, 0 | -1));
+        let can_trap = op.may_trap(inst.ty) && !inst.flags.contains(Flags::CANNOT_TRAP) && !is_safe();
+        let (template, mut text) = (template(op, inst.ty, can_trap), String::new());
+        let mut rest = template.as_bytes();
+        while let [first, after @ ..] = rest {
+            let operand = |digit: u8| inst.args[usize::from(digit - b'0')];
+            let (piece, length) = match (first, after) {
+                (b'#', [b'L', ..]) => (self.function.tags[value].to_string(), 2),
+                (b'#', &[digit @ (b'0' | b'1'), ..]) => (self.argument(operand(digit)), 2),
+                (b'@', &[digit @ (b'0' | b'1'), ..]) => (self.operand(operand(digit)), 2),
+                (b'~', &[digit @ (b'0' | b'1'), ..]) => (self.unwrapped(operand(digit)), 2),
+                (b'^', &[digit @ (b'0' | b'1'), ..]) => (self.unsigned(operand(digit)), 2),
+                _ => (char::from(*first).into(), 1),
+            };
+            text += &piece;
+            rest = &rest[length..];
+        }
+        text
+    }
+
+    /// Adds to `found` the values that the expression for `value` names.
+    pub fn variables_in(&self, value: Value, found: &mut Vec<Value>) {
+        match self.folded(value) {
+            Some(_) => self.function.operands(value).iter().for_each(|&operand| self.variables_in(operand, found)),
+            None => found.push(value),
+        }
+    }
+}
+
+/// `text`, in brackets if it has an operator outside any.
+fn tight(text: String) -> String {
+    let mut depth = 0;
+    let is_loose = |c| {
+        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        c == ' ' && depth == 0
+    };
+    if text.starts_with(['-', '~']) || text.chars().any(is_loose) { format!("({text})") } else { text }
+}

@@ -1,0 +1,499 @@
+// What translated code needs. Each paragraph defines one name, and a translation includes only those that it uses.
+
+const MEMORY_BYTES = 512 << 20;
+
+/** All of memory, which is little-endian. The stack is its first eighth. */
+const memory = new DataView(new ArrayBuffer(MEMORY_BYTES));
+
+/** Why a program stopped. */
+class Fault extends Error {
+  /** @param {string} cause @param {number} [line] */
+  constructor(cause, line) {
+    super(cause);
+    this.line = line;
+  }
+}
+
+/** @param {string} cause @param {number} [line] @returns {never} */
+function trap(cause, line) {
+  throw new Fault(cause, line);
+}
+
+/** What the embedder can replace: where lines are printed, and the `.extern` functions. */
+const host = {
+  /** @type {(line: string) => void} */
+  print: (line) => console.log(line),
+  /** @type {Record<string, Function | undefined>} */
+  externs: Object.create(null),
+};
+
+let stackTop = MEMORY_BYTES / 8;
+
+/** @param {number} bytes */
+function pushFrame(bytes) {
+  if (bytes > stackTop - 4096) trap("stack overflow");
+  return (stackTop -= bytes);
+}
+
+/** A fragment left by an exit that is not linked. */
+class Exit {
+  /** @param {number} number @param {unknown[]} [values] @param {number | "default"} [which] */
+  constructor(number, values = [], which = undefined) {
+    this.number = number;
+    this.values = values;
+    this.case = which;
+  }
+}
+
+/** A link or a tail call, which the caller makes so that the stack does not grow. */
+class Jump {
+  /** @param {Function} to @param {unknown[]} [args] */
+  constructor(to, args = []) {
+    this.to = to;
+    this.args = args;
+  }
+}
+
+/** @param {unknown} result */
+function follow(result) {
+  while (result instanceof Jump) result = result.to(...result.args);
+  return result;
+}
+
+/** What a call gives. For an exit that is `instead`, or else its number. @param {unknown} result @param {unknown} [instead] */
+function settle(result, instead) {
+  const last = follow(result);
+  return last instanceof Exit ? (instead ?? last.number | 0) : last;
+}
+
+/** @typedef {{ name: string, code: Function, signature: string }} Routine */
+/** @type {Routine[]} All that has an address. */
+const routines = [];
+
+/** Addresses of functions are negative, and so outside memory. */
+const FIRST_ROUTINE = -0x10000000;
+
+/** @param {string} name */
+function addressOf(name) {
+  const index = routines.findIndex((routine) => routine.name === name);
+  return index < 0 ? 0 : FIRST_ROUTINE + 4 * index;
+}
+
+/** @param {number} address @returns {Routine | undefined} */
+function routineAt(address) {
+  return routines[(address - FIRST_ROUTINE) / 4];
+}
+
+/** @param {number} address @param {number} line */
+function functionAt(address, line) {
+  return (routineAt(address) ?? trap(`no function is at address 0x${(address >>> 0).toString(16)}`, line)).code;
+}
+
+/** @type {Map<string, number>} */
+const globals = new Map();
+
+/** The types of the parameters in a signature such as `(i d) i`, and of the result. @param {string} signature */
+function typesOf(signature) {
+  const [params, result] = signature.slice(1).split(")");
+  return { params: params.split(" ").filter(Boolean), result: result.trim() };
+}
+
+/** @param {string} type @param {any} value */
+function coerce(type, value = type === "f4" ? [0, 0, 0, 0] : 0) {
+  if (type === "f4") return Array.from(value, Math.fround);
+  return type === "q" ? BigInt.asIntN(64, BigInt(value)) : type === "i" ? value | 0 : type === "f" ? Math.fround(value) : +value;
+}
+
+/** The embedder's function `name`, whose result becomes a `type`. @param {string} name @param {string} [type] */
+function external(name, type) {
+  return (/** @type {unknown[]} */ ...args) => {
+    const result = (host.externs[name] ?? trap(`unknown function \`${name}\``))(...args);
+    return type && coerce(type, result);
+  };
+}
+
+/** `code`, taking any number of arguments of any kind. @param {Function} code @param {string} signature */
+function lenient(code, signature) {
+  const { params } = typesOf(signature);
+  return (/** @type {unknown[]} */ ...args) => follow(code(...params.map((type, index) => coerce(type, args[index]))));
+}
+
+/** @param {string} name @param {string} signature @param {number} line */
+function functionIn(name, signature, line) {
+  const routine = routineAt(globals.get(name) ?? 0) ?? trap(`global \`${name}\` is not a function`, line);
+  if (routine.signature === signature) return routine.code;
+  const [called, defined] = [signature, routine.signature].map(typesOf);
+  if (called.result !== defined.result || called.params.some((type, index) => type !== (defined.params[index] ?? type))) {
+    trap(`global \`${name}\` is called as ${signature}, but holds ${routine.signature}`, line);
+  }
+  return lenient(routine.code, routine.signature);
+}
+
+/** Where bits change their type. */
+const scratch = new DataView(new ArrayBuffer(8));
+
+/** @param {number} x */
+function bitsOfSingle(x) {
+  scratch.setFloat32(0, x);
+  return scratch.getInt32(0);
+}
+
+/** @param {number} bits */
+function singleOfBits(bits) {
+  scratch.setInt32(0, bits);
+  return scratch.getFloat32(0);
+}
+
+/** @param {number} x */
+function bitsOfDouble(x) {
+  scratch.setFloat64(0, x);
+  return scratch.getBigInt64(0);
+}
+
+/** @param {bigint} bits */
+function doubleOfBits(bits) {
+  scratch.setBigInt64(0, bits);
+  return scratch.getFloat64(0);
+}
+
+/** @param {number} x */
+function highWord(x) {
+  scratch.setFloat64(0, x);
+  return scratch.getInt32(0);
+}
+
+/** @param {number} x */
+function lowWord(x) {
+  scratch.setFloat64(0, x);
+  return scratch.getInt32(4);
+}
+
+/** @param {number} low @param {number} high */
+function doubleOfWords(low, high) {
+  scratch.setInt32(0, high);
+  scratch.setInt32(4, low);
+  return scratch.getFloat64(0);
+}
+
+/** @param {number} x @param {number} y */
+function copySign(x, y) {
+  return highWord(y) < 0 ? -Math.abs(x) : Math.abs(x);
+}
+
+/** @param {number} x */
+function nearest(x) {
+  const up = Math.round(x);
+  return up - x === 0.5 && up % 2 !== 0 ? up - 1 : up;
+}
+
+/** @param {number} x @param {number} least @param {number} most */
+function saturate(x, least, most) {
+  return Math.min(Math.max(x, least), most) | 0;
+}
+
+/** @param {number} x @param {bigint} least @param {bigint} most */
+function saturate64(x, least, most) {
+  return BigInt.asIntN(64, x <= least ? least : x >= most ? most : BigInt(Math.trunc(x) || 0));
+}
+
+/** Bits that a double would round away are kept as one, so that rounding twice does no harm. @param {bigint} x */
+function singleOf64(x) {
+  const fits = BigInt.asIntN(53, x) === x || (x & 0x7ffn) === 0n;
+  return Math.fround(Number(fits ? x : (x & ~0xfffn) | 0x800n));
+}
+
+/** @param {number} x @param {number} y @param {number} line */
+function checkDivision(x, y, line) {
+  if (y === 0) trap("division by zero", line);
+  if (y === -1 && x === -0x80000000) trap("division of the most negative integer by -1", line);
+}
+
+/** @param {number} x @param {number} y @param {number} line */
+function divide(x, y, line) {
+  checkDivision(x, y, line);
+  return (x / y) | 0;
+}
+
+/** @param {number} x @param {number} y @param {number} line */
+function remainder(x, y, line) {
+  checkDivision(x, y, line);
+  return (x % y) | 0;
+}
+
+/** @template {number | bigint} T @param {T} y @param {number} line */
+function divisor(y, line) {
+  return y || trap("division by zero", line);
+}
+
+/** @param {number} x @param {number} y */
+function safeRemainder(x, y) {
+  return (y === 0 ? x : x % y) | 0;
+}
+
+/** @param {bigint} x @param {bigint} y @param {number} line */
+function divide64(x, y, line) {
+  const quotient = x / divisor(y, line);
+  return quotient < 1n << 63n ? quotient : trap("division of the most negative integer by -1", line);
+}
+
+/** @param {bigint} x @param {bigint} y @param {number} line */
+function remainder64(x, y, line) {
+  return x - y * divide64(x, y, line);
+}
+
+/** @param {bigint} x @param {bigint} y */
+function safeDivide64(x, y) {
+  return BigInt.asIntN(64, y === 0n ? 0n : x / y);
+}
+
+/** @param {bigint} x @param {bigint} y */
+function safeRemainder64(x, y) {
+  return BigInt.asIntN(64, y === 0n ? x : x % y);
+}
+
+/** The high word of the product of two words, each signed or unsigned. @param {number} x @param {number} y */
+function multiplyHigh(x, y) {
+  // With the low word taken off, the rounded product is nearer to the right multiple than to any other.
+  return Math.round((x * y - (Math.imul(x, y) >>> 0)) / 0x100000000) | 0;
+}
+
+/** @param {number} x @param {number} count */
+function rotateLeft(x, count) {
+  return (x << count) | (x >>> (32 - count));
+}
+
+/** @param {number} x @param {number} count */
+function rotateRight(x, count) {
+  return (x >>> count) | (x << (32 - count));
+}
+
+/** @param {bigint} x @param {number} count */
+function rotateLeft64(x, count) {
+  const wide = BigInt.asUintN(64, x) << BigInt(count & 63);
+  return BigInt.asIntN(64, wide | (wide >> 64n));
+}
+
+/** @param {number} x */
+function trailingZeros(x) {
+  return 32 - Math.clz32(~x & (x - 1));
+}
+
+/** @param {number} x */
+function countOnes(x) {
+  x -= (x >>> 1) & 0x55555555;
+  x = (x & 0x33333333) + ((x >>> 2) & 0x33333333);
+  return Math.imul((x + (x >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/** @param {number} x */
+function byteSwap(x) {
+  return (x << 24) | ((x & 0xff00) << 8) | ((x >>> 8) & 0xff00) | (x >>> 24);
+}
+
+/** @param {bigint} x */
+function byteSwap64(x) {
+  scratch.setBigInt64(0, x);
+  return scratch.getBigInt64(0, true);
+}
+
+/** @param {bigint} x */
+function leadingZeros64(x) {
+  scratch.setBigInt64(0, x);
+  const high = Math.clz32(scratch.getInt32(0));
+  return BigInt(high < 32 ? high : 32 + Math.clz32(scratch.getInt32(4)));
+}
+
+/** @param {bigint} x */
+function trailingZeros64(x) {
+  return 64n - leadingZeros64(~x & (x - 1n));
+}
+
+/** @param {bigint} x */
+function countOnes64(x) {
+  scratch.setBigInt64(0, x);
+  return BigInt(countOnes(scratch.getInt32(0)) + countOnes(scratch.getInt32(4)));
+}
+
+/** @param {bigint} x @param {bigint} y */
+function min64(x, y) {
+  return BigInt.asIntN(64, x < y ? x : y);
+}
+
+/** @param {bigint} x @param {bigint} y */
+function max64(x, y) {
+  return BigInt.asIntN(64, x > y ? x : y);
+}
+
+/** @param {bigint} x */
+function abs64(x) {
+  return max64(x, -x);
+}
+
+/** Applies `operation` to each lane. @param {(x: number, y: number) => number} operation @param {number[]} x @param {number[]} y */
+function lanes(operation, x, y = x) {
+  return x.map((lane, index) => Math.fround(operation(lane, y[index])));
+}
+
+/** @param {number} x */
+function splat(x) {
+  return [x, x, x, x];
+}
+
+/** @param {number[]} x @param {number[]} y */
+function sameLanes(x, y) {
+  return x.every((lane, index) => lane === y[index]);
+}
+
+/** @param {number} address */
+function loadLanes(address) {
+  return [0, 4, 8, 12].map((offset) => memory.getFloat32(address + offset, true));
+}
+
+/** @param {number} address @param {number[]} x */
+function storeLanes(address, x) {
+  x.forEach((lane, index) => memory.setFloat32(address + 4 * index, lane, true));
+}
+
+const heap = {
+  end: MEMORY_BYTES / 8,
+  /** @type {Map<number, number>} The size of each live block. */
+  sizes: new Map(),
+  /** @type {Map<number, number[]>} The free blocks of each size. */
+  spare: new Map(),
+};
+
+/** @param {number} bytes */
+function malloc(bytes) {
+  const step = Math.max(16, 2 ** (29 - Math.clz32(bytes)));
+  const size = Math.ceil(Math.max(bytes >>> 0, 1) / step) * step;
+  let address = heap.spare.get(size)?.pop();
+  if (address === undefined) {
+    if (heap.end + size > MEMORY_BYTES) return 0;
+    address = heap.end | 0;
+    heap.end += size;
+  }
+  heap.sizes.set(address, size);
+  return address;
+}
+
+/** @param {number} address */
+function free(address) {
+  if (address === 0) return;
+  const size = heap.sizes.get(address) ?? trap(`free of address 0x${(address >>> 0).toString(16)}, which is not allocated`);
+  const spare = heap.spare.get(size) ?? [];
+  spare.push(address);
+  heap.spare.set(size, spare);
+  heap.sizes.delete(address);
+}
+
+/** @param {number} address */
+function puts(address) {
+  let length = 0;
+  while (memory.getUint8(address + length) !== 0) length++;
+  host.print(new TextDecoder("utf-8", { ignoreBOM: true }).decode(new Uint8Array(memory.buffer, address, length)));
+  return length + 1;
+}
+
+/** @param {number} x */
+function printi(x) {
+  host.print(String(x));
+}
+
+/** @param {number} x */
+function sin(x) {
+  return Math.sin(x);
+}
+
+/** @param {(x: number) => number} round @param {number[]} args */
+function mixedArithmetic(round, [a, b, c, d, e, f, g, h]) {
+  return round(round(round(round(a + round(b * c)) - d) + round(e / f)) - round(g * h));
+}
+
+/** @param {number[]} args */
+function calld1(...args) {
+  return mixedArithmetic(Number, args);
+}
+
+/** @param {number[]} args */
+function callf1(...args) {
+  return mixedArithmetic(Math.fround, args);
+}
+
+/** The sum of the arguments at `places` over that of the rest. @param {string} type @param {number[]} places */
+function floatsOverIntegers(type, places) {
+  const round = type === "d" ? Number : Math.fround;
+  return (/** @type {any[]} */ ...args) => {
+    const count = round(args.reduce((sum, x, index) => (places.includes(index) ? sum : (sum + x) | 0), 0));
+    const ratio = (/** @type {number[]} */ terms) => round(terms.reduce((sum, x) => round(sum + x)) / count);
+    const floats = places.map((index) => args[index]);
+    return type === "f4" ? [0, 1, 2, 3].map((lane) => ratio(floats.map((x) => x[lane]).reverse())) : ratio(floats);
+  };
+}
+
+const callid1 = floatsOverIntegers("d", [1, 2, 5]);
+
+const callid2 = floatsOverIntegers("d", [3]);
+
+const callid3 = floatsOverIntegers("d", [2, 4, 5]);
+
+const callif1 = floatsOverIntegers("f", [1, 2, 5]);
+
+const callif2 = floatsOverIntegers("f", [3]);
+
+const callif3 = floatsOverIntegers("f", [2, 4, 5]);
+
+const callif4_1 = floatsOverIntegers("f4", [1, 2, 5]);
+
+const callif4_2 = floatsOverIntegers("f4", [3]);
+
+const callif4_3 = floatsOverIntegers("f4", [2, 4, 5]);
+
+/** @param {number[]} x */
+function callf4_sqrt(x) {
+  return lanes(Math.sqrt, x);
+}
+
+/** @param {any[]} args */
+function callf4_mt(...[a, m, b, u, n, c, e, v]) {
+  const by = Math.fround(a + e / b + c - Math.imul(m, n));
+  return lanes((x, y) => Math.fround(x + y) / by, u, v);
+}
+
+/** C's `%g`. @param {number} x */
+function percentG(x) {
+  const [sign, size] = [highWord(x) < 0 ? "-" : "", Math.abs(x)];
+  if (!Number.isFinite(x)) return sign + (Number.isNaN(x) ? "nan" : "inf");
+  // C takes a tie to the even digit.
+  const isTieDown = /^\d\.\d{4}[02468]50*e/.test(size.toExponential(40));
+  const [digits, power] = (isTieDown ? size * (1 - 1e-9) : size).toExponential(5).split("e").map(Number);
+  if (power >= -4 && power <= 5) return sign + Number(`${digits}e${power}`);
+  return `${sign}${digits}e${power < 0 ? "-" : "+"}${String(Math.abs(power)).padStart(2, "0")}`;
+}
+
+/** @param {number} x */
+function showSingle(x) {
+  return Number.isNaN(x) ? "NAN" : Number.isFinite(x) ? percentG(x) : percentG(x).toUpperCase();
+}
+
+/** The line that `ppcjit run` prints for a result of this type. @param {any} result @param {string} type */
+function describe(result, type) {
+  if (result instanceof Exit) {
+    return `Exited block on line: ${result.number}${result.case === undefined ? "" : `, case ${result.case}`}`;
+  }
+  const show = type === "d" ? percentG : type === "i" || type === "q" ? String : showSingle;
+  return type === "" ? undefined : `Output is: ${[result].flat().map(show).join(",")}`;
+}
+
+/** Runs a whole program. @param {Function} code @param {string} signature */
+function runMain(code, signature) {
+  try {
+    const line = describe(lenient(code, signature)(), typesOf(signature).result);
+    if (line !== undefined) host.print(line);
+  } catch (error) {
+    if (!(error instanceof Fault || error instanceof RangeError) || typeof process === "undefined") throw error;
+    const limit = /stack/.test(error.message) ? "stack overflow" : "invalid memory access";
+    const line = error instanceof Fault && error.line ? ` on line ${error.line}` : "";
+    console.error("%s", `error: ${error instanceof Fault ? error.message : limit}${line}`);
+    process.exitCode = error.message.startsWith("unknown function") ? 1 : 3;
+  }
+}
