@@ -28,6 +28,8 @@ mod ppc;
 #[path = "../x86/mod.rs"]
 mod x86;
 
+pub mod js;
+
 mod compile;
 
 pub mod timing;

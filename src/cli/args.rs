@@ -12,6 +12,7 @@ use ppcjit::target::{Abi, Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
 
 use crate::fuzz::FuzzArgs;
+use crate::js::JsArgs;
 
 /// A parser for one of the library's enums, whose help lists the names.
 macro_rules! one_of {
@@ -38,6 +39,8 @@ pub enum Command {
     Compare(CompareArgs),
     /// Write an ELF object, in which each fragment is a C function
     Obj(ObjArgs),
+    /// Print a program as JavaScript
+    Js(JsArgs),
     /// Test random programs against the interpreter, and shrink the first that differs
     Fuzz(FuzzArgs),
     /// Test one program as `fuzz` does

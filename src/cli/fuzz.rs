@@ -31,6 +31,9 @@ pub struct FuzzArgs {
     /// The instruction sets to test [default: all]
     #[arg(long, value_delimiter = ',', value_parser = one_of!(Arch))]
     target: Vec<Arch>,
+    /// Test the JavaScript output under `node` instead
+    #[arg(long, conflicts_with = "target")]
+    js: bool,
     /// The level for every program [default: any, and most often 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = one_of!(OptLevel))]
     level: Option<OptLevel>,
@@ -50,6 +53,9 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
     let mut arches = Arch::ALL.to_vec();
     arches.retain(|arch| args.target.is_empty() || args.target.contains(arch));
     let mut campaign = Campaign::new(args.seed, args.first..end).on(&arches).checking(!args.no_checks);
+    if args.js {
+        campaign = campaign.in_javascript();
+    }
     if let Some(level) = args.level {
         campaign = campaign.at(level);
     }
@@ -71,7 +77,7 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
     if let Some(difference) = findings.difference {
         return Err(save(difference, args)?.into());
     }
-    findings.coverage.iter().try_for_each(|coverage| print(&coverage.to_string()))?;
+    findings.coverage.iter().filter(|_| !args.js).try_for_each(|coverage| print(&coverage.to_string()))?;
     print(&format!("no difference in {} programs ({:.1} s)\n", args.count, start.elapsed().as_secs_f64()))?;
     Ok(Status::Done)
 }

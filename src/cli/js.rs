@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use clap::Args;
 use ppcjit::js::{self, Flow, Translator};
-use ppcjit::{OptLevel, Options};
+use ppcjit::{OptLevel, Options, Pass};
 
 use crate::args::{named, one_of};
 use crate::failure::{Failure, Status};
@@ -26,6 +26,9 @@ pub struct JsArgs {
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = one_of!(OptLevel))]
     level: OptLevel,
+    /// Turn off these passes
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = one_of!(Pass))]
+    disable: Vec<Pass>,
     /// The size of the program's memory
     #[arg(long, value_name = "MIB", default_value = "512")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(Translator::MAX_MEBIBYTES)))]
@@ -34,7 +37,7 @@ pub struct JsArgs {
 
 pub fn js(args: &JsArgs) -> Result<Status, Failure> {
     let input = Input::read(&args.file)?;
-    let (module, options) = (input.parse(js::TARGET)?, Options::new(args.level));
+    let (module, options) = (input.parse(js::TARGET)?, Options::new(args.level).without(&args.disable));
     let translator =
         Translator::new().with_flow(args.flow).with_options(options).with_memory(args.memory).with_source(&input.text);
     let text = if args.module { translator.module(&module) } else { translator.script(&module) };

@@ -5,6 +5,7 @@ mod compare;
 mod failure;
 mod fuzz;
 mod input;
+mod js;
 mod list;
 mod obj;
 mod output;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         Command::List(args) => list::list(&args),
         Command::Compare(args) => compare::compare(&args),
         Command::Obj(args) => obj::obj(&args),
+        Command::Js(args) => js::js(&args),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),
     };

@@ -21,6 +21,8 @@ pub(super) struct Config {
     /// Whether the text goes through the builder that folds, as a client's instructions do.
     pub folded: bool,
     pub position_independent: bool,
+    /// Whether it is translated to JavaScript, in every form, rather than compiled.
+    pub javascript: bool,
 }
 
 impl Config {
@@ -36,6 +38,7 @@ impl Config {
             checked: rng.u8(..4) == 0 && may_check,
             folded: rng.u8(..4) == 0,
             position_independent: rng.u8(..6) == 0,
+            javascript: false,
         }
     }
 
@@ -69,7 +72,8 @@ impl Config {
 
     /// The options that `run` and `replay` share.
     pub fn flags(&self) -> String {
-        let mut flags = format!("--target {} --cpu {} -O{}", self.target.arch(), self.target.cpu(), self.level);
+        let machine = format!("--target {} --cpu {} ", self.target.arch(), self.target.cpu());
+        let mut flags = format!("{}-O{}", if self.javascript { "" } else { &machine }, self.level);
         if self.target.arch().abis().len() > 1 {
             flags += &format!(" --abi {}", self.target.abi());
         }

@@ -17,9 +17,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use super::config::Config;
+use super::node::Node;
 use super::program::ADDRESS_OF;
 use crate::interp::Interpreter;
 use crate::jit::Jit;
+use crate::js::{Flow, Translator};
 use crate::lir::{self, Datum, Module, Signature, Type};
 use crate::report::EngineKind;
 use crate::runtime::{Fault, Outcome, RunError};
@@ -29,6 +31,7 @@ use crate::{Code, Compiler, Linking, Pass, Target};
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 /// An engine keeps all the code and memory that it is given, so it is replaced after this many programs.
 const PROGRAMS_PER_ENGINE: u32 = 200;
+const PROGRAMS_PER_NODE: u32 = 300;
 
 /// Where a program went wrong. Shrinking keeps to one stage, so as not to slip from one fault to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,7 @@ pub(super) enum Stage {
     Reference,
     Compile,
     Run(EngineKind),
+    Node(Flow),
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +54,7 @@ pub(super) struct Mismatch {
 pub(super) struct Judge {
     compiler: Compiler,
     machines: HashMap<(Target, EngineKind), Machine>,
+    node: Option<Node>,
 }
 
 impl Judge {
@@ -61,6 +66,10 @@ impl Judge {
             let expected = interpret(&module, target)?;
             Ok((module, expected))
         })?;
+        if config.javascript {
+            let check = |&flow| self.check_in_node(flow, text, config, &expected);
+            return Flow::ALL.iter().try_for_each(check).map(|()| Vec::new());
+        }
         let codes = self.stage(Stage::Compile, |judge| {
             let folded = config.folded.then(|| lir::parse_simplified(text, target)).transpose()?;
             let module = folded.as_ref().unwrap_or(&module);
@@ -73,6 +82,17 @@ impl Judge {
             })?;
         }
         Ok(codes)
+    }
+
+    fn check_in_node(&mut self, flow: Flow, text: &str, config: &Config, expected: &str) -> Result<(), Mismatch> {
+        self.stage(Stage::Node(flow), |judge| {
+            let parse = if config.folded { lir::parse_simplified } else { lir::parse };
+            let translator = Translator::new().with_flow(flow).with_options(config.options()).with_memory(128);
+            let module = translator.with_source(text).module(&parse(text, config.target)?)?;
+            let node = judge.node.take().filter(|node| node.programs < PROGRAMS_PER_NODE);
+            let found = judge.node.insert(node.map_or_else(Node::start, Ok)?).run(&module, 10 * TIME_LIMIT)?;
+            Ok(first_difference(expected, &found).map_or(Ok(()), Err)?)
+        })
     }
 
     /// Whether `text` compiles to other code without `pass` than the `codes` that it gave with it.

@@ -12,6 +12,7 @@ mod config;
 mod coverage;
 mod generate;
 mod judge;
+mod node;
 mod program;
 mod shrink;
 #[cfg(test)]
@@ -51,6 +52,7 @@ pub struct Campaign {
     threads: NonZero<usize>,
     checks: bool,
     level: Option<OptLevel>,
+    javascript: bool,
 }
 
 /// What a campaign found.
@@ -77,13 +79,19 @@ impl Campaign {
     /// Tests on every instruction set, with a thread for each core.
     pub fn new(seed: u64, numbers: Range<u64>) -> Campaign {
         let threads = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        Campaign { seed, numbers, arches: Arch::ALL.into(), threads, checks: true, level: None }
+        Campaign { seed, numbers, arches: Arch::ALL.into(), threads, checks: true, level: None, javascript: false }
     }
 
     /// Tests only on `arches`.
     #[must_use]
     pub fn on(self, arches: &[Arch]) -> Campaign {
         Campaign { arches: arches.into(), ..self }
+    }
+
+    /// Tests the three forms of JavaScript output under `node`, in place of any machine code.
+    #[must_use]
+    pub fn in_javascript(self) -> Campaign {
+        Campaign { javascript: true, ..self.on(&[crate::js::TARGET.arch()]) }
     }
 
     /// Compiles every program at `level`, rather than at one chosen at random.
@@ -130,11 +138,11 @@ impl Campaign {
                 let mut rng = Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ number).fork();
                 let program = generate::program(vocabulary, rng.fork());
                 let (source, mut config) = (text(&program.lines), Config::random(arch, self.checks, &mut rng));
-                config.level = self.level.unwrap_or(config.level);
+                (config.level, config.javascript) = (self.level.unwrap_or(config.level), self.javascript);
                 let pass = Pass::ALL[(number % Pass::ALL.len() as u64) as usize];
                 let tested = judge.check(&source, &config).and_then(|codes| {
                     reached.record(&program, &codes);
-                    if config.options().runs(pass) {
+                    if config.options().runs(pass) && !self.javascript {
                         let fired = judge.fires(pass, &source, &config, &codes);
                         reached.record_pass(pass, fired.inspect_err(|_| config.disabled.push(pass))?);
                     }
@@ -189,6 +197,7 @@ impl Difference {
         let flags = self.config.flags();
         let beyond_run = self.config.checked || self.config.folded || self.source.contains(ADDRESS_OF);
         match self.mismatch.stage {
+            Stage::Node(flow) => format!("ppcjit js {file} {flags} --flow {flow}"),
             _ if beyond_run => format!("ppcjit replay {file} {flags}"),
             Stage::Reference => format!("ppcjit run {file} {flags} --engine interp"),
             Stage::Compile => format!("ppcjit run {file} {flags}"),
@@ -211,7 +220,8 @@ pub fn replay(source: &str, target: Target, options: &Options) -> Option<String>
         Vec::from_iter(Pass::ALL.iter().copied().filter(|&pass| pass.level() <= level && !options.runs(pass)));
     (0..8).find_map(|way| {
         let [checked, folded, position_independent] = [1, 2, 4].map(|bit| way & bit != 0);
-        let config = Config { target, level, disabled: disabled.clone(), checked, folded, position_independent };
+        let disabled = disabled.clone();
+        let config = Config { target, level, disabled, checked, folded, position_independent, javascript: false };
         Judge::default().check(source, &config).err().map(|mismatch| describe(&config, &mismatch))
     })
 }
@@ -220,6 +230,7 @@ fn describe(config: &Config, Mismatch { stage, detail }: &Mismatch) -> String {
     match stage {
         Stage::Reference => format!("fails in the interpreter for {}: {detail}", config.target.arch()),
         Stage::Compile => format!("does not compile with {config}: {detail}"),
+        Stage::Node(flow) => format!("differs under node with --flow {flow} {config}: {detail}"),
         Stage::Run(engine) => format!("differs on {engine} with {config}: {detail}"),
     }
 }

@@ -64,7 +64,10 @@ impl<'a> Expressions<'a> {
                 _ if matches!(inst.op.shape(), Shape::Overflow) || inst.op == Op::ExitTable => (MAX_DEPTH, epoch),
                 _ => (0, epoch),
             };
-            function.operands(value).iter().for_each(|&operand| self.note_use(operand, block, depth, statement, epochs));
+            function
+                .operands(value)
+                .iter()
+                .for_each(|&operand| self.note_use(operand, block, depth, statement, epochs));
             if inst.op.shape() == Shape::Overflow && self.homes[value] == Home::None {
                 self.homes[value] = Home::Local;
             }

@@ -138,7 +138,9 @@ impl<'a> Writer<'a> {
             match *step {
                 Step::Run(block) => self.run(block),
                 Step::Pass(block, edge) => self.pass(block, edge),
-                Step::Set(variable, number) => self.page.line(format_args!("{} = {number};", self.variables[&variable])),
+                Step::Set(variable, number) => {
+                    self.page.line(format_args!("{} = {number};", self.variables[&variable]))
+                }
                 Step::Break(label) => self.jump("break", label),
                 Step::Continue(label) => self.jump("continue", label),
                 Step::Else => {
@@ -247,8 +249,11 @@ impl<'a> Writer<'a> {
         let read: HashSet<Value> =
             moves.iter().flat_map(|&(param, arg)| reads(arg).into_iter().filter(move |&it| it != param)).collect();
         moves.sort_by_key(|(param, _)| read.contains(param));
-        let last_reads: HashMap<Value, usize> =
-            moves.iter().enumerate().flat_map(|(index, &(_, arg))| reads(arg).into_iter().map(move |it| (it, index))).collect();
+        let last_reads: HashMap<Value, usize> = moves
+            .iter()
+            .enumerate()
+            .flat_map(|(index, &(_, arg))| reads(arg).into_iter().map(move |it| (it, index)))
+            .collect();
         let mut waiting = Vec::new();
         for (index, &(param, arg)) in moves.iter().enumerate() {
             let (name, expression) = (&values.names[param], values.argument(arg));

@@ -118,7 +118,7 @@ impl<'a> Translator<'a> {
 
     /// An ES module that exports each function. Its default export has the memory and the rest of the machine.
     pub fn module(&self, module: &Module) -> Result<String, Error> {
-        self.translate(module, true, Program::export)
+        self.translate(module, true, |program, page| program.export(page))
     }
 
     fn translate(
@@ -160,7 +160,8 @@ struct Program<'a> {
 impl<'a> Program<'a> {
     fn new(settings: &'a Translator<'a>, module: &'a Module, runtime: &Runtime) -> Program<'a> {
         let (mut scope, functions) = (Scope::reserving(runtime.names()), &module.functions);
-        let leaves = |it: &Function| it.insts.iter().any(|inst| matches!(inst.op, Op::Exit | Op::ExitTable | Op::TailCall));
+        let leaves =
+            |it: &Function| it.insts.iter().any(|inst| matches!(inst.op, Op::Exit | Op::ExitTable | Op::TailCall));
         let links = module.links.iter().filter(|link| link.to < functions.len());
         Program {
             settings,
@@ -203,7 +204,10 @@ impl<'a> Program<'a> {
         let builtins = globals.iter().filter_map(|global| Builtin::from_name(&global.function));
         for (name, signature) in own.chain(external).chain(builtins.map(|it| (it.name(), it.signature(TARGET)))) {
             let (code, signature) = (self.code(name, &signature), spelled(&signature));
-            page.line(format_args!("routines.push({{ name: {}, code: {code}, signature: {signature} }});", Quoted(name)));
+            page.line(format_args!(
+                "routines.push({{ name: {}, code: {code}, signature: {signature} }});",
+                Quoted(name)
+            ));
         }
         for global in globals {
             page.line(format_args!("globals.set({}, addressOf({}));", Quoted(&global.name), Quoted(&global.function)));
@@ -229,6 +233,8 @@ impl<'a> Program<'a> {
             page.line(format_args!("const {entry} = lenient({code}, {signature});"));
             page.line(format_args!("export {{ {entry} as {} }};", Quoted(&name)));
         }
-        page.line("export default Object.assign(host, { memory, malloc, free, globals, addressOf, describe, Exit, Fault });");
+        page.line(
+            "export default Object.assign(host, { memory, malloc, free, globals, addressOf, describe, Exit, Fault });",
+        );
     }
 }

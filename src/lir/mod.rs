@@ -28,6 +28,7 @@ pub use inst::{Access, Block, Callee, CalleeId, GlobalUse, Likelihood, Region, T
 pub(crate) use inst::{Flags, Inst};
 pub use module::{Case, Global, Link, Module};
 pub use op::{Op, Shape};
+pub(crate) use text::Names;
 pub use text::{ParseError, mnemonics, parse, parse_simplified};
 pub use types::{Convention, Datum, Signature, Type};
 pub(crate) use verify::Verifier;

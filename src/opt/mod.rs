@@ -61,13 +61,7 @@ impl Optimiser {
         target: Target,
         options: &Options,
     ) -> Result<&'a Function, BuildError> {
-        let mut stage = Stage::new(function, target, *options, &mut self.workspace);
-        if !stage.promote()? && !function.simplified && (options.runs(Pass::Fold) || options.runs(Pass::Cse)) {
-            stage.rewrite("simplify", &mut Unchanged)?;
-        }
-        if options.level() >= OptLevel::O2 {
-            self.passes.run(&mut stage)?;
-        }
+        let mut stage = self.improve(function, target, options)?;
         if let Some(mut packer) = Packer::needed_for(stage.function(), target, options) {
             stage.rewrite("pack", &mut packer)?;
         }
@@ -80,6 +74,32 @@ impl Optimiser {
             stage.rewrite("split", &mut splitter)?;
         }
         Ok(stage.finish())
+    }
+
+    /// The same without legalisation.
+    pub fn optimise<'a>(
+        &'a mut self,
+        function: &'a Function,
+        target: Target,
+        options: &Options,
+    ) -> Result<&'a Function, BuildError> {
+        self.improve(function, target, options).map(Stage::finish)
+    }
+
+    fn improve<'a>(
+        &'a mut self,
+        function: &'a Function,
+        target: Target,
+        options: &Options,
+    ) -> Result<Stage<'a>, BuildError> {
+        let mut stage = Stage::new(function, target, *options, &mut self.workspace);
+        if !stage.promote()? && !function.simplified && (options.runs(Pass::Fold) || options.runs(Pass::Cse)) {
+            stage.rewrite("simplify", &mut Unchanged)?;
+        }
+        if options.level() >= OptLevel::O2 {
+            self.passes.run(&mut stage)?;
+        }
+        Ok(stage)
     }
 }
 

@@ -4,6 +4,8 @@ mod calls;
 mod compile_time;
 mod cycles;
 mod gcc;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+mod js;
 mod kernels;
 mod lazy_calls;
 mod links;
@@ -24,6 +26,8 @@ const SECTIONS: &[(&str, fn())] = &[
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),
     ("power", power::report),
+    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
+    ("js", js::report),
     ("cycles", cycles::report),
     ("mca", mca::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]

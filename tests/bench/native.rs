@@ -10,9 +10,7 @@ use ppcjit::{Options, Target, lir};
 
 use crate::table::{Table, geometric_mean};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures/kernels");
-/// With these gcc does the same work as the LIR: no fused multiply-add, no `memset` for a loop, and no vectors.
-const GCC_FLAGS: [&str; 4] = ["-O2", "-ffp-contract=off", "-fno-tree-loop-distribute-patterns", "-fno-tree-vectorize"];
+pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures/kernels");
 const LEAST_TIME: Duration = Duration::from_millis(100);
 const RUNS: usize = 7;
 
@@ -28,12 +26,13 @@ int main(int argc, char **argv) {
 }"#;
 
 #[derive(Clone, Copy, Debug)]
-struct Work {
-    n: u32,
+pub struct Work {
+    pub n: u32,
     calls: u32,
 }
 
-struct Kernel {
+pub struct Kernel {
+    pub name: String,
     /// Without its `main`.
     lir: String,
     /// gcc's program, and the bytes of memory that it passes.
@@ -43,26 +42,31 @@ struct Kernel {
 }
 
 /// The processor time of a run, and the line that it printed.
-type Run = (Duration, String);
+pub type Run = (Duration, String);
+
+/// A way to run a kernel, to be set beside gcc's.
+pub type Side<'a> = &'a dyn Fn(Work) -> Run;
 
 impl Kernel {
     fn build(c: &Path, scratch: &Path) -> Kernel {
         let (source, program, main) = (fs::read_to_string(c).unwrap(), scratch.join("kernel"), scratch.join("main.c"));
         fs::write(&main, C_MAIN).unwrap();
         let mut gcc = Command::new("gcc");
-        gcc.args(GCC_FLAGS).arg(c).arg(main).arg("-o").arg(&program);
+        gcc.args(crate::gcc::FLAGS).arg(c).arg(main).arg("-o").arg(&program);
         assert!(gcc.status().expect("gcc is installed").success(), "gcc failed on {}", c.display());
         let settings = source.lines().find_map(|line| line.strip_prefix("// run:")).unwrap();
         let setting = |key| settings.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse().ok()).unwrap();
         let lir = fs::read_to_string(c.with_extension("lir")).unwrap();
         let lir = lir.split_once(".begin main").unwrap().0.to_owned();
-        Kernel { lir, program, bytes: setting("bytes="), n: setting("n=") }
+        let name = c.file_stem().unwrap().to_string_lossy().into();
+        Kernel { name, lir, program, bytes: setting("bytes="), n: setting("n=") }
     }
 
-    fn ours(&self, Work { n, calls }: Work) -> Run {
+    /// The kernel with a `main` that does `work`.
+    pub fn source(&self, Work { n, calls }: Work) -> String {
         let Kernel { lir, bytes, .. } = self;
         // Through a global, the kernel cannot be inlined and so learn its n.
-        let source = format!(
+        format!(
             "{lir}
             .global apart = kernel
             .begin main
@@ -82,8 +86,11 @@ impl Kernel {
                 jt more again
                 reti result
             .end"
-        );
-        let module = lir::parse(&source, Target::X86_64).unwrap();
+        )
+    }
+
+    fn ours(&self, work: Work) -> Run {
+        let module = lir::parse(&self.source(work), Target::X86_64).unwrap();
         let runner = Runner::new(Target::X86_64, Options::default()).on(EngineKind::Native);
         timed(libc::RUSAGE_SELF, || {
             runner.run(&module, &mut String::new()).unwrap().outcome.unwrap().result_line().unwrap()
@@ -98,32 +105,46 @@ impl Kernel {
         })
     }
 
-    /// Raises one figure of the work until gcc's best time is long enough, and gives the best times for that work.
-    fn measure(&self, name: &str, raised: fn(&mut Work) -> &mut u32) -> (Work, [Duration; 2]) {
+    /// Raises one figure of the work until gcc's best time is long enough. Gives that work, and the milliseconds that it
+    /// adds to n = 0 for each side and then for gcc.
+    pub fn measure(&self, raised: fn(&mut Work) -> &mut u32, sides: &[Side<'_>]) -> (Work, Vec<f64>) {
         let mut work = Work { n: self.n, calls: 1 };
         loop {
             let mut time = self.gccs(work).0;
             if time >= LEAST_TIME {
-                let best = self.best_times(name, work);
-                if best[1] >= LEAST_TIME {
-                    return (work, best);
+                let best = self.best_times(work, sides);
+                time = best[sides.len()];
+                if time >= LEAST_TIME {
+                    let added = best.iter().zip(self.best_times(Work { n: 0, ..work }, sides));
+                    return (work, added.map(|(&full, empty)| (full - empty).as_secs_f64() * 1e3).collect());
                 }
-                time = best[1];
             }
             let figure = raised(&mut work);
             *figure = (f64::from(*figure) * (1.3 * LEAST_TIME.div_duration_f64(time)).min(20.0)).ceil() as u32;
-            assert!(i32::try_from(*figure).is_ok(), "{name} takes no longer with more work");
+            assert!(i32::try_from(*figure).is_ok(), "{} takes no longer with more work", self.name);
         }
     }
 
-    /// Our best time and gcc's. The two take turns, so that a busy spell slows both.
-    fn best_times(&self, name: &str, work: Work) -> [Duration; 2] {
-        (0..RUNS).fold([Duration::MAX; 2], |best, _| {
-            let (ours, gccs) = (self.ours(work), self.gccs(work));
-            assert_eq!(ours.1, gccs.1, "{name} with {work:?}");
-            [best[0].min(ours.0), best[1].min(gccs.0)]
-        })
+    /// They take turns, so that a busy spell slows them all.
+    fn best_times(&self, work: Work, sides: &[Side<'_>]) -> Vec<Duration> {
+        let mut best = vec![Duration::MAX; sides.len() + 1];
+        for _ in 0..RUNS {
+            let runs = Vec::from_iter(sides.iter().map(|side| side(work)).chain([self.gccs(work)]));
+            for (best, (time, printed)) in best.iter_mut().zip(&runs) {
+                assert_eq!(*printed, runs[sides.len()].1, "{} with {work:?}", self.name);
+                *best = (*best).min(*time);
+            }
+        }
+        best
     }
+}
+
+/// The kernels of `folder`, each built in `scratch` when its turn comes.
+pub fn kernels(folder: &Path, scratch: &Path) -> impl Iterator<Item = Kernel> {
+    let mut sources: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    sources.retain(|path| path.extension().is_some_and(|end| end == "c") && path.with_extension("lir").exists());
+    sources.sort();
+    sources.into_iter().map(|c| Kernel::build(&c, scratch))
 }
 
 /// The processor time that `who` spends on `run`, and its result.
@@ -143,19 +164,14 @@ pub fn timed<T>(who: libc::c_int, run: impl FnOnce() -> T) -> (Duration, T) {
 }
 
 fn report_on(folder: &Path, raised: fn(&mut Work) -> &mut u32, title: &str) {
-    let mut sources: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    sources.retain(|path| path.extension().is_some_and(|end| end == "c") && path.with_extension("lir").exists());
-    sources.sort();
     let mut table = Table::new(&["Kernel", "n", "Calls", "-O2, ms", "gcc -O2, ms", "-O2 / gcc"]);
     let (scratch, mut ratios) = (tempfile::tempdir().unwrap(), vec![]);
-    for c in sources {
-        let (name, kernel) = (c.file_stem().unwrap().to_string_lossy(), Kernel::build(&c, scratch.path()));
-        let (work, full) = kernel.measure(&name, raised);
-        let empty = kernel.best_times(&name, Work { n: 0, ..work });
-        let [ours, gccs] = [0, 1].map(|side| (full[side] - empty[side]).as_secs_f64() * 1e3);
+    for kernel in kernels(folder, scratch.path()) {
+        let (work, times) = kernel.measure(raised, &[&|work| kernel.ours(work)]);
+        let (ours, gccs) = (times[0], times[1]);
         ratios.push(ours / gccs);
         table.row([
-            name.into(),
+            kernel.name,
             work.n.to_string(),
             work.calls.to_string(),
             format!("{ours:.0}"),

@@ -18,6 +18,8 @@ mod fuzz;
 mod globals;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod jit;
+#[cfg(feature = "cli")]
+mod js;
 #[cfg(feature = "unicorn")]
 mod linking;
 mod listings;

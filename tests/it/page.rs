@@ -19,7 +19,7 @@ fn page(args: &[&str], stdin: &str, status: i32) -> String {
 }
 
 /// What the JavaScript statements `probe` return on `page`, unless there is no browser.
-fn evaluate(page: &str, probe: &str) -> Option<Value> {
+pub fn evaluate(page: &str, probe: &str) -> Option<Value> {
     let has = |program: &&str| Command::new(program).arg("--version").output().is_ok();
     let Some(browser) = ["chromium", "chromium-browser", "google-chrome"].into_iter().find(has) else {
         skip("Chromium is not on PATH");
@@ -28,11 +28,13 @@ fn evaluate(page: &str, probe: &str) -> Option<Value> {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("page.html");
     let script = format!(
-        "const all = selector => [...document.querySelectorAll(selector)];
+        "onload = () => {{
+         const all = selector => [...document.querySelectorAll(selector)];
          const texts = selector => all(selector).map(node => node.textContent);
          const count = selector => all(selector).length;
          const result = (() => {{ try {{ {probe} }} catch (error) {{ return error.stack; }} }})();
-         document.documentElement.replaceChildren(JSON.stringify(result).replace(/[<>&]/g, c => '\\\\u00' + c.charCodeAt().toString(16)));"
+         document.documentElement.replaceChildren(JSON.stringify(result).replace(/[<>&]/g, c => '\\\\u00' + c.charCodeAt().toString(16)));
+         }};"
     );
     fs::write(&path, format!("{page}<script>{script}</script>")).unwrap();
     let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");

@@ -28,3 +28,14 @@ pub fn interpret(module: &Module, target: Target) -> String {
     };
     output + &ending.map_or(String::new(), |line| line + "\n")
 }
+
+/// Whether `node` is installed. If not, says that the test is skipped.
+#[cfg(feature = "cli")]
+pub fn has_node() -> bool {
+    static FOUND: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let found = *FOUND.get_or_init(|| std::process::Command::new("node").arg("--version").output().is_ok());
+    if !found {
+        skip("node is not on PATH");
+    }
+    found
+}

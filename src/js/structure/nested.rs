@@ -79,7 +79,13 @@ impl<'a> Nest<'a> {
         let mut nest = Nest { function, graph, dominators, loops, places: IdVec::default(), tasks: Vec::new() };
         for block in graph.blocks.ids() {
             let (label, reach) = (Label::Before(block), nest.dominators.subtree(block));
-            nest.places.push(Place { is_follower: false, label, after_loop: Vec::new(), after_branch: Vec::new(), reach });
+            nest.places.push(Place {
+                is_follower: false,
+                label,
+                after_loop: Vec::new(),
+                after_branch: Vec::new(),
+                reach,
+            });
         }
         nest.find_followers(&cfg);
         for &block in cfg.rpo().iter().rev() {
@@ -115,7 +121,9 @@ impl<'a> Nest<'a> {
         }
         exits.iter().flatten().for_each(|&exit| self.places[exit].is_follower = true);
         for &block in cfg.rpo() {
-            let Some(dominator) = self.dominators.idom(block).filter(|_| self.places[block].is_follower) else { continue };
+            let Some(dominator) = self.dominators.idom(block).filter(|_| self.places[block].is_follower) else {
+                continue;
+            };
             match self.loop_left_for(block) {
                 Some(left) => self.places[self.loops.header(left)].after_loop.push(block),
                 None => self.places[dominator].after_branch.push(block),
@@ -134,7 +142,8 @@ impl<'a> Nest<'a> {
 
     /// The outermost loop that holds the dominator of `block`, but not `block`.
     fn loop_left_for(&self, block: Block) -> Option<Loop> {
-        let around = core::iter::successors(self.loops.innermost(self.dominators.idom(block)?), |&of| self.loops.parent(of));
+        let around =
+            core::iter::successors(self.loops.innermost(self.dominators.idom(block)?), |&of| self.loops.parent(of));
         around.take_while(|&of| !self.loops.contains(of, block)).last()
     }
 

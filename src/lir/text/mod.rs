@@ -6,6 +6,7 @@ mod error;
 mod fragment;
 mod lexer;
 mod literal;
+mod names;
 mod opcode;
 mod outline;
 mod printer;
@@ -16,6 +17,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 pub use error::ParseError;
+pub(crate) use names::Names;
 
 use self::outline::Outline;
 use super::{Builder, Global, Module, Signature};

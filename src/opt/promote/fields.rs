@@ -99,6 +99,10 @@ impl Fields {
         self.fields.ids()
     }
 
+    pub fn address(&self, field: Field) -> Value {
+        self.slots[self.fields[field].slot].address
+    }
+
     pub fn ty(&self, field: Field) -> Type {
         self.fields[field].ty
     }

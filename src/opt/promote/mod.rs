@@ -54,6 +54,7 @@ impl Transform for Promoter {
             self.current[change.field] = change.before;
         }
         for (field, &value) in self.placement.params(block).zip(extra) {
+            cx.inherit_tag(value, self.fields.address(field));
             self.undo.push(Change { block, field, before: self.current[field].replace(value) });
         }
     }

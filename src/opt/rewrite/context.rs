@@ -160,6 +160,15 @@ impl Context<'_> {
         };
     }
 
+    /// If `new` is a parameter of the new block, gives it the tag of the slot or parameter that it stands for.
+    #[inline]
+    pub fn inherit_tag(&mut self, new: Value, from: Value) {
+        let (block, function) = (self.out.current_block(), self.out.function_mut());
+        if block != Function::ENTRY && function.blocks[block].params.range().contains(&(new.0 as usize)) {
+            function.tags[new] = self.source.tags[from];
+        }
+    }
+
     /// The source's instruction with new operands. They must be whole, except in an operand list.
     #[inline]
     pub fn translate(&mut self, value: Value) -> Inst {

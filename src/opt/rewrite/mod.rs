@@ -121,6 +121,7 @@ fn define_params<'v>(
     for param in cx.source.params(block).filter(|&param| cx.uses.is_live(param)) {
         let parts;
         (parts, new) = new.split_at(transform.parts(cx.source.type_of(param)).map_or(1, <[Type]>::len));
+        cx.inherit_tag(parts[0], param);
         cx.define_parts(param, parts);
     }
     new
