@@ -71,17 +71,22 @@ impl CodeSpace for Board {
 }
 
 impl Board {
+    /// It knows nothing of descriptors, and so of ELFv1.
     pub fn cache(target: Target, shared: bool) -> CodeCache<Board> {
         let arch = target.arch();
         let mut cpu = match arch {
             Arch::Ppc32 => Unicorn::new(uc::Arch::PPC, Mode::PPC32 | Mode::BIG_ENDIAN),
+            Arch::Ppc64 | Arch::Ppc64Le => Unicorn::new(uc::Arch::PPC, Mode::PPC64 | Mode::BIG_ENDIAN),
             Arch::X86 => Unicorn::new(uc::Arch::X86, Mode::MODE_32),
             _ => Unicorn::new(uc::Arch::X86, Mode::MODE_64),
         }
         .unwrap();
-        if arch == Arch::Ppc32 {
-            let floating_point = 0x2000;
-            cpu.reg_write(Ppc::MSR, cpu.reg_read(Ppc::MSR).unwrap() | floating_point).unwrap();
+        if arch.is_power_pc() {
+            let (floating_point, little_endian) = (0x2000, u64::from(arch == Arch::Ppc64Le));
+            let wide_with_vectors = if target.word_bytes() == 8 { 1 << 63 | 0x0280_0000 } else { 0 };
+            let msr = cpu.reg_read(Ppc::MSR).unwrap() & !1 | floating_point | little_endian | wide_with_vectors;
+            cpu.reg_write(Ppc::MSR, msr).unwrap();
+            cpu.ctl_set_tlb_type(uc::TlbType::VIRTUAL).unwrap();
         }
         for range in [CODE, STACK] {
             cpu.mem_map(range.start, range.end - range.start, Prot::ALL).unwrap();
@@ -98,7 +103,7 @@ impl Board {
     /// The program counter, the stack pointer and the result's register.
     fn registers(&self) -> [i32; 3] {
         match self.arch {
-            Arch::Ppc32 => [Ppc::PC, Ppc::R1, Ppc::R3].map(Into::into),
+            arch if arch.is_power_pc() => [Ppc::PC, Ppc::R1, Ppc::R3].map(Into::into),
             Arch::X86 => [X86::EIP, X86::ESP, X86::EAX].map(Into::into),
             _ => [X86::RIP, X86::RSP, X86::RAX].map(Into::into),
         }
@@ -106,7 +111,7 @@ impl Board {
 
     fn argument_registers(&self) -> Option<[i32; 3]> {
         match self.arch {
-            Arch::Ppc32 => Some([Ppc::R3, Ppc::R4, Ppc::R5].map(Into::into)),
+            arch if arch.is_power_pc() => Some([Ppc::R3, Ppc::R4, Ppc::R5].map(Into::into)),
             Arch::X86 => None,
             _ => Some([X86::RDI, X86::RSI, X86::RDX].map(Into::into)),
         }
@@ -127,7 +132,7 @@ impl Board {
     /// Calls a C function of three words.
     pub fn call(&mut self, address: u64, args: [u64; 3]) -> Stop {
         let mut top = STACK.end - 64;
-        if self.arch == Arch::Ppc32 {
+        if self.arch.is_power_pc() {
             self.cpu.reg_write(Ppc::LR, RETURN).unwrap();
         } else {
             top -= self.word();
@@ -147,7 +152,7 @@ impl Board {
         let [_, stack_pointer, result] = self.registers();
         self.argument_registers().into_iter().flatten().for_each(|register| self.cpu.reg_write(register, 1).unwrap());
         self.cpu.reg_write(result, address).unwrap();
-        if self.arch == Arch::Ppc32 {
+        if self.arch.is_power_pc() {
             return self.run(self.get(Ppc::LR.into()));
         }
         let resume = self.stacked(0);
@@ -163,7 +168,7 @@ impl Board {
             return Stop::Returned(result as i32);
         }
         assert_eq!(pc, CALLBACK, "{stopped:?} at {pc:#x}");
-        let pushed = if self.arch == Arch::Ppc32 { 0 } else { self.word() };
+        let pushed = if self.arch.is_power_pc() { 0 } else { self.word() };
         assert_eq!((stack_pointer + pushed) % 16, 0, "the callback's stack is not aligned");
         let [context, key, saved] = match self.argument_registers() {
             Some(registers) => registers.map(|register| self.get(register)),

@@ -147,7 +147,8 @@ fn values_last_through_an_exit_in_either_convention() {
         let host = jit.define("host", signatures[1].clone(), |_, _| Ok(None));
         assert_eq!(host, Err(InstallError::WrongConvention("host".into())));
     }
-    for (target, signature) in Arch::ALL.iter().flat_map(|&a| signatures.each_ref().map(|s| (Target::new(a), s))) {
+    let targets = Arch::ALL.iter().map(|&arch| Target::new(arch).with_abi(*arch.abis().last().unwrap()).unwrap());
+    for (target, signature) in targets.chain([Target::PPC32]).flat_map(|t| signatures.each_ref().map(|s| (t, s))) {
         let mut cache = Board::cache(target, true);
         let start = build("start", Signature::default(), target, |b| {
             let callee = b.declare(lir::Callee::named("pass_on", signature.clone()));

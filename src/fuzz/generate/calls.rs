@@ -212,8 +212,12 @@ impl Generator<'_> {
     pub(super) fn tail_call(&mut self) -> bool {
         let (own, target) = (self.body.interface.clone(), self.vocabulary.target);
         let has_registers = target.arch() != Arch::X86;
-        // A pair may skip a register.
-        let registers = |param: &Param| if matches!(param, Param::Data(ty) if ty.is_pair(target)) { 3 } else { 1 };
+        // A pair may skip a register, and on Darwin a double uses up two.
+        let registers = |param: &Param| match param {
+            Param::Data(ty) if ty.is_pair(target) => 3,
+            Param::Data(Type::F64) => 8 / target.word_bytes(),
+            _ => 1,
+        };
         let in_registers = |params: &[Param]| {
             params.iter().map(registers).sum::<u32>() <= 6 && !params.contains(&Param::Data(Type::F32x4))
         };

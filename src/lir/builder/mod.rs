@@ -127,6 +127,11 @@ impl Builder {
         self.function.insts.get(value)?.result
     }
 
+    /// What `value` is, if it is a constant. Folding may have made it one.
+    pub fn constant_of(&self, value: Value) -> Option<Datum> {
+        self.function.insts.get(value).and_then(|_| self.function.constant(value))
+    }
+
     /// The function's argument number `index`.
     pub fn arg(&mut self, index: usize) -> Value {
         self.param(Function::ENTRY, index)
