@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::Range;
+use core::ptr::NonNull;
 use core::time::Duration;
 use core::{fmt, slice};
 use std::io;
@@ -333,6 +334,16 @@ impl<'a> Jit<'a> {
             return None;
         }
         Some(address)
+    }
+
+    /// Lets code read and write the host's `memory` in place, and gives the address at which it sees that. An emulated
+    /// machine takes whole pages of 4,096 bytes, and at most 1 GiB in all.
+    ///
+    /// # Safety
+    /// The memory must outlast this `Jit`, and no reference to it may be in use while code runs.
+    pub unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
+        // SAFETY: the caller's promise.
+        unsafe { self.engine_mut().share(memory) }
     }
 
     /// Gives back a block from [`allocate`](Self::allocate) or `malloc`.

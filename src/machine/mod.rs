@@ -9,6 +9,7 @@ mod unicorn;
 use alloc::boxed::Box;
 use core::cell::RefMut;
 use core::ops::Range;
+use core::ptr::NonNull;
 use core::time::Duration;
 use std::io;
 use std::path::Path;
@@ -66,6 +67,14 @@ pub(crate) trait Engine: Memory {
 
     /// Makes the heap usable up to `end`. It never shrinks.
     fn grow_heap(&mut self, end: u64) -> Result<(), Fault>;
+
+    /// The address at which code sees the host's `memory`.
+    ///
+    /// # Safety
+    /// As for `Jit::share`.
+    unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
+        Ok(memory.as_ptr().expose_provenance() as u64)
+    }
 
     /// Writes inside [`Layout::code`].
     fn write_code(&mut self, address: u64, bytes: &[u8]);

@@ -9,6 +9,8 @@ use crate::target::Target;
 
 pub(super) const PAGE: u64 = 0x1000;
 
+pub(super) const MAX_SHARED: u64 = 1 << 30;
+
 /// A stub is an address with no memory, whose fetch ends the run. They lie just below the code, where a direct call
 /// reaches them.
 const STUBS: u32 = 1 << 20;
@@ -18,6 +20,8 @@ pub(super) struct Map {
     pub layout: Layout,
     /// The end of the pages of the heap that are in use.
     pub heap_end: u64,
+    /// The end of the host's own memory, which follows the heap.
+    pub shared_end: u64,
     /// The end of the pages of code that have been written. x86 would run the zeros past it.
     pub code_end: u64,
 }
@@ -35,10 +39,10 @@ impl Map {
     }
 
     fn above(base: u64) -> Map {
-        // The gap below the stack is over 2 GiB, so that no frame can step across it into the heap.
+        // With all that may be shared, the gap below the stack is still over 1 GiB, so that no frame can step across it into the heap.
         let [code, heap, stack] = [0x1000_0000..0x2000_0000, 0x2000_0000..0x6000_0000, 0xec00_0000..0xf000_0000]
             .map(|range| base + range.start..base + range.end);
-        Map { heap_end: heap.start, code_end: code.start, layout: Layout { code, heap, stack } }
+        Map { heap_end: heap.start, shared_end: heap.end, code_end: code.start, layout: Layout { code, heap, stack } }
     }
 
     pub fn stub_address(&self, number: u32) -> Option<u64> {
@@ -55,7 +59,8 @@ impl Map {
         let Layout { code, heap, stack } = self.layout.clone();
         // Unicorn checks every store to an executable page for self-modifying code, so data must not be executable.
         let data = Prot::READ | Prot::WRITE;
-        [(stack, data), (heap.start..self.heap_end, data), (code.start..self.code_end, Prot::READ | Prot::EXEC)]
+        let text = (code.start..self.code_end, Prot::READ | Prot::EXEC);
+        [(stack, data), (heap.start..self.heap_end, data), (heap.end..self.shared_end, data), text]
             .into_iter()
             .find(|(range, _)| range.contains(&address))
     }

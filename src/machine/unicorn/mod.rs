@@ -10,12 +10,13 @@ use alloc::format;
 use alloc::rc::Rc;
 use core::cell::{Cell, RefCell, RefMut};
 use core::ops::Range;
+use core::ptr::NonNull;
 use core::time::Duration;
 
 use unicorn_engine::{Context, HookType, MemType, Prot, TlbEntry, TlbType, Unicorn, uc_emu_stop, uc_engine, uc_error};
 
 use self::guest::Guest;
-use self::map::{Map, PAGE};
+use self::map::{MAX_SHARED, Map, PAGE};
 use self::tally::Tally;
 use super::alarm::Alarm;
 use super::{Engine, Layout, Stop};
@@ -199,6 +200,17 @@ impl Engine for Emulator {
         let map = &mut self.uc.get_data_mut().map;
         map.heap_end = map.heap_end.max(end);
         Ok(())
+    }
+
+    unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
+        let (start, len) = (self.map().shared_end, memory.len() as u64);
+        if !len.is_multiple_of(PAGE) || start + len > self.layout().heap.end + MAX_SHARED {
+            return Err(Fault::Host(format!("an emulator shares whole pages, and at most {MAX_SHARED} bytes")));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.uc.mem_map_ptr(start, len, Prot::ALL, memory.as_ptr().cast()) }.map_err(failure)?;
+        self.uc.get_data_mut().map.shared_end += len;
+        Ok(start)
     }
 
     fn write_code(&mut self, address: u64, bytes: &[u8]) {
