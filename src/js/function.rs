@@ -91,7 +91,8 @@ impl<'a> Writer<'a> {
                 Label::Switch(_) => (None, "cases"),
             };
             if named.contains(&label) {
-                let first = block.and_then(|block| function.blocks.get(block).and_then(|_| function.body(block).next()));
+                let first =
+                    block.and_then(|block| function.blocks.get(block).and_then(|_| function.body(block).next()));
                 let name = first.and_then(|first| self.program.source.label(function.tags[first]));
                 self.labels.insert(label, scope.claim(name.unwrap_or(otherwise)));
             }
