@@ -1,10 +1,17 @@
 //! The build script. Each job is a function.
 
-use std::env;
+#[path = "icemaker/mod.rs"]
+mod icemaker;
+
+use std::path::Path;
+use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=src/build.rs");
     choose_native_engine();
+    if has_feature("vm") {
+        generate_vm("docs/examples/abacus/abacus.vm");
+    }
 }
 
 fn has_feature(name: &str) -> bool {
@@ -23,5 +30,17 @@ fn choose_native_engine() {
     println!("cargo::rustc-check-cfg=cfg(native_engine)");
     if has_feature("native") && target("OS") == "linux" && cpu_suits {
         println!("cargo::rustc-cfg=native_engine");
+    }
+}
+
+/// Runs Icemaker. What it generates is never checked in, so it cannot go stale.
+fn generate_vm(path: &str) {
+    println!("cargo::rerun-if-changed={path}");
+    let description = fs::read_to_string(path).expect("the description is part of the package");
+    let name = Path::new(path).with_extension("rs");
+    let output = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(name.file_name().unwrap_or_default());
+    match icemaker::generate(&description) {
+        Ok(rust) => fs::write(output, rust).expect("cargo's folder can be written"),
+        Err(mistake) => println!("cargo::error={path}:{}: {}", mistake.line, mistake.cause),
     }
 }

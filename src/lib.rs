@@ -1,10 +1,10 @@
 //! A PowerPC-first JIT back end for a nanojit-style LIR.
 
-#![no_std]
+#![cfg_attr(not(feature = "std"), no_std)]
 #![warn(missing_docs)]
 
 extern crate alloc;
-#[cfg(any(feature = "std", test))]
+#[cfg(all(test, not(feature = "std")))]
 extern crate std;
 
 mod entity;
@@ -47,6 +47,8 @@ pub mod report;
 mod capi;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
+#[cfg(feature = "std")]
+pub mod icemaker;
 
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, compile};

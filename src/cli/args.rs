@@ -41,6 +41,11 @@ pub enum Command {
     Obj(ObjArgs),
     /// Print a program as JavaScript
     Js(JsArgs),
+    /// Print the Rust that is generated from a VM description
+    Icemaker {
+        /// A description, or `-` for standard input
+        file: PathBuf,
+    },
     /// Test random programs against the interpreter, and shrink the first that differs
     Fuzz(FuzzArgs),
     /// Test one program as `fuzz` does

@@ -65,12 +65,24 @@ impl Input {
         self.failure(status, &cause, error.tag.and_then(|tag| self.statement(tag)), help)
     }
 
+    /// For a file that is not LIR.
+    pub fn on_line(&self, status: Status, cause: &str, line: usize) -> Failure {
+        self.failure(status, cause, self.line(line).map(|text| self.span_of(text)), None)
+    }
+
+    fn line(&self, number: usize) -> Option<&str> {
+        self.text.split('\n').nth(number.checked_sub(1)?)
+    }
+
+    /// Where `part` is, without the space around it.
+    fn span_of(&self, part: &str) -> Range<usize> {
+        let start = part.trim().as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + part.trim().len()
+    }
+
     /// The statement on the line that an instruction's tag names.
     fn statement(&self, tag: u64) -> Option<Range<usize>> {
-        let line = self.text.split('\n').nth(usize::try_from(tag).ok()?.checked_sub(1)?)?;
-        let code = line.split(';').next()?.trim();
-        let start = code.as_ptr().addr() - self.text.as_ptr().addr();
-        Some(start..start + code.len())
+        Some(self.span_of(self.line(usize::try_from(tag).ok()?)?.split(';').next()?))
     }
 
     fn failure(&self, status: Status, cause: &str, span: Option<Range<usize>>, help: Option<&str>) -> Failure {

@@ -4,6 +4,7 @@ mod args;
 mod compare;
 mod failure;
 mod fuzz;
+mod icemaker;
 mod input;
 mod js;
 mod list;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::compare(&args),
         Command::Obj(args) => obj::obj(&args),
         Command::Js(args) => js::js(&args),
+        Command::Icemaker { file } => icemaker::icemaker(&file),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),
     };

@@ -16,6 +16,8 @@ mod dispatch;
 mod fuzz;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod globals;
+#[cfg(feature = "std")]
+mod icemaker;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod jit;
 #[cfg(feature = "cli")]
