@@ -55,7 +55,6 @@ pub struct Variant {
     pub line: usize,
     /// A conversion belongs to none.
     pub operation: Option<usize>,
-    pub is_overload: bool,
     pub result: usize,
     /// Each one's type and name.
     pub operands: Vec<(usize, String)>,

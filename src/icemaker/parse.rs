@@ -202,7 +202,7 @@ impl Parser<'_> {
             if !self.input.accept(if is_overload { "overload" } else { "impl" }) {
                 return self.input.expected(if is_overload { "`overload` or `}`" } else { "`impl`" });
             }
-            let mut variant = Variant { operation, is_overload, effects, ..self.variant(name, line)? };
+            let mut variant = Variant { operation, effects, ..self.variant(name, line)? };
             for (own, shared) in variant.bodies.iter_mut().zip(&shared) {
                 *own = own.take().or_else(|| shared.clone());
             }
@@ -243,7 +243,7 @@ impl Parser<'_> {
         bodies[0] = self.input.is_at("[[").then(|| self.input.code()).transpose()?;
         self.bodies(&mut bodies)?;
         let (name, effects) = (name.into(), Effects::default());
-        Ok(Variant { name, line, operation: None, is_overload: false, result, operands, cost, effects, bodies })
+        Ok(Variant { name, line, operation: None, result, operands, cost, effects, bodies })
     }
 
     fn bodies(&mut self, bodies: &mut ByPass) -> Result<(), Mistake> {
