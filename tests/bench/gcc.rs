@@ -47,7 +47,8 @@ impl Compiled {
         );
         fs::write(folder.join("script"), script).unwrap();
         // On ELFv2 a function finds its TOC from its own address in r12, and a direct branch would skip that.
-        let by_address = ".abiversion 2\n lis 12,kernel@ha\n addi 12,12,kernel@l\n mtctr 12\n bctr\n";
+        let by_address = ".abiversion 2\n li 12,kernel@higher\n sldi 12,12,32\n oris 12,12,kernel@high
+            ori 12,12,kernel@l\n mtctr 12\n bctr\n";
         fs::write(folder.join("entry.s"), if target.word_bytes() == 4 { "b kernel\n" } else { by_address }).unwrap();
         let run = |program, args: &[&str], folder| run(target, program, args, folder);
         run("gcc", &[&FLAGS[..], &["-w", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"]].concat(), folder);

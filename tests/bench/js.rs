@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 use ppcjit::js::{Flow, TARGET, Translator};
 use ppcjit::lir;
@@ -51,11 +50,8 @@ fn conversion_time() {
             let body: String = (0..blocks / 3).map(|number| piece.replace('#', &number.to_string())).collect();
             let module = lir::parse(&format!("p = immp 4096\n{body} end: reti p"), TARGET).unwrap();
             let time = |&flow: &Flow| {
-                let once = |_| {
-                    let start = Instant::now();
-                    Translator::new().with_flow(flow).script(&module).unwrap();
-                    start.elapsed()
-                };
+                let translator = Translator::new().with_flow(flow);
+                let once = |_| timed(libc::RUSAGE_SELF, || translator.script(&module).unwrap()).0;
                 ((0..5).map(once).min().unwrap() / blocks).as_nanos().to_string()
             };
             table.row([shape.into(), blocks.to_string()].into_iter().chain(Flow::ALL.iter().map(time)));

@@ -107,10 +107,16 @@ impl Kernel {
 
     /// Raises one figure of the work until gcc's best time is long enough. Gives that work, and the milliseconds that it
     /// adds to n = 0 for each side and then for gcc.
-    pub fn measure(&self, raised: fn(&mut Work) -> &mut u32, sides: &[Side<'_>]) -> (Work, Vec<f64>) {
+    pub fn measure(&self, mut raised: fn(&mut Work) -> &mut u32, sides: &[Side<'_>]) -> (Work, Vec<f64>) {
         let mut work = Work { n: self.n, calls: 1 };
         loop {
-            let mut time = self.gccs(work).0;
+            let (mut time, printed) = self.gccs(work);
+            // x86 gives this for a conversion that is out of range, and so undefined. More calls serve instead.
+            if printed.ends_with(&i32::MIN.to_string()) {
+                work.n /= 2;
+                raised = |work| &mut work.calls;
+                continue;
+            }
             if time >= LEAST_TIME {
                 let best = self.best_times(work, sides);
                 time = best[sides.len()];
