@@ -2,6 +2,7 @@
 
 mod guest;
 mod map;
+mod screen;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -34,6 +35,8 @@ struct Hooked {
     map: Map,
     /// The access that ended the run, and its page.
     denied: Option<(MemType, u64)>,
+    /// The instruction that ended the run by failing the screen.
+    refused: Option<u64>,
     /// Whether a forbidden page leads to one with no memory, rather than being denied.
     replaying: bool,
 }
@@ -71,9 +74,8 @@ impl Emulator {
         // With an empty list of exits there is no `until` address, which Unicorn would fetch from after every run.
         uc.ctl_exits_enable()?;
         // The host gives pages only as they are touched.
-        for range in [code, stack] {
-            uc.mem_map(range.start, range.end - range.start, Prot::ALL)?;
-        }
+        uc.mem_map(stack.start, stack.end - stack.start, Prot::ALL)?;
+        screen::map_screened(&mut uc, code, guest, target)?;
         let (pristine, heap_mapped) = (uc.context_init()?, heap.start);
         Ok(Emulator { alarm: None, pristine, uc, guest, target, heap_mapped, tally: None, has_run: false })
     }
@@ -275,6 +277,9 @@ impl Engine for Emulator {
         let result = self.uc.emu_start(pc, 0, 0, 0);
         if let Some(mut model) = self.model() {
             model.leave();
+        }
+        if let Some(pc) = self.uc.get_data_mut().refused.take() {
+            return Stop::Trap { pc };
         }
         let pc = self.guest.pc(&self.uc);
         match (self.uc.get_data_mut().denied.take(), result) {

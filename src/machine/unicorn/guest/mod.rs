@@ -15,6 +15,9 @@ pub(super) trait Guest {
     /// A CPU that is ready for generated code.
     fn open(&self, target: Target) -> Result<Uc, uc_error>;
 
+    /// The length of the instruction that `bytes` start with, unless Unicorn should not be given it.
+    fn length_if_harmless(&self, bytes: &[u8], target: Target) -> Option<u64>;
+
     fn pc(&self, uc: &Uc) -> u64;
 
     /// The address of the instruction whose exception ended the run.

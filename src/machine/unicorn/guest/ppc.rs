@@ -11,6 +11,7 @@ pub(super) struct Ppc;
 
 impl Ppc {
     const MSR_FLOATING_POINT: u64 = 0x2000;
+    const MSR_USER: u64 = 0x4000;
     const MSR_VECTORS: u64 = 0x0280_0000;
     const MSR_64_BIT: u64 = 1 << 63;
     const MSR_LITTLE_ENDIAN: u64 = 1;
@@ -42,10 +43,21 @@ impl Guest for Ppc {
         }
         let mut msr =
             uc.reg_read(RegisterPPC::MSR)? & !Ppc::MSR_LITTLE_ENDIAN | Ppc::MSR_FLOATING_POINT | Ppc::MSR_VECTORS;
+        msr |= Ppc::MSR_USER;
         msr |= if is_wide { Ppc::MSR_64_BIT } else { 0 };
         msr |= if target.endian() == Endian::Little { Ppc::MSR_LITTLE_ENDIAN } else { 0 };
         uc.reg_write(RegisterPPC::MSR, msr)?;
         Ok(uc)
+    }
+
+    /// User mode keeps out the rest, but not the timers, which Unicorn never makes.
+    fn length_if_harmless(&self, bytes: &[u8], target: Target) -> Option<u64> {
+        const MFSPR_MFTB_MTSPR: [u32; 3] = [339, 371, 467];
+        const XER_LR_CTR_VRSAVE: [u32; 4] = [1, 8, 9, 256];
+        let word = target.endian().word_of(*bytes.first_chunk()?);
+        let moves_special = word >> 26 == 31 && MFSPR_MFTB_MTSPR.contains(&(word >> 1 & 0x3ff));
+        let special = (word >> 16 & 31) | (word >> 11 & 31) << 5;
+        (!moves_special || XER_LR_CTR_VRSAVE.contains(&special)).then_some(4)
     }
 
     fn pc(&self, uc: &Uc) -> u64 {

@@ -1,5 +1,6 @@
 //! x86 and x86-64 under Unicorn.
 
+use iced_x86::{Decoder, DecoderOptions, EncodingKind, Mnemonic};
 use unicorn_engine::{Arch, Mode, RegisterX86 as Id, uc_error};
 
 use super::{Guest, KNOWN_REGISTER};
@@ -44,6 +45,14 @@ impl Guest for X86 {
             uc.reg_write(id, value)?;
         }
         Ok(uc)
+    }
+
+    fn length_if_harmless(&self, bytes: &[u8], target: Target) -> Option<u64> {
+        let inst = Decoder::new(8 * target.word_bytes(), bytes, DecoderOptions::NONE).decode();
+        // Unicorn fetches a byte of these twice, to tell them from VEX.
+        let is_reread = matches!(inst.mnemonic(), Mnemonic::Lds | Mnemonic::Les);
+        let is_odd = inst.is_invalid() || inst.is_privileged() || inst.encoding() != EncodingKind::Legacy || is_reread;
+        (!is_odd).then_some(inst.len() as u64)
     }
 
     fn pc(&self, uc: &Uc) -> u64 {
