@@ -1,12 +1,13 @@
 //! A LIR file, and the diagnostics that point into it.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::Context;
-use ppcjit::lir::{self, Module};
+use ppcjit::lir::{self, MAX_SOURCE_BYTES, Module};
 use ppcjit::report::SetupError;
 use ppcjit::runtime::{Fault, RunError};
 use ppcjit::{CompileError, Target};
@@ -18,14 +19,20 @@ pub struct Input {
     pub text: String,
 }
 
+/// Stops at the limit, since a device or a pipe may never end.
+fn read_all(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if reader.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_SOURCE_BYTES {
+        return Err(io::Error::other(format!("it has more than {MAX_SOURCE_BYTES} bytes")));
+    }
+    Ok(bytes)
+}
+
 impl Input {
     pub fn read(path: &Path) -> anyhow::Result<Input> {
-        let (name, bytes) = if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else {
-            (path.display().to_string(), std::fs::read(path))
-        };
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
+        let bytes = if is_stdin { read_all(io::stdin()) } else { File::open(path).and_then(read_all) };
         let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
         // This follows a byte order mark, and otherwise replaces what is not UTF-8, which only a comment may hold.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);

@@ -14,16 +14,14 @@
 //! - In reachable code, a definition dominates its uses. Constants and slots may be used anywhere.
 //! - Exits with one number pass the same types, and have the same cases.
 //! - A call's further results follow it directly, in order.
-//! - The slots together take at most [`MAX_SLOT_BYTES`].
+//! - Slots and tables are within the [limits](super::limits).
 
 use alloc::vec::Vec;
 
 use super::cfg::{Cfg, Dominators};
+use super::limits::{CASES, EXIT_CASES, SLOT_BYTES};
 use super::{Block, BuildError, Flags, Function, Inst, Mistake, Op, Region, Shape, Type, Value};
 use crate::entity::{IdVec, Span};
-
-const MAX_SLOT_BYTES: u64 = 1 << 30;
-const MAX_CASES: u32 = 1 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Verifier {
@@ -64,7 +62,7 @@ impl Verifier {
     }
 
     fn check_slots_and_exits(&mut self, function: &Function) -> Result<(), BuildError> {
-        let mut slot_bytes = 0;
+        let (mut slot_bytes, mut cases) = (0, 0);
         self.exits.clear();
         for (value, inst) in function.insts.ids().zip(function.insts.iter()) {
             match inst.op {
@@ -72,9 +70,8 @@ impl Verifier {
                 Op::Exit | Op::ExitTable => self.exits.push((inst.imm as u32, value)),
                 _ => continue,
             }
-            if slot_bytes > MAX_SLOT_BYTES {
-                return Err(at(function, value)(Mistake::TooMany { what: "bytes of slots", limit: MAX_SLOT_BYTES }));
-            }
+            cases += u64::from(inst.cases().unwrap_or(0));
+            SLOT_BYTES.check(slot_bytes).and(EXIT_CASES.check(cases)).map_err(at(function, value))?;
         }
         self.exits.sort_unstable();
         let types = |exit| function.exit_values(exit).iter().map(|&operand| function.type_of(operand));
@@ -142,10 +139,8 @@ pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), 
         Op::CallPart => return check_call_part(function, inst),
         Op::Return => return check_types(function, operands, function.signature.results.iter().copied()),
         Op::Exit => return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop)),
-        Op::ExitTable if inst.cases() > Some(MAX_CASES) => {
-            return Err(Mistake::TooMany { what: "cases in an exit table", limit: MAX_CASES.into() });
-        }
         Op::ExitTable => {
+            CASES.check(inst.cases().unwrap_or(0).into())?;
             check_types(function, operands.clone().take(1), [Type::I32].into_iter())?;
             return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop));
         }
@@ -163,6 +158,7 @@ pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), 
 }
 
 pub(super) fn check_edges(function: &Function, edges: Span) -> Result<(), Mistake> {
+    CASES.check(edges.range().len().saturating_sub(1) as u64)?;
     function.edges[edges.range()].iter().try_for_each(|&edge| {
         function.blocks.get(edge.to).ok_or(Mistake::Foreign)?;
         if edge.to == Function::ENTRY {

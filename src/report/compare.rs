@@ -40,12 +40,32 @@ pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Resu
     let together: [(String, &[Pass]); 2] = [("all on".into(), &[]), ("all off".into(), passes)];
     let alone = passes.chunks(1).map(|pass| (format!("no {}", pass[0]), pass));
     let measure = |(name, off): (String, &[Pass])| {
-        let (mut runner, mut output) = (runner.clone().counting(true), String::new());
+        let (mut runner, mut output) = (runner.clone().counting(true), Capture::default());
         runner.options = runner.options.without(off);
-        runner.run(module, &mut output).map(|run| Variant { name, output, run })
+        let run = runner.run(module, &mut output)?;
+        if output.is_full {
+            return Err(SetupError::TooMuchOutput(MAX_OUTPUT_BYTES));
+        }
+        Ok(Variant { name, output: output.text, run })
     };
     let variants = together.into_iter().chain(alone).map(measure).collect::<Result<_, _>>()?;
     Ok(Comparison { target: runner.target, variants })
+}
+
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+
+/// Keeps what a program prints, and stops one that would fill the host's memory.
+#[derive(Default)]
+struct Capture {
+    text: String,
+    is_full: bool,
+}
+
+impl fmt::Write for Capture {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.is_full |= self.text.len() + text.len() > MAX_OUTPUT_BYTES;
+        if self.is_full { Err(fmt::Error) } else { self.text.write_str(text) }
+    }
 }
 
 impl Variant {

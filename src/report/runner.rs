@@ -31,7 +31,7 @@ named! {
     }
 }
 
-/// Why a program could not be started.
+/// Why a program could not be started or compared.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SetupError {
@@ -47,6 +47,9 @@ pub enum SetupError {
     /// The engine could not be made.
     #[error(transparent)]
     Engine(#[from] Fault),
+    /// The program printed more than a comparison keeps, which is this many bytes.
+    #[error("the program printed more than {0} bytes, which is too much to compare")]
+    TooMuchOutput(usize),
 }
 
 /// The figures of a run. The interpreter has only `lir_instructions`, and the others are zero.

@@ -16,7 +16,7 @@ use super::cse::Cse;
 use super::verify::Verifier;
 use super::{
     Access, Block, BuildError, Callee, CalleeId, Datum, Function, Inst, Mistake, Op, Region, Shape, Signature, Type,
-    Value,
+    Value, limits,
 };
 use crate::target::Target;
 
@@ -107,6 +107,8 @@ impl Builder {
         if self.open {
             self.fail(Mistake::Unterminated(self.current));
         }
+        let within_limits = limits::check_size(&self.function).and_then(|()| limits::check_signatures(&self.function));
+        within_limits.map_err(|cause| self.function.error(self.tag, cause))?;
         self.error.map_or(Ok(()), Err)?;
         Verifier::default().check_structure(&self.function)?;
         Ok(self.function)

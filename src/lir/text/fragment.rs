@@ -11,7 +11,7 @@ use super::opcode::Opcode;
 use super::outline::{Exit, Fragment, Outline, Statement};
 use super::scope::{Definition, Scope};
 use super::signatures::{Interface, param_index};
-use crate::lir::{Access, Block, Builder, CalleeId, Function, Likelihood, Op, Shape, Signature, Type, Value};
+use crate::lir::{Access, Block, Builder, CalleeId, Function, Likelihood, Op, Shape, Signature, Type, Value, limits};
 use crate::target::Target;
 
 pub(super) fn build<'a>(
@@ -89,6 +89,7 @@ impl<'o, 'a> Reader<'o, 'a> {
         let block = self.builder.current_block();
         let value = self.instruction(opcode)?;
         self.operands.finish()?;
+        limits::check_size(self.builder.function()).map_err(|mistake| problem!(mnemonic, "{mistake}"))?;
         if opcode == Opcode::Plain(Op::Div, Type::I32) {
             self.divisions.extend(name.map(|name| (name, operands)));
         }

@@ -20,7 +20,7 @@ pub use error::ParseError;
 pub(crate) use names::Names;
 
 use self::outline::Outline;
-use super::{Builder, Global, Module, Signature};
+use super::{Builder, Global, MAX_SOURCE_BYTES, Module, Signature};
 use crate::target::Target;
 
 /// Reads and verifies a `.lir` file for `target`. Each instruction is tagged with its line.
@@ -35,14 +35,12 @@ use crate::target::Target;
 /// assert_eq!(error.to_string(), "1:5: unknown opcode `imi`; did you mean `immi`?");
 /// ```
 pub fn parse(source: &str, target: Target) -> Result<Module, ParseError> {
-    let source = lexer::Source::new(source);
-    read(source, target, Builder::plain).map_err(|problem| problem.locate(source))
+    parse_with(source, target, Builder::plain)
 }
 
 /// As [`parse`], but through [`Builder::new`], which folds and shares instructions as it reads them.
 pub fn parse_simplified(source: &str, target: Target) -> Result<Module, ParseError> {
-    let source = lexer::Source::new(source);
-    read(source, target, Builder::new).map_err(|problem| problem.locate(source))
+    parse_with(source, target, Builder::new)
 }
 
 /// Every opcode that text for `target` may use, in no order.
@@ -51,6 +49,14 @@ pub fn mnemonics(target: Target) -> Vec<String> {
 }
 
 type NewBuilder = fn(&str, Signature, Target) -> Builder;
+
+fn parse_with(text: &str, target: Target, new_builder: NewBuilder) -> Result<Module, ParseError> {
+    let source = lexer::Source::new(text);
+    if text.len() > MAX_SOURCE_BYTES {
+        return Err(error::problem!(&text[..0], "the text has more than {MAX_SOURCE_BYTES} bytes").locate(source));
+    }
+    read(source, target, new_builder).map_err(|problem| problem.locate(source))
+}
 
 fn read(source: lexer::Source<'_>, target: Target, new_builder: NewBuilder) -> error::Parsed<'_, Module> {
     let outline = Outline::read(source, target)?;

@@ -9,6 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::error::{Parsed, problem};
 use super::lexer::{Source, Tokens};
 use super::opcode::{Mnemonics, Opcode};
+use crate::lir::limits::{CASES, EXIT_CASES, INSTRUCTIONS, Limit};
 use crate::lir::{Builtin, Callee, Case, Convention, Link, Op, Signature, Type};
 use crate::target::Target;
 
@@ -81,6 +82,7 @@ impl<'a> Outline<'a> {
         let mut open: Option<Fragment<'a>> = None;
         // Whether the file is one fragment with no `.begin`.
         let mut bare = false;
+        let (mut statements, mut cases) = (0, 0);
         for (line, mut tokens) in source.lines() {
             let Some(first) = tokens.peek() else { continue };
             tokens.check_characters()?;
@@ -89,7 +91,11 @@ impl<'a> Outline<'a> {
                     return Err(problem!(first, "this instruction is outside `.begin` and `.end`"));
                 }
                 bare |= open.is_none();
-                open.get_or_insert_with(|| Fragment::new("main", first, line, None)).add(line, tokens, &mnemonics)?;
+                let fragment = open.get_or_insert_with(|| Fragment::new("main", first, line, None));
+                fragment.add(line, tokens, &mnemonics)?;
+                statements += 1;
+                cases += u64::from(fragment.exits.get(&line).and_then(|exit| exit.cases).unwrap_or(0));
+                within(&INSTRUCTIONS, statements, first).and(within(&EXIT_CASES, cases, first))?;
                 continue;
             }
             tokens.next();
@@ -299,6 +305,10 @@ impl<'a> Fragment<'a> {
     }
 }
 
+fn within<'a>(limit: &Limit, count: u64, at: &'a str) -> Parsed<'a, ()> {
+    limit.check(count).map_err(|_| problem!(at, "the file has more than {} {}", limit.most, limit.what))
+}
+
 /// No word is reserved, so even `.end` is a name if `:` or `=` follows it.
 fn starts_directive(mut tokens: Tokens<'_>) -> bool {
     tokens.next().is_some_and(|first| first.starts_with('.')) && !matches!(tokens.next(), Some(":" | "="))
@@ -311,7 +321,8 @@ pub(super) fn is_number(word: &str) -> bool {
 /// The last of an `xtbl`'s operands.
 fn case_count(mut operands: Tokens<'_>) -> Parsed<'_, u32> {
     operands.word("a value")?;
-    operands.integer("a number of cases", 0..=u32::MAX)
+    let (at, count) = (operands.peek().unwrap_or_default(), operands.integer("a number of cases", 0..=u32::MAX)?);
+    within(&CASES, count.into(), at).map(|()| count)
 }
 
 /// `[INDEX]` or `[default]` after a guard with `cases`, and nothing after any other.
