@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{ArgGroup, Args, CommandFactory, Parser};
+use clap_complete::Shell;
 use ppcjit::report::{EngineKind, Runner};
 use ppcjit::target::{Abi, Arch, Cpu};
 use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
@@ -22,11 +23,19 @@ macro_rules! one_of {
 }
 pub(crate) use one_of;
 
-/// Compiles LIR to PowerPC code, and runs, lists or measures it.
+/// The end of a command's help.
+macro_rules! examples {
+    ($($line:literal),+) => {
+        concat!("Examples:", $("\n  ppcjit ", $line),+)
+    };
+}
+
+/// Compiles LIR to PowerPC, x86 or JavaScript, and runs, lists or measures it.
 #[derive(Parser)]
-#[command(name = "ppcjit", version, after_help = EXIT_STATUS)]
+#[command(name = "ppcjit", version, after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub enum Command {
     /// Compile a program and run its `main`
+    #[command(after_help = examples!("run loop.lir", "run loop.lir --target ppc64le --cpu power9 --stats stats.json"))]
     Run {
         /// A LIR file, or `-` for standard input
         file: PathBuf,
@@ -34,29 +43,43 @@ pub enum Command {
         settings: RunArgs,
     },
     /// Show each LIR line with its machine code
+    #[command(after_help = examples!("list loop.lir -O1 --profile", "list loop.lir --cpu 7450 --html loop.html"))]
     List(ListArgs),
     /// Run with the peepholes on, off, and each off alone, and fail if any result differs
+    #[command(after_help = examples!("compare loop.lir --listing", "compare loop.lir --passes --json"))]
     Compare(CompareArgs),
     /// Write an ELF object, in which each fragment is a C function
+    #[command(after_help = examples!("obj loop.lir --target ppc64le -o loop.o"))]
     Obj(ObjArgs),
     /// Print a program as JavaScript
+    #[command(after_help = examples!("js loop.lir | node", "js loop.lir --module --flow loops > loop.mjs"))]
     Js(JsArgs),
     /// Print the Rust that is generated from a VM description
+    #[command(after_help = examples!("icemaker abacus.vm > abacus.rs"))]
     Icemaker {
         /// A description, or `-` for standard input
         file: PathBuf,
     },
     /// Test random programs against the interpreter, and shrink the first that differs
+    #[command(after_help = examples!("fuzz --seed 7 --count 100", "fuzz --target ppc32,ppc64 -O1 --count 100"))]
     Fuzz(FuzzArgs),
     /// Test one program as `fuzz` does
+    #[command(after_help = examples!("replay loop.lir --target x86 --disable gvn"))]
     Replay {
         /// A LIR file, or `-` for standard input
         file: PathBuf,
         #[command(flatten)]
         settings: CompileArgs,
     },
+    /// Print a script that completes this command in a shell
+    #[command(after_help = examples!("completions bash > ppcjit.bash", "completions zsh > _ppcjit"))]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
 }
 
+const EXAMPLES: &str = examples!("run loop.lir", "list loop.lir --profile", "help run");
 const EXIT_STATUS: &str =
     "Exit status: 0 done, 1 bad input or differing results, 2 bad usage, 3 the program faulted, trapped or timed out.";
 
@@ -118,7 +141,7 @@ pub struct CompileArgs {
     /// The instruction set [default: ppc32, or the host's with `--engine native`]
     #[arg(long, value_parser = one_of!(Arch))]
     target: Option<Arch>,
-    /// The processor to compile for [default: 750 on ppc32]
+    /// The processor to compile for [default: 750 on ppc32, 970 on ppc64, power8 on ppc64le]
     #[arg(long, value_parser = one_of!(Cpu))]
     cpu: Option<Cpu>,
     /// The calling convention [default: elfv1 on ppc64, elfv2 on ppc64le, else sysv]

@@ -1,9 +1,10 @@
 //! How a command fails.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use annotate_snippets::{Group, Level, Renderer};
+
+use crate::output::say;
 
 /// The exit status. clap gives 2 for bad usage.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,8 +24,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn report(self) -> Status {
-        // There is nowhere left to report a failure to write this.
-        writeln!(anstream::stderr(), "{}", self.message).ok();
+        say(self.message);
         self.status
     }
 }

@@ -15,7 +15,7 @@ use ppcjit::target::Arch;
 use crate::args::{CompileArgs, conflict, named, one_of};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
-use crate::output::print;
+use crate::output::{print, say, write};
 
 #[derive(Args)]
 pub struct FuzzArgs {
@@ -69,7 +69,7 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
         bar.inc(1);
         let done = bar.position();
         if bar.is_hidden() && done.is_multiple_of(10_000) {
-            anstream::eprintln!("{done}/{} programs", args.count);
+            say(format_args!("{done}/{} programs", args.count));
         }
     });
     bar.finish_and_clear();
@@ -84,7 +84,7 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
 
 /// Shrinks a difference and writes it to a file. Gives what to tell the user.
 fn save(mut difference: Difference, args: &FuzzArgs) -> anyhow::Result<anyhow::Error> {
-    anstream::eprintln!("{difference}\nshrinking {} lines", difference.source().lines().count());
+    say(format_args!("{difference}\nshrinking {} lines", difference.source().lines().count()));
     // A panic in the compiler has been shown once, and would be again for each smaller program.
     let hook = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
@@ -94,9 +94,8 @@ fn save(mut difference: Difference, args: &FuzzArgs) -> anyhow::Result<anyhow::E
     let path = args.out.join(format!("fuzz-{}-{}.lir", args.seed, difference.number()));
     let (source, command) = (difference.source(), difference.command(&path.display().to_string()));
     let summary = difference.to_string().replace('\n', " ");
-    fs::create_dir_all(&args.out)
-        .and_then(|()| fs::write(&path, format!("; {summary}\n; {command}\n{source}")))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display()))?;
+    write(&path, format_args!("; {summary}\n; {command}\n{source}"))?;
     Ok(anyhow!("{difference}\nto see it in {} lines: {command}", source.lines().count()))
 }
 

@@ -10,12 +10,14 @@ mod js;
 mod list;
 mod obj;
 mod output;
+mod signals;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use tracing_subscriber::EnvFilter;
 
 use self::args::{Command, RunArgs};
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Command::Icemaker { file } => icemaker::icemaker(&file),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),
+        Command::Completions { shell } => completions(shell),
     };
     status.unwrap_or_else(Failure::report).into()
 }
@@ -54,4 +57,12 @@ fn run(file: &Path, settings: &RunArgs) -> Result<Status, Failure> {
         write_stats(path, &run.stats)?;
     }
     Ok(status)
+}
+
+fn completions(shell: Shell) -> Result<Status, Failure> {
+    // The generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "ppcjit", &mut script);
+    print(&String::from_utf8_lossy(&script))?;
+    Ok(Status::Done)
 }

@@ -1,7 +1,5 @@
 //! The `obj` command.
 
-use std::io::Write;
-
 use ppcjit::object::{ObjectError, ObjectWriter};
 use ppcjit::report::Runner;
 use ppcjit::target::Abi;
@@ -9,7 +7,7 @@ use ppcjit::target::Abi;
 use crate::args::{ObjArgs, conflict};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
-use crate::output::{replace, write_stats};
+use crate::output::{replace, say, write_stats};
 
 pub fn obj(args: &ObjArgs) -> Result<Status, Failure> {
     let (target, options) = (args.compile.target(), args.compile.options());
@@ -30,7 +28,7 @@ pub fn obj(args: &ObjArgs) -> Result<Status, Failure> {
     replace(&args.output, &bytes)?;
     if !args.with_main && matches!(&*module.functions, [only] if only.name() == "main") {
         let warning = "has no fragment but `main`, which is left out without `--with-main`";
-        writeln!(anstream::stderr(), "warning: {} {warning}", input.name).ok();
+        say(format_args!("warning: {} {warning}", input.name));
     }
     Ok(Status::Done)
 }

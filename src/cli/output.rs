@@ -1,5 +1,6 @@
 //! Standard output, and the files that options ask for.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::{fmt, fs, process};
@@ -7,7 +8,8 @@ use std::{fmt, fs, process};
 use anyhow::{Context, Result};
 use ppcjit::report::Stats;
 
-use crate::failure::Status;
+use crate::failure::{Failure, Status};
+use crate::signals::uninterrupted;
 
 /// A reader that has had enough, such as `head`, ends the process quietly.
 pub fn print(text: &str) -> Result<()> {
@@ -17,12 +19,17 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Passes on what a program prints, as it prints it.
+/// Writes a line to standard error. There is nowhere left to report a failure to do so.
+pub fn say(line: impl fmt::Display) {
+    writeln!(anstream::stderr(), "{line}").ok();
+}
+
+/// Passes on what a program prints, as it prints it. A failure to do so is not the program's, and ends the process.
 pub struct Stdout;
 
 impl fmt::Write for Stdout {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        print(text).map_err(|_| fmt::Error)
+        print(text).map_err(|error| process::exit(Failure::from(error).report() as i32))
     }
 }
 
@@ -31,22 +38,30 @@ pub fn write_stats(path: &Path, stats: &Stats) -> Result<()> {
 }
 
 pub fn write(path: &Path, contents: impl fmt::Display) -> Result<()> {
-    fs::write(path, contents.to_string()).with_context(|| format!("cannot write {}", path.display()))
+    replace(path, contents.to_string().as_bytes())
 }
 
-/// Writes all of `bytes`, or else leaves the file as it was, so that a build never finds half of one.
+/// Writes all of `bytes`, or else leaves the file as it was, so that nothing ever finds half of one.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || {
-        // A device or a pipe must not be replaced, and nor must a link to the file.
-        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return fs::write(path, bytes);
-        }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        // Made as any other file is, since a temporary one would be private.
-        let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
-        file.as_file_mut().write_all(bytes)?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
+    // A device or a pipe must not be replaced, and nor must the file behind a name such as `/dev/stdout`.
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    let written = if is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        File::options().append(true).open(path).and_then(|mut file| file.write_all(bytes))
+    } else {
+        uninterrupted(|| rename_into_place(path, bytes))
     };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn rename_into_place(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A link to the file stays a link.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // Made as any other file is, since a temporary one would be private.
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
+    if path.exists() {
+        // Opening it shows that it may be written, which a rename would not ask.
+        file.as_file().set_permissions(File::options().append(true).open(&path)?.metadata()?.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
 }

@@ -22,6 +22,8 @@ mod icemaker;
 mod jit;
 #[cfg(feature = "cli")]
 mod js;
+#[cfg(feature = "cli")]
+mod limits;
 #[cfg(feature = "unicorn")]
 mod linking;
 mod listings;
@@ -35,6 +37,8 @@ mod machines;
 mod objects;
 #[cfg(feature = "unicorn")]
 mod optimiser;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod outputs;
 #[cfg(feature = "cli")]
 mod page;
 mod parser;
@@ -45,7 +49,10 @@ mod profile;
 mod recompiler;
 #[cfg(feature = "unicorn")]
 mod report;
+#[cfg(feature = "unicorn")]
+mod sandbox;
 #[cfg(native_engine)]
+#[allow(unsafe_code, reason = "it calls generated code")]
 mod threads;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod tutorial;
