@@ -28,6 +28,17 @@ pub struct CompileError {
 }
 
 /// Compiles functions, keeping its working memory from one to the next.
+///
+/// ```
+/// use ppcjit::{Compiler, Linking, Options, Target, lir};
+///
+/// let (mut compiler, source) = (Compiler::default(), ".begin same(d) d\n x = arg 0\n retd x\n.end");
+/// for target in [Target::PPC32, Target::PPC64LE, Target::X86_64] {
+///     let codes = compiler.compile_module(&lir::parse(source, target)?, Linking::Closed, target, &Options::default())?;
+///     assert_eq!((codes[0].name(), codes[0].target()), ("same", target));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct Compiler {
     optimiser: Optimiser,
@@ -79,6 +90,16 @@ fn check_pointers(function: &Function, target: Target) -> Result<(), CompileErro
 }
 
 /// Compiles one function with a fresh [`Compiler`].
+///
+/// ```
+/// use ppcjit::{Options, Target, compile, lir};
+///
+/// let module = lir::parse("n = immi 42\nreti n", Target::PPC32)?;
+/// let code = compile(&module.functions[0], Target::PPC32, &Options::default())?;
+/// // `li r3,42` and `blr`
+/// assert_eq!(code.bytes(), [0x38, 0x60, 0, 42, 0x4e, 0x80, 0, 0x20]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn compile(function: &Function, target: Target, options: &Options) -> Result<Code, CompileError> {
     Compiler::default().compile(function, target, options)
 }

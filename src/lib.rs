@@ -1,4 +1,13 @@
 //! A PowerPC-first JIT back end for a nanojit-style LIR.
+//!
+//! | Step | With |
+//! |---|---|
+//! | Make a function | [`lir::Builder`], or [`lir::parse`] for text |
+//! | Compile it for a [`Target`] | [`compile()`], or a [`Compiler`] for many |
+//! | Install, link and call it | [`jit`] |
+//! | Check or read it | [`interp`], [`report`], [`timing`] |
+//!
+//! Without default features the crate is `no_std`, and builds no C.
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![warn(missing_docs)]
@@ -44,6 +53,7 @@ pub mod object;
 pub mod report;
 
 #[cfg(any(feature = "capi", test))]
+#[allow(unsafe_code, reason = "C passes raw pointers")]
 mod capi;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;

@@ -104,6 +104,13 @@ impl Pass {
 }
 
 /// The compiler's settings. The default is `-O2` with every pass on.
+///
+/// ```
+/// use ppcjit::{OptLevel, Options, Pass};
+///
+/// let options = Options::new(OptLevel::O1).without(&[Pass::Swap]);
+/// assert!(options.runs(Pass::Fold) && !options.runs(Pass::Swap) && !options.runs(Pass::Unroll));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     level: OptLevel,

@@ -341,6 +341,7 @@ impl<'a> Jit<'a> {
     ///
     /// # Safety
     /// The memory must outlast this `Jit`, and no reference to it may be in use while code runs.
+    #[allow(unsafe_code, reason = "the guest gets the host's memory")]
     pub unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
         // SAFETY: the caller's promise.
         unsafe { self.engine_mut().share(memory) }

@@ -20,6 +20,7 @@ mod marshal;
 mod names;
 #[cfg(native_engine)]
 mod native;
+#[allow(unsafe_code, reason = "it writes code through the client's pointer")]
 mod raw;
 mod slots;
 mod space;

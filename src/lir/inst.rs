@@ -92,6 +92,7 @@ impl From<i32> for Access {
 
 /// How often a branch is taken. It guides layout, hints and spills.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Likelihood {
     /// Nothing is known.
     #[default]
@@ -105,7 +106,7 @@ pub enum Likelihood {
 impl Likelihood {
     /// How often the branch is not taken.
     #[must_use]
-    pub const fn inverted(self) -> Likelihood {
+    pub(crate) const fn inverted(self) -> Likelihood {
         match self {
             Likelihood::Unknown => Likelihood::Unknown,
             Likelihood::Likely => Likelihood::Unlikely,

@@ -2,8 +2,10 @@
 
 mod alarm;
 #[cfg(native_engine)]
+#[allow(unsafe_code, reason = "it maps code, runs it and takes its signals")]
 pub(crate) mod native;
 #[cfg(feature = "unicorn")]
+#[allow(unsafe_code, reason = "it stops Unicorn from another thread, and lends it the host's memory")]
 mod unicorn;
 
 use alloc::boxed::Box;
@@ -72,6 +74,7 @@ pub(crate) trait Engine: Memory {
     ///
     /// # Safety
     /// As for `Jit::share`.
+    #[allow(unsafe_code, reason = "the guest gets the host's memory")]
     unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
         Ok(memory.as_ptr().expose_provenance() as u64)
     }

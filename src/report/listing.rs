@@ -18,6 +18,15 @@ use crate::options::Options;
 use crate::target::{Endian, Target};
 
 /// Compiles each function of `module` and lists it, beside the `source` that it was parsed from, if any.
+///
+/// ```
+/// use ppcjit::{Options, Target, lir, report};
+///
+/// let source = "n = immi 42\nreti n";
+/// let listing = report::list(&lir::parse(source, Target::PPC32)?, Some(source), Target::PPC32, &Options::default())?;
+/// assert!(listing.contains("li      r3,42"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn list(module: &Module, source: Option<&str>, target: Target, options: &Options) -> Result<String, CompileError> {
     Ok(Vec::from_iter(sections(module, source, target, options)?.iter().map(Section::to_string)).join("\n"))
 }

@@ -8,7 +8,7 @@ use super::{Fault, Heap, Memory, MemoryFault, check_arguments};
 use crate::lir::{Builtin, Datum, Op, eval};
 
 /// Runs `builtin`, and gives its result if it has one. What it prints goes to `output`.
-pub fn call_builtin(
+pub(crate) fn call_builtin(
     builtin: Builtin,
     args: &[Datum],
     memory: &mut dyn Memory,

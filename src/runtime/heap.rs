@@ -7,7 +7,7 @@ use super::Fault;
 
 /// Hands out parts of a range of guest addresses. Its records are on the host, where a stray store cannot reach them.
 #[derive(Clone, Debug)]
-pub struct Heap {
+pub(crate) struct Heap {
     /// The size of each live block, by address.
     live: BTreeMap<u64, u64>,
     /// The size and address of each gap between live blocks, so that the best fit is one search away.
@@ -92,6 +92,7 @@ impl Heap {
     }
 
     /// The addresses from the start of the heap to the end of its highest live block.
+    #[cfg(any(feature = "jit", test))]
     pub fn extent(&self) -> Range<u64> {
         self.range.start..self.live.last_key_value().map_or(self.range.start, |(start, size)| start + size)
     }

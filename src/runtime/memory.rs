@@ -104,6 +104,7 @@ fn encode<Order: ByteOrder>(datum: Datum, bytes: &mut [u8]) {
 ///
 /// # Safety
 /// `to` must be writable for that many bytes, and no reference may point there.
+#[allow(unsafe_code, reason = "code memory is not Rust's")]
 pub(crate) unsafe fn write_code(to: *mut u8, bytes: &[u8]) {
     let is_aligned = to.addr().is_multiple_of(bytes.len());
     // SAFETY: the caller's promise, and the words are aligned.

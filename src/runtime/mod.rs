@@ -11,13 +11,13 @@ mod outcome;
 #[cfg(test)]
 mod tests;
 
-pub use builtins::call_builtin;
+pub(crate) use builtins::call_builtin;
 pub use counters::Counters;
 pub(crate) use error::check_arguments;
 pub use error::{CustomError, Fault, RunError};
 pub(crate) use globals::Defaults;
 pub use handle::{Exit, FragmentId};
-pub use heap::Heap;
+pub(crate) use heap::Heap;
 pub use memory::{Memory, MemoryFault};
 pub(crate) use memory::{decode_datum, write_code};
 pub use outcome::Outcome;

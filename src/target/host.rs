@@ -42,6 +42,7 @@ impl Report {
     const ARCH_3_00: u32 = 0x0080_0000;
 
     #[cfg(all(native_engine, not(target_arch = "x86_64")))]
+    #[allow(unsafe_code, reason = "only the C library has the auxiliary vector")]
     fn read() -> Option<Report> {
         // SAFETY: a missing entry gives zero, and the platform is a C string that lasts as long as the process.
         unsafe {

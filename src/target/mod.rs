@@ -62,6 +62,15 @@ impl Endian {
 }
 
 /// The machine that code is compiled for.
+///
+/// ```
+/// use ppcjit::target::{Abi, Cpu, Target};
+///
+/// let mac = Target::PPC32.with_cpu(Cpu::Ppc7450)?.with_abi(Abi::Darwin)?;
+/// assert_eq!(mac.to_string(), "ppc32 (7450, darwin)");
+/// assert!(Target::PPC64LE.with_cpu(Cpu::Ppc750).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     arch: Arch,
