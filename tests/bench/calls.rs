@@ -6,7 +6,7 @@ use ppcjit::jit::Jit;
 use ppcjit::runtime::Memory;
 use ppcjit::{Options, lir};
 
-use crate::compile_time::best_time;
+use crate::clock::best_time;
 use crate::table::Table;
 
 const CALLS: i32 = 10_000;

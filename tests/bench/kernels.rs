@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use ppcjit::report::{Runner, Stats};
 use ppcjit::{OptLevel, Options, Pass, Target, lir};
 
-use crate::compile_time::nanoseconds_per_statement;
 use crate::gcc::Compiled;
 use crate::table::{Table, geometric_mean};
 
@@ -93,37 +92,27 @@ pub fn instructions([full, empty]: [Stats; 2]) -> u64 {
 
 pub fn report() {
     for (folder, title) in GROUPS {
-        compare(&group(folder))
-            .print(&format!("Executed ppc32 instructions on the 750, code size and compile time, for {title}"));
+        compare(&group(folder)).print(&format!("Executed ppc32 instructions on the 750 and code size, for {title}"));
     }
     article_loop().print("article-loop, 2,999,999 iterations on ppc32");
 }
 
 fn compare(kernels: &[Kernel]) -> Table {
     let ratios = ["-O2 / gcc", "-O1 / gcc", "-O1 / nanojit"];
-    let mut table =
-        Table::new(&[&["Kernel", "-O2", "gcc -O2"][..], &ratios, &["Bytes", "gcc's", "-O1 ns", "-O2 ns"]].concat());
+    let mut table = Table::new(&[&["Kernel", "-O2", "gcc -O2"][..], &ratios, &["Bytes", "gcc's"]].concat());
     let (target, levels) = (Target::PPC32, [OptLevel::O1, OptLevel::O2].map(Options::new));
-    let (mut columns, mut sizes): ([Vec<f64>; 5], _) = (Default::default(), [0, 0]);
-    let format = |column: usize, figure: Option<f64>| {
-        figure.map_or("n/a".into(), |figure| format!("{figure:.0$}", if column < 3 { 2 } else { 0 }))
-    };
+    let (mut columns, mut sizes): ([Vec<f64>; 3], _) = (Default::default(), [0, 0]);
+    let format = |figure: Option<f64>| figure.map_or("n/a".into(), |figure| format!("{figure:.2}"));
     for kernel in kernels {
         let ([fast, best], Reference { instructions: gcc, bytes: gcc_bytes, .. }) =
             (levels.map(|options| kernel.ours(target, options)), kernel.gcc(target));
         let bytes = best[0].code_bytes;
         let ratio = |ours, theirs: u64| instructions(ours) as f64 / theirs as f64;
-        let times = levels.map(|options| Some(nanoseconds_per_statement(&kernel.source, target, &options)));
-        let figures = [
-            Some(ratio(best, gcc)),
-            Some(ratio(fast, gcc)),
-            kernel.nanojit().map(|count| ratio(fast, count)),
-            times[0],
-            times[1],
-        ];
+        let figures =
+            [Some(ratio(best, gcc)), Some(ratio(fast, gcc)), kernel.nanojit().map(|count| ratio(fast, count))];
         columns.iter_mut().zip(figures).for_each(|(column, figure)| column.extend(figure));
         sizes = [sizes[0] + bytes, sizes[1] + gcc_bytes];
-        let [a, b, c, d, e] = std::array::from_fn(|column| format(column, figures[column]));
+        let [a, b, c] = figures.map(format);
         table.row([
             kernel.name.clone(),
             instructions(best).to_string(),
@@ -133,12 +122,10 @@ fn compare(kernels: &[Kernel]) -> Table {
             c,
             bytes.to_string(),
             gcc_bytes.to_string(),
-            d,
-            e,
         ]);
     }
     let mean = |column: usize| (!columns[column].is_empty()).then(|| geometric_mean(&columns[column]));
-    let ([a, b, c, d, e], blank) = (std::array::from_fn(|column| format(column, mean(column))), String::new);
+    let ([a, b, c], blank) = (std::array::from_fn(|column| format(mean(column))), String::new);
     table.row([
         "Geometric mean, or total".into(),
         blank(),
@@ -148,8 +135,6 @@ fn compare(kernels: &[Kernel]) -> Table {
         c,
         sizes[0].to_string(),
         sizes[1].to_string(),
-        d,
-        e,
     ]);
     table
 }

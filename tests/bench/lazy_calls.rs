@@ -4,7 +4,7 @@ use ppcjit::jit::{FragmentId, Jit};
 use ppcjit::runtime::Memory;
 use ppcjit::{Options, lir};
 
-use crate::compile_time::best_time;
+use crate::clock::best_time;
 use crate::table::Table;
 
 const SOURCE: &str = include_str!("../../ppc-fixtures/globals/fib.lir");

@@ -8,7 +8,7 @@ use ppcjit::lir::{Builder, Op, Signature, Type};
 use ppcjit::runtime::Memory;
 use ppcjit::{Code, Options, Target, compile};
 
-use crate::compile_time::best_time;
+use crate::clock::best_time;
 use crate::table::Table;
 
 const REPEATS: u32 = 1000;

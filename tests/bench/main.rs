@@ -1,9 +1,10 @@
 //! Prints the figures in `docs/performance.md`. Name sections to run only those: `./dev bench kernels`.
 
 mod calls;
-mod compile_time;
+mod clock;
 mod cycles;
 mod gcc;
+mod heap;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod js;
 mod kernels;
@@ -19,6 +20,7 @@ mod native;
 mod power;
 mod recompiler;
 mod scaling;
+mod shapes;
 mod table;
 mod toy;
 
@@ -33,7 +35,6 @@ const SECTIONS: &[(&str, fn())] = &[
     ("mca", mca::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("model-speed", model_speed::report),
-    ("compile-time", compile_time::report),
     ("scaling", scaling::report),
     ("calls", calls::report),
     ("live", live::report),

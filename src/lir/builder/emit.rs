@@ -6,7 +6,7 @@ use alloc::collections::BTreeMap;
 use super::{Builder, Destination, Simplify};
 use crate::entity::{Id, Span};
 use crate::lir::cse::{Cse, Known};
-use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Region, Type, Value, fold, verify};
+use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Region, Type, Value, Verifier, fold, verify};
 
 impl Builder {
     /// A builder for a pass, which checks nothing and has no function until it is [restarted](Builder::restart).
@@ -21,11 +21,15 @@ impl Builder {
             simplify: Simplify::NONE,
             cse: Cse::default(),
             regions: BTreeMap::new(),
+            verifier: Verifier::default(),
         }
     }
 
     /// Begins a function with the name, signature, callees and regions of `source`, and no block.
     pub(crate) fn restart(&mut self, source: &Function, simplify: Simplify) {
+        self.clear(source.insts.len());
+        self.simplify = simplify;
+        self.regions.extend(source.regions.iter().cloned().zip((1..=u16::MAX).map(Region)));
         let function = &mut self.function;
         function.name.clone_from(&source.name);
         function.signature.params.clone_from(&source.signature.params);
@@ -34,6 +38,11 @@ impl Builder {
         function.pointer = source.pointer;
         function.callees.clone_from(&source.callees);
         function.regions.clone_from(&source.regions);
+    }
+
+    /// Drops all the code, to make way for about so many `instructions`.
+    pub(super) fn clear(&mut self, instructions: usize) {
+        let function = &mut self.function;
         function.insts.clear();
         function.tags.clear();
         function.blocks.clear();
@@ -42,9 +51,8 @@ impl Builder {
         function.vectors.clear();
         function.notes.clear();
         self.regions.clear();
-        self.regions.extend(source.regions.iter().cloned().zip((1..=u16::MAX).map(Region)));
-        self.cse.clear(source.insts.len());
-        (self.open, self.tag, self.error, self.simplify) = (false, 0, None, simplify);
+        self.cse.clear(instructions);
+        (self.current, self.open, self.tag, self.error) = (Function::ENTRY, false, 0, None);
     }
 
     /// Takes a finished function out of `place`, to add blocks to it. Nothing is folded or shared.

@@ -7,6 +7,7 @@ mod shorthand;
 #[cfg(test)]
 mod tests;
 
+use alloc::borrow::ToOwned;
 use alloc::collections::BTreeMap;
 use alloc::string::String;
 
@@ -70,6 +71,7 @@ pub struct Builder {
     simplify: Simplify,
     cse: Cse,
     regions: BTreeMap<String, Region>,
+    verifier: Verifier,
 }
 
 /// What a builder does to instructions before it keeps them.
@@ -95,23 +97,54 @@ impl Builder {
     /// Starts a function whose instructions are kept as they are given.
     pub fn plain(name: &str, signature: Signature, target: Target) -> Builder {
         let mut builder = Builder { checks: true, ..Builder::idle() };
-        let entry = builder.block_with_params(&signature.params);
-        builder.function =
-            Function { name: name.into(), signature, pointer: Type::pointer(target), ..builder.function };
-        builder.start(entry);
+        builder.reset(name, signature, target);
         builder
+    }
+
+    /// Drops the function so far and starts another in the same memory. A [plain](Builder::plain) builder stays plain.
+    ///
+    /// ```
+    /// use ppcjit::lir::{Builder, Signature, Type};
+    /// use ppcjit::{Compiler, Options, Target};
+    ///
+    /// let (target, signature) = (Target::PPC32, Signature::new(&[], Some(Type::I32)));
+    /// let (mut b, mut compiler) = (Builder::new("", signature.clone(), target), Compiler::default());
+    /// for (name, answer) in [("one", 1), ("two", 2)] {
+    ///     b.reset(name, signature.clone(), target);
+    ///     let result = b.constant(answer);
+    ///     b.ret(result);
+    ///     let code = compiler.compile(b.verify()?, target, &Options::default())?;
+    ///     assert_eq!(code.name(), name);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reset(&mut self, name: &str, signature: Signature, target: Target) {
+        self.clear(self.function.insts.len());
+        self.function.callees.clear();
+        self.function.regions.clear();
+        name.clone_into(&mut self.function.name);
+        self.function.pointer = Type::pointer(target);
+        let entry = self.block_with_params(&signature.params);
+        self.function.signature = signature;
+        self.start(entry);
     }
 
     /// Verifies the function and hands it over.
     pub fn finish(mut self) -> Result<Function, BuildError> {
+        self.verify()?;
+        Ok(self.function)
+    }
+
+    /// Verifies the function and lends it, so that the builder can be [reset](Builder::reset) afterwards.
+    pub fn verify(&mut self) -> Result<&Function, BuildError> {
         if self.open {
             self.fail(Mistake::Unterminated(self.current));
         }
         let within_limits = limits::check_size(&self.function).and_then(|()| limits::check_signatures(&self.function));
         within_limits.map_err(|cause| self.function.error(self.tag, cause))?;
-        self.error.map_or(Ok(()), Err)?;
-        Verifier::default().check_structure(&self.function)?;
-        Ok(self.function)
+        self.error.clone().map_or(Ok(()), Err)?;
+        self.verifier.check_structure(&self.function)?;
+        Ok(&self.function)
     }
 
     /// The first mistake so far.
