@@ -50,6 +50,7 @@ pub(crate) use id;
 pub(crate) struct IdVec<K, V>(Vec<V>, PhantomData<K>);
 
 impl<K: Id, V> IdVec<K, V> {
+    #[inline]
     pub fn push(&mut self, value: V) -> K {
         self.0.push(value);
         K::new(self.0.len() - 1)
@@ -59,10 +60,12 @@ impl<K: Id, V> IdVec<K, V> {
         self.0.pop()
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    #[inline]
     pub fn get(&self, id: K) -> Option<&V> {
         self.0.get(id.index())
     }
@@ -119,11 +122,13 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    #[inline]
     pub fn new(range: Range<usize>) -> Span {
         Span { start: range.start as u32, end: range.end as u32 }
     }
 
     /// Appends `items` to `pool`, and says where they went.
+    #[inline]
     pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
         let start = pool.len();
         pool.extend(items);
@@ -135,10 +140,12 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         (self.end - self.start) as usize
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }

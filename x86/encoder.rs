@@ -113,7 +113,7 @@ impl Encoder for X86 {
                 Inst::new(Opcode::Call, Operands::NONE)
             }
         };
-        code.bytes.extend_from_slice(inst.bytes());
+        inst.append_to(&mut code.bytes);
         if let Some((kind, symbol)) = relocation {
             code.relocations.push(Relocation { offset: code.bytes.len() as u32 - 4, kind, symbol });
             code.bytes.resize(start + X86::len_at(item, start as u32) as usize, INT3);
@@ -130,7 +130,7 @@ impl Encoder for X86 {
             (None, false) => Opcode::Jmp,
         };
         let cond = branch.cond.unwrap_or(Operands::NONE.cond);
-        code.bytes.extend_from_slice(Inst::new(opcode, Operands { imm, cond, ..Operands::NONE }).bytes());
+        Inst::new(opcode, Operands { imm, cond, ..Operands::NONE }).append_to(&mut code.bytes);
     }
 }
 

@@ -3,6 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::entity::Span;
 use crate::lir::{Callee, CalleeId, Signature, Trap, Type};
 use crate::options::Pass;
 use crate::target::{Reg, Target};
@@ -23,6 +24,7 @@ pub struct Code {
     /// Indexed by `CalleeId`, with their signatures as the client gave them.
     pub(crate) callees: Vec<Callee>,
     pub(crate) exits: Vec<ExitSite>,
+    pub(crate) exit_types: Vec<Type>,
     /// Whether a link may go past an exit's veneer.
     pub(crate) short_branches: bool,
     /// Each trap instruction's offset, in order.
@@ -81,12 +83,12 @@ pub(crate) enum Symbol {
 }
 
 /// A jump that leaves the function, once the frame is gone and the exit's values are placed as a call's arguments.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ExitSite {
     /// The client's number. Several sites may share one.
     pub number: u32,
-    /// The values' types, as the client gave them.
-    pub types: Vec<Type>,
+    /// The values' types, as the client gave them, in `Code::exit_types`.
+    pub types: Span,
     pub jump: u32,
     /// A conditional branch that leads straight to the jump, and so may be patched to go past it.
     pub guard: Option<Guard>,
@@ -139,7 +141,7 @@ impl Code {
     /// A function from another compiler, so that it can be installed, called and measured. Its `bytes` are installed as
     /// they are, so they must be position-independent, or else linked for the place that they are given.
     pub fn foreign(name: &str, target: Target, signature: Signature, bytes: Vec<u8>) -> Code {
-        let (relocations, callees, exits, traps, tags, notes, unwinding) = Default::default();
+        let (relocations, callees, exits, exit_types, traps, tags, notes, unwinding) = Default::default();
         let (name, text_len) = (name.into(), bytes.len() as u32);
         Code {
             name,
@@ -151,12 +153,17 @@ impl Code {
             relocations,
             callees,
             exits,
+            exit_types,
             short_branches: true,
             traps,
             tags,
             notes,
             unwinding,
         }
+    }
+
+    pub(crate) fn passed_by(&self, site: &ExitSite) -> &[Type] {
+        &self.exit_types[site.types.range()]
     }
 
     /// The function's name.

@@ -11,7 +11,7 @@ use super::frame::Frame;
 use super::layout::Layout;
 use super::lower::{Lowered, Lowering, Refusal};
 use super::regalloc::{self, Allocator};
-use super::wholes::Wholes;
+use super::wholes::{SplitExits, Wholes};
 use crate::lir::Function;
 use crate::lir::cfg::{Cfg, Loops, Uses};
 use crate::options::{Options, Pass};
@@ -29,6 +29,7 @@ struct Shared {
     loops: Loops,
     uses: Uses,
     layout: Layout,
+    split_exits: SplitExits,
     allocator: Allocator,
     frame: Frame,
     emit: emit::Buffers,
@@ -49,12 +50,16 @@ impl<B: Backend> Generator<B> {
         target: Target,
         options: &Options,
     ) -> Result<Code, Refusal> {
-        let Generator { shared: Shared { cfg, loops, uses, layout, allocator, frame, emit }, lowered, assembly } = self;
+        let Generator {
+            shared: Shared { cfg, loops, uses, layout, split_exits, allocator, frame, emit },
+            lowered,
+            assembly,
+        } = self;
         cfg.compute(function);
         loops.compute(cfg);
         uses.compute(function, cfg);
         layout.compute(function, cfg, loops);
-        let wholes = Wholes::of(source, target);
+        let wholes = Wholes::of(source, target, split_exits);
         Lowering::new(function, &wholes, target, options, uses, layout, lowered).run(cfg, loops)?;
         tracing::debug!(blocks = layout.order.len(), instructions = lowered.actions.len(), "lowered");
 

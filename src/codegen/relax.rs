@@ -48,6 +48,7 @@ impl Relaxation {
     }
 
     /// Adds the next branch, which has `bytes` of other instructions before it. Its last form is taken to reach.
+    #[inline]
     pub fn add(&mut self, bytes: u32, target: Position, forms: &'static [Form]) {
         self.branches.push(Branch { bytes, target, forms, form: 0 });
     }
@@ -65,11 +66,13 @@ impl Relaxation {
     }
 
     /// The form of the branch that was added `index`th.
+    #[inline]
     pub fn form(&self, index: usize) -> &'static Form {
         let branch = &self.branches[index];
         &branch.forms[branch.form]
     }
 
+    #[inline]
     pub fn offset(&self, position: Position) -> u32 {
         position.bytes + self.sizes[position.branches as usize]
     }

@@ -207,7 +207,7 @@ impl Fragment {
             })?
         };
         let exit = id.exit(site.number).with_case(case);
-        Some(Unlinked::Exit { exit, types: &site.types, signature: &self.code.signature })
+        Some(Unlinked::Exit { exit, types: self.code.passed_by(site), signature: &self.code.signature })
     }
 
     /// All of its bytes, given where each callee is. Exits, and callees with no address, lead to `handler`.

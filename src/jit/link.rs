@@ -15,7 +15,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let (source, target) = (self.source(exit)?, self.fragment(to)?);
         let (own, found) = (&source.code.signature, &target.code.signature);
         let ends_alike = (own.result(), own.convention()) == (found.result(), found.convention());
-        let passed = |index: usize| &source.code.exits[index].types;
+        let passed = |index: usize| source.code.passed_by(&source.code.exits[index]);
         if let Some(types) = source.sites(exit).map(passed).find(|&types| !ends_alike || types != found.params()) {
             let expected = Signature::new(types, own.result()).with_convention(own.convention()).into();
             let (function, found) = (source.code.name.clone(), found.clone().into());

@@ -1,6 +1,6 @@
 //! Whether two accesses may touch the same bytes, from their regions, bases and offsets.
 
-use super::{Flags, Function, Inst, Op, Region};
+use super::{Access, Flags, Function, Inst, Op, Region, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Overlap {
@@ -10,32 +10,53 @@ pub(crate) enum Overlap {
     Possible,
 }
 
+/// Where an instruction touches memory, in brief, so that a search can quickly pass most of those that do not matter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    base: Value,
+    offset: i32,
+    bytes: u16,
+    region: Region,
+}
+
+impl Extent {
+    pub const ANYWHERE: Extent = Extent { base: Value(u32::MAX), offset: 0, bytes: 1, region: Region::ANY };
+
+    #[inline]
+    pub fn of(inst: &Inst) -> Extent {
+        let Access { offset, region, .. } = inst.access();
+        inst.footprint().map_or(Extent::ANYWHERE, |(base, bytes)| Extent { base, offset, bytes: bytes as u16, region })
+    }
+
+    /// If so, the [`overlap`] of their instructions is none.
+    #[inline]
+    pub fn is_apart_from(self, other: Extent) -> bool {
+        // Addresses may wrap at 32 bits, so distances do.
+        let distance = other.offset.wrapping_sub(self.offset) as u32;
+        self.base == other.base && distance >= self.bytes.into() && distance.wrapping_neg() >= other.bytes.into()
+            || !self.region.overlaps(other.region)
+    }
+}
+
 /// How the load or store `access` stands to `other`: another such, a barrier, or what a call writes. The two bases are
 /// taken to have been computed on the same iteration of any loop.
 pub(crate) fn overlap(function: &Function, other: &Inst, access: &Inst) -> Overlap {
-    let (Some((other_base, other_bytes)), Some((base, bytes))) = (other.footprint(), access.footprint()) else {
-        let spares = other.op == Op::Call && !touches(&function.callees[other.callee()].writes, access);
-        return if spares { Overlap::None } else { Overlap::Possible };
-    };
+    let (theirs, ours) = (Extent::of(other), Extent::of(access));
     let is_slot = |base| function.insts[base].op == Op::Slot;
-    if !other.access().region.overlaps(access.access().region) {
-        return Overlap::None;
-    }
-    if other_base != base {
-        return if is_slot(other_base) && is_slot(base) { Overlap::None } else { Overlap::Possible };
-    }
-    // Addresses may wrap at 32 bits, so distances do.
-    let distance = access.access().offset.wrapping_sub(other.access().offset) as u32;
-    if distance == 0
-        && (other.ty, other_bytes) == (access.ty, bytes)
+    let is_apart = if other.footprint().is_none() || access.footprint().is_none() {
+        other.op == Op::Call && !touches(&function.callees[other.callee()].writes, access)
+    } else if theirs.is_apart_from(ours) {
+        true
+    } else if theirs.base != ours.base {
+        is_slot(theirs.base) && is_slot(ours.base)
+    } else if (theirs.offset, theirs.bytes, other.ty) == (ours.offset, ours.bytes, access.ty)
         && !(other.flags | access.flags).contains(Flags::VOLATILE)
     {
-        Overlap::Exact
-    } else if distance >= other_bytes && distance.wrapping_neg() >= bytes {
-        Overlap::None
+        return Overlap::Exact;
     } else {
-        Overlap::Possible
-    }
+        false
+    };
+    if is_apart { Overlap::None } else { Overlap::Possible }
 }
 
 /// Whether `call` may read the bytes of `access`.

@@ -103,7 +103,7 @@ impl Function {
     /// The operands of an instruction that need not have been added yet.
     #[inline]
     pub(crate) fn operands_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
-        match inst.op.shape().arity() {
+        match inst.op.arity() {
             Some(arity) => &inst.args[..arity],
             None => &self.lists[inst.list().range()],
         }

@@ -304,11 +304,8 @@ impl Inst {
     /// Whether it must run even if nothing uses its result.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        match self.op.shape() {
-            Shape::Load(_) => self.flags.contains(Flags::VOLATILE),
-            Shape::Store(_) | Shape::Call | Shape::Barrier => true,
-            Shape::Binary => self.op.may_trap(self.ty) && !self.flags.contains(Flags::CANNOT_TRAP),
-            shape => shape.ends_block(),
-        }
+        self.op.always_acts()
+            || self.flags.contains(Flags::VOLATILE)
+            || self.op.may_trap(self.ty) && !self.flags.contains(Flags::CANNOT_TRAP)
     }
 }

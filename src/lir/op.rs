@@ -47,6 +47,8 @@ bitflags::bitflags! {
     struct Traits: u8 {
         const COMMUTES = 1;
         const TRAPS = 1 << 1;
+        /// It must run, whatever its operands are.
+        const ACTS = 1 << 2;
     }
 }
 
@@ -54,6 +56,22 @@ struct Row {
     shape: Shape,
     traits: Traits,
     forms: &'static [(Type, &'static str)],
+    /// These follow from the rest, and are here because they are asked of every instruction.
+    arity: Option<u8>,
+    types: u8,
+}
+
+impl Row {
+    const fn new(shape: Shape, mut traits: Traits, forms: &'static [(Type, &'static str)]) -> Row {
+        if matches!(shape, Shape::Store(_) | Shape::Call | Shape::Barrier) || shape.ends_block() {
+            traits = traits.union(Traits::ACTS);
+        }
+        let (mut types, mut left) = (0, forms);
+        while let [(ty, _), rest @ ..] = left {
+            (types, left) = (types | 1 << *ty as u8, rest);
+        }
+        Row { shape, traits, forms, arity: shape.arity(), types }
+    }
 }
 
 macro_rules! ops {
@@ -73,11 +91,7 @@ macro_rules! ops {
         const TABLE: &[Row] = {
             use Shape::*;
             use Type::*;
-            &[$(Row {
-                shape: $shape,
-                traits: Traits::empty()$($(.union(Traits::$trait))*)?,
-                forms: &[$(($ty, $mnemonic)),*],
-            }),*]
+            &[$(Row::new($shape, Traits::empty()$($(.union(Traits::$trait))*)?, &[$(($ty, $mnemonic)),*])),*]
         };
     };
 }
@@ -317,6 +331,22 @@ impl Op {
     }
 
     #[inline]
+    pub(crate) const fn accepts(self, ty: Type) -> bool {
+        self.row().types >> ty as u8 & 1 == 1
+    }
+
+    /// The number of operands, or `None` if a list holds them.
+    #[inline]
+    pub(crate) fn arity(self) -> Option<usize> {
+        self.row().arity.map(usize::from)
+    }
+
+    #[inline]
+    pub(crate) const fn always_acts(self) -> bool {
+        self.row().traits.contains(Traits::ACTS)
+    }
+
+    #[inline]
     pub(crate) const fn commutes(self) -> bool {
         self.row().traits.contains(Traits::COMMUTES)
     }
@@ -400,9 +430,7 @@ impl Shape {
         }
     }
 
-    /// The number of operands, or `None` if a list holds them.
-    #[inline]
-    pub(crate) const fn arity(self) -> Option<usize> {
+    const fn arity(self) -> Option<u8> {
         match self {
             Shape::Floating | Shape::Barrier | Shape::Jump => Some(0),
             Shape::Unary | Shape::Convert(_) | Shape::Load(_) | Shape::CallPart | Shape::Branch => Some(1),

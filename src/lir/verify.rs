@@ -44,17 +44,22 @@ impl Verifier {
                 }
             }
         }
-        self.check_structure(function)
+        self.check_declarations(function)?;
+        self.check_flow(function)
     }
 
-    /// Checks a function whose instructions and edges are each known to be right.
-    pub(super) fn check_structure(&mut self, function: &Function) -> Result<(), BuildError> {
+    /// Checks the parameters, callees, slots and exits. Each instruction and edge must be known to be right.
+    pub(super) fn check_declarations(&mut self, function: &Function) -> Result<(), BuildError> {
         let params = function.params(Function::ENTRY);
         check_types(function, params, function.signature.params.iter().copied())
             .and_then(|()| function.callees.iter().try_for_each(|callee| check_regions(function, &callee.reads)))
             .and_then(|()| function.callees.iter().try_for_each(|callee| check_regions(function, &callee.writes)))
             .map_err(|cause| function.error(0, cause))?;
-        self.check_slots_and_exits(function)?;
+        self.check_slots_and_exits(function)
+    }
+
+    /// Checks the rest of the structure.
+    pub(super) fn check_flow(&mut self, function: &Function) -> Result<(), BuildError> {
         self.cfg.compute(function);
         self.dominators.compute(&self.cfg);
         self.homes.reset(function.insts.len(), None);
@@ -132,31 +137,41 @@ impl Verifier {
 }
 
 /// Checks an instruction that does not float, whether or not it has been added yet.
+#[inline]
 pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), Mistake> {
-    let (shape, operands) = (inst.op.shape(), function.operands_of(inst).iter().copied());
-    match inst.op {
-        Op::Call | Op::TailCall => return check_call(function, inst),
-        Op::CallPart => return check_call_part(function, inst),
-        Op::Return => return check_types(function, operands, function.signature.results.iter().copied()),
-        Op::Exit => return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop)),
-        Op::ExitTable => {
-            CASES.check(inst.cases().unwrap_or(0).into())?;
-            check_types(function, operands.clone().take(1), [Type::I32].into_iter())?;
-            return operands.into_iter().try_for_each(|operand| type_of(function, operand).map(drop));
-        }
-        _ => {}
+    let shape = inst.op.shape();
+    let Some(arity) = inst.op.arity().filter(|_| shape != Shape::CallPart) else {
+        return check_passing(function, inst);
+    };
+    for (operand, &value) in inst.args[..arity].iter().enumerate() {
+        check_type(function, operand, value, shape.operand(operand, inst.ty, function.pointer))?;
     }
-    let types = (0..operands.len()).map(|index| shape.operand(index, inst.ty, function.pointer));
-    check_types(function, operands, types)?;
-    if inst.footprint().is_some() {
+    if matches!(shape, Shape::Load(_) | Shape::Store(_)) {
         check_regions(function, &[inst.access().region])?;
         if matches!(shape, Shape::Store(_)) && inst.flags.contains(Flags::CONST) {
             return Err(Mistake::ConstStore);
         }
     }
-    inst.op.mnemonic(inst.ty).map(drop).ok_or(Mistake::NoSuchForm { op: inst.op, ty: inst.ty })
+    if inst.op.accepts(inst.ty) { Ok(()) } else { Err(Mistake::NoSuchForm { op: inst.op, ty: inst.ty }) }
 }
 
+/// Checks an instruction that passes values to or from other code.
+fn check_passing(function: &Function, inst: &Inst) -> Result<(), Mistake> {
+    let mut operands = function.operands_of(inst).iter().copied();
+    match inst.op {
+        Op::Call | Op::TailCall => return check_call(function, inst),
+        Op::CallPart => return check_call_part(function, inst),
+        Op::Return => return check_types(function, operands, function.signature.results.iter().copied()),
+        Op::ExitTable => {
+            CASES.check(inst.cases().unwrap_or(0).into())?;
+            check_types(function, operands.clone().take(1), [Type::I32].into_iter())?;
+        }
+        _ => {}
+    }
+    operands.try_for_each(|operand| type_of(function, operand).map(drop))
+}
+
+#[inline]
 pub(super) fn check_edges(function: &Function, edges: Span) -> Result<(), Mistake> {
     CASES.check(edges.range().len().saturating_sub(1) as u64)?;
     function.edges[edges.range()].iter().try_for_each(|&edge| {
@@ -200,15 +215,16 @@ fn check_types(
     if expected != found {
         return Err(Mistake::WrongCount { expected, found });
     }
-    for (operand, (value, expected)) in values.zip(types).enumerate() {
-        let found = type_of(function, value)?;
-        if found != expected {
-            return Err(Mistake::WrongType { operand, expected, found });
-        }
-    }
-    Ok(())
+    values.zip(types).enumerate().try_for_each(|(operand, (value, ty))| check_type(function, operand, value, ty))
 }
 
+#[inline]
+fn check_type(function: &Function, operand: usize, value: Value, expected: Type) -> Result<(), Mistake> {
+    let found = type_of(function, value)?;
+    if found == expected { Ok(()) } else { Err(Mistake::WrongType { operand, expected, found }) }
+}
+
+#[inline]
 fn check_regions(function: &Function, regions: &[Region]) -> Result<(), Mistake> {
     let are_known = regions.iter().all(|region| usize::from(region.0) <= function.regions.len());
     if are_known { Ok(()) } else { Err(Mistake::Foreign) }

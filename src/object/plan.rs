@@ -250,7 +250,7 @@ impl Planner<'_> {
                 Symbol::Callee(id) => self.callee(&code.name, &code.callees[id.index()])?,
                 Symbol::Exit(index) => {
                     let site = &code.exits[index as usize];
-                    self.exit(fragment, site, site.table.map(|_| Case::Default))?
+                    self.exit(fragment, &code, site, site.table.map(|_| Case::Default))?
                 }
             };
             fields.push(Field { offset: relocation.offset, kind: relocation.kind, referent });
@@ -258,7 +258,7 @@ impl Planner<'_> {
         let (word, kind) = (self.target.word_bytes(), RelocationKind::pointer(self.target));
         for (site, table) in code.exits.iter().filter_map(|site| Some((site, site.table?))) {
             for case in 0..table.count {
-                let referent = self.exit(fragment, site, Some(Case::Index(case)))?;
+                let referent = self.exit(fragment, &code, site, Some(Case::Index(case)))?;
                 fields.push(Field { offset: table.offset + case * word, kind, referent });
             }
         }
@@ -291,12 +291,13 @@ impl Planner<'_> {
         Ok(if self.target.arch() == Arch::X86_64 { Referent::Outside(symbol) } else { self.want(Want::Veneer(symbol)) })
     }
 
-    fn exit(&mut self, from: usize, site: &ExitSite, case: Option<Case>) -> Result<Referent, ObjectError> {
+    fn exit(&mut self, from: usize, code: &Code, site: &ExitSite, case: Option<Case>) -> Result<Referent, ObjectError> {
         let Some(&to) = self.links.get(&(from, site.number, case)) else {
             return Ok(self.want(Want::Exit(from, site.number)));
         };
         let own = self.signature(from);
-        let passed = Signature::new(&site.types, own.result()).with_convention(own.convention());
+        let passed =
+            Signature::new(code.passed_by(site), own.result()).with_convention(own.convention());
         self.fragment(self.prepared.module.functions[from].name(), to, &passed)
     }
 

@@ -234,7 +234,7 @@ impl<'a, D: Duplication> Run<'a, D> {
     fn translate(&mut self, value: Value, block: Block) -> Inst {
         let (source, mut inst) = (self.source, self.source.insts[value]);
         self.out.set_tag(source.tags[value]);
-        if let Some(arity) = inst.op.shape().arity() {
+        if let Some(arity) = inst.op.arity() {
             inst.args[..arity].iter_mut().for_each(|operand| *operand = self.read(*operand, block));
             return inst;
         }

@@ -253,7 +253,7 @@ impl Copier {
     fn translate(&self, out: &mut Builder, source: &Function, value: Value) -> Inst {
         let mut inst = source.insts[value];
         out.set_tag(source.tags[value]);
-        match inst.op.shape().arity() {
+        match inst.op.arity() {
             Some(arity) => inst.args[..arity].iter_mut().for_each(|operand| *operand = self.values[*operand]),
             None => {
                 let operands = source.operands(value).iter().map(|&operand| self.values[operand]);

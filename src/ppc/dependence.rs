@@ -78,11 +78,13 @@ impl Footprint {
                 let ((reads, writes), work) = (inst.reads_and_writes(), operation::work(inst));
                 let latency = pipeline.latency(work);
                 let latencies = [latency, latency + pipeline.to_branch, pipeline.latency(Work::Simple)];
+                let effect = effect(inst, role);
                 Footprint {
                     reads,
                     writes,
-                    kept: Resources::NONE,
-                    effect: effect(inst, role),
+                    // There may be no red zone, and any pointer may lead into the frame.
+                    kept: if matches!(effect, Effect::Memory(_)) { STACK_POINTER } else { Resources::NONE },
+                    effect,
                     work,
                     latencies,
                     updates: operation::updates(inst),
@@ -110,6 +112,19 @@ impl Footprint {
         self.writes
     }
 
+    /// What no other item may change as it passes this one.
+    pub fn needs(&self) -> Resources {
+        self.reads | self.kept
+    }
+
+    pub fn has_effect(&self) -> bool {
+        !matches!(self.effect, Effect::None)
+    }
+
+    pub fn is_guard(&self) -> bool {
+        matches!(self.effect, Effect::Guard)
+    }
+
     pub fn is_barrier(&self) -> bool {
         matches!(self.effect, Effect::Barrier)
     }
@@ -131,16 +146,16 @@ impl Footprint {
     /// Whether the two do the same in either order.
     #[inline]
     pub fn is_independent_of(&self, other: &Footprint) -> bool {
-        if self.writes.intersects(other.reads | other.writes | other.kept)
-            || other.writes.intersects(self.reads | self.kept)
-        {
-            return false;
-        }
+        !self.writes.intersects(other.needs() | other.writes)
+            && !other.writes.intersects(self.needs())
+            && self.effect_commutes_with(other)
+    }
+
+    /// Like `is_independent_of`, leaving aside their registers.
+    #[inline]
+    pub fn effect_commutes_with(&self, other: &Footprint) -> bool {
         match (self.effect, other.effect) {
             (Effect::Barrier, _) | (_, Effect::Barrier) | (Effect::Trap, Effect::Trap) => false,
-            // There may be no red zone, and any pointer may lead into the frame.
-            (Effect::Memory(_), _) if other.writes.intersects(STACK_POINTER) => false,
-            (_, Effect::Memory(_)) if self.writes.intersects(STACK_POINTER) => false,
             (Effect::None, _) | (_, Effect::None) => true,
             (Effect::Guard, _) | (_, Effect::Guard) => false,
             // The trap may be what keeps the access from faulting.

@@ -35,17 +35,14 @@ impl Inst {
         let row = opcode.row();
         let (mut regs, mut imms) = (regs.iter(), imms.iter());
         let mut word = row.bits;
-        for &operand in row.operands {
-            let value = if operand.is_register() {
-                regs.next().filter(|&&reg| accepts(operand, reg))?.number().into()
+        for operand in row.operands {
+            word |= if operand.is_register() {
+                operand.place(regs.next().filter(|&&reg| accepts(operand, reg))?.number().into())
             } else {
-                *imms.next().filter(|&&value| operand.holds(value))?
+                operand.place(*imms.next().filter(|&&value| operand.holds(value))?)
             };
-            word = operand.insert(word, value);
         }
-        let loads_into_base = row.operands.first() == Some(&RT)
-            && row.operands.contains(&RA_UPDATED)
-            && RT.extract(word) == RA_UPDATED.extract(word);
+        let loads_into_base = row.updates && row.operands[0] == RT && RT.number(word) == RA_UPDATED.number(word);
         (regs.len() + imms.len() == 0 && !loads_into_base).then_some(Inst { opcode, word })
     }
 
@@ -67,6 +64,10 @@ impl Inst {
     #[track_caller]
     pub fn sldi(to: Reg, from: Reg, count: i32) -> Inst {
         Inst::new(Opcode::Rldicr, &[to, from], &[count, 63 - count])
+    }
+
+    pub fn is_blr(self) -> bool {
+        self.opcode == Opcode::Bclr && self == Inst::blr()
     }
 
     pub fn blr() -> Inst {
@@ -130,15 +131,14 @@ impl Inst {
     pub fn reads_and_writes(self) -> (Resources, Resources) {
         let row = self.opcode.row();
         let (mut reads, mut writes) = (row.reads, row.writes);
-        for (operand, value) in self.operands() {
-            let number = value as u8;
+        for operand in row.operands.iter().filter(|operand| operand.reads || operand.writes) {
+            let number = operand.number(self.word);
             let resource = match operand.kind {
                 Kind::Base if number == 0 => continue,
                 Kind::Gpr | Kind::Base => Resources::reg(Reg::int(number)),
-                Kind::Fpr | Kind::Vr | Kind::Vsr { .. } => Resources::reg(Reg::float(number)),
                 Kind::CrField => Resources::cr_field(number),
                 Kind::CrBit => Resources::cr_field(number / 4),
-                _ => continue,
+                _ => Resources::reg(Reg::float(number)),
             };
             if operand.reads {
                 reads |= resource;
@@ -152,7 +152,7 @@ impl Inst {
 }
 
 #[inline]
-fn accepts(operand: Operand, reg: Reg) -> bool {
+fn accepts(operand: &Operand, reg: Reg) -> bool {
     match operand.kind {
         Kind::Base if reg == ZERO => !operand.writes,
         Kind::Base => reg.class() == RegClass::Int && reg != Reg::int(0),

@@ -12,6 +12,10 @@ pub(super) struct Operand {
     step: u8,
     /// For a 6-bit field, the bit of the word that holds its highest, apart from the other five.
     sixth_bit: u8,
+    /// These three follow from the rest, and are here because they are asked of every instruction.
+    main_mask: u32,
+    least: i32,
+    most: i32,
     pub reads: bool,
     pub writes: bool,
 }
@@ -87,9 +91,9 @@ pub(super) const DS: Operand = D.in_words();
 pub(super) const SH: Operand = Operand::new(Kind::Unsigned, 11, 5);
 pub(super) const MB: Operand = Operand::new(Kind::Unsigned, 6, 5);
 pub(super) const ME: Operand = Operand::new(Kind::Unsigned, 1, 5);
-pub(super) const SH6: Operand = Operand { sixth_bit: 1 << 1, ..SH };
+pub(super) const SH6: Operand = SH.with_sixth_bit(1);
 /// Also the end of the mask, for `rldicr`.
-pub(super) const MB6: Operand = Operand { sixth_bit: 1 << 5, ..MB };
+pub(super) const MB6: Operand = MB.with_sixth_bit(5);
 pub(super) const FXM: Operand = Operand::new(Kind::Unsigned, 12, 8);
 pub(super) const TO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
@@ -104,13 +108,26 @@ pub(super) const BO_COUNT_DONE: i32 = 0b10010;
 pub(super) const BO_ALWAYS: i32 = 0b10100;
 pub(super) const BO_HINT: i32 = 0b00011;
 
+impl Kind {
+    const fn is_signed(self) -> bool {
+        matches!(self, Kind::Signed | Kind::Upper | Kind::Offset | Kind::Displacement)
+    }
+}
+
 impl Operand {
     const fn new(kind: Kind, shift: u8, bits: u8) -> Operand {
-        Operand { kind, shift, bits, step: 1, sixth_bit: 0, reads: false, writes: false }
+        let (main_mask, half) = (((1 << bits) - 1) << shift, 1 << (bits - 1));
+        let least = if kind.is_signed() { -half } else { 0 };
+        let most = if kind.is_signed() && !matches!(kind, Kind::Upper) { half - 1 } else { 2 * half - 1 };
+        Operand { kind, shift, bits, step: 1, sixth_bit: 0, main_mask, least, most, reads: false, writes: false }
     }
 
     const fn in_words(self) -> Operand {
-        Operand { step: 4, ..self }
+        Operand { step: 4, main_mask: self.main_mask & !(3 << self.shift), most: self.most & !3, ..self }
+    }
+
+    const fn with_sixth_bit(self, bit: u8) -> Operand {
+        Operand { sixth_bit: 1 << bit, most: 63, ..self }
     }
 
     const fn read(self) -> Operand {
@@ -125,22 +142,12 @@ impl Operand {
         matches!(self.kind, Kind::Gpr | Kind::Base | Kind::Fpr | Kind::Vr | Kind::Vsr { .. })
     }
 
-    const fn is_signed(self) -> bool {
-        matches!(self.kind, Kind::Signed | Kind::Upper | Kind::Offset | Kind::Displacement)
-    }
-
     pub const fn step(self) -> i32 {
         self.step as i32
     }
 
     pub const fn range(self) -> RangeInclusive<i32> {
-        let half = 1 << (self.bits - 1);
-        match self.kind {
-            Kind::Upper => -half..=2 * half - 1,
-            _ if self.is_signed() => -half..=half - self.step(),
-            _ if self.sixth_bit != 0 => 0..=63,
-            _ => 0..=2 * half - 1,
-        }
+        self.least..=self.most
     }
 
     #[inline]
@@ -150,26 +157,31 @@ impl Operand {
 
     /// The bits of the word that it takes up.
     pub const fn mask(self) -> u32 {
-        self.main_mask() | self.sixth_bit as u32
-    }
-
-    const fn main_mask(self) -> u32 {
-        ((1 << self.bits) - self.step() as u32) << self.shift
+        self.main_mask | self.sixth_bit as u32
     }
 
     /// `word` with `value` in this field.
     #[inline]
     pub const fn insert(self, word: u32, value: i32) -> u32 {
-        word & !self.mask()
-            | (value as u32) << self.shift & self.main_mask()
-            | ((value as u32 >> 5 & 1) * self.sixth_bit as u32)
+        word & !self.mask() | self.place(value)
+    }
+
+    /// A word with nothing but `value` in this field.
+    #[inline]
+    pub const fn place(self, value: i32) -> u32 {
+        (value as u32) << self.shift & self.main_mask | ((value as u32 >> 5 & 1) * self.sixth_bit as u32)
+    }
+
+    /// Like `extract`, for a field that names a register, a CR field or a CR bit.
+    #[inline]
+    pub const fn number(self, word: u32) -> u8 {
+        ((word & self.main_mask) >> self.shift) as u8
     }
 
     #[inline]
     pub const fn extract(self, word: u32) -> i32 {
-        let value =
-            ((word & self.main_mask()) >> self.shift) as i32 | ((word & self.sixth_bit as u32 != 0) as i32) << 5;
-        let unused = if self.is_signed() { 32 - self.bits } else { 0 };
+        let value = ((word & self.main_mask) >> self.shift) as i32 | ((word & self.sixth_bit as u32 != 0) as i32) << 5;
+        let unused = if self.kind.is_signed() { 32 - self.bits } else { 0 };
         value << unused >> unused
     }
 }

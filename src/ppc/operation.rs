@@ -117,9 +117,8 @@ pub(super) fn work(inst: Inst) -> Work {
 
 #[inline]
 pub(super) fn updates(inst: Inst) -> Resources {
-    let row = inst.opcode().row();
-    let is_update = matches!(row.action, Action::Load(_) | Action::Store(_)) && row.operands.contains(&RA_UPDATED);
-    if is_update { Resources::reg(Reg::int(RA_UPDATED.extract(inst.encode()) as u8)) } else { Resources::NONE }
+    let base = Reg::int(RA_UPDATED.number(inst.encode()));
+    if inst.opcode().row().updates { Resources::reg(base) } else { Resources::NONE }
 }
 
 fn transfer(inst: Inst, hints: HintEncoding) -> Transfer {

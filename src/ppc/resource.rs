@@ -12,7 +12,7 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
-    pub const COUNT: usize = 128;
+    pub const COUNT: usize = Reg::COUNT + u16::BITS as usize;
     pub const NONE: Resources = Resources::special(0);
     /// All eight fields.
     pub const CR: Resources = Resources::special(0xff);
@@ -57,12 +57,7 @@ impl Resources {
     /// The members as numbers below `COUNT`. A register's is its index.
     #[inline]
     pub fn indices(self) -> impl Iterator<Item = usize> {
-        let mut left = self.bits();
-        core::iter::from_fn(move || {
-            let index = (left != 0).then(|| left.trailing_zeros() as usize % Resources::COUNT);
-            left &= left.wrapping_sub(1);
-            index
-        })
+        members(self.regs).chain(members(self.special.into()).map(|index| Reg::COUNT + index))
     }
 
     pub fn has(self, index: usize) -> bool {
@@ -76,6 +71,16 @@ impl Resources {
     pub const fn intersects(self, other: Resources) -> bool {
         self.regs & other.regs | (self.special & other.special) as u64 != 0
     }
+}
+
+/// The positions of the ones in `set`, from the lowest up.
+#[inline]
+pub(super) fn members(mut set: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let member = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        member
+    })
 }
 
 impl BitOr for Resources {

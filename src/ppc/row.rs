@@ -1,6 +1,6 @@
 //! What the instruction table says about each opcode.
 
-use super::operand::Operand;
+use super::operand::{Kind, Operand};
 use super::resource::Resources;
 use crate::target::{Features, Work};
 
@@ -13,6 +13,8 @@ pub(super) struct Row {
     pub fixed: u32,
     /// In assembler order.
     pub operands: &'static [Operand],
+    /// It steps its base register.
+    pub updates: bool,
     /// What it reads and writes besides its operands.
     pub reads: Resources,
     pub writes: Resources,
@@ -34,10 +36,11 @@ pub(super) enum Action {
 
 impl Row {
     pub const fn new(mnemonic: &'static str, bits: u32, operands: &'static [Operand]) -> Row {
-        let mut fixed = u32::MAX;
+        let (mut fixed, mut updates) = (u32::MAX, false);
         let mut i = 0;
         while i < operands.len() {
             fixed &= !operands[i].mask();
+            updates |= matches!(operands[i].kind, Kind::Base) && operands[i].writes;
             i += 1;
         }
         Row {
@@ -45,6 +48,7 @@ impl Row {
             bits,
             fixed,
             operands,
+            updates,
             reads: Resources::NONE,
             writes: Resources::NONE,
             action: Action::None,

@@ -7,6 +7,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::dependence::Footprint;
+use super::resource::members;
 use super::{Assembler, Ppc, Resources};
 use crate::codegen::assembly::{Body, Item};
 use crate::entity::Id;
@@ -21,50 +22,40 @@ type Set = u64;
 
 #[derive(Clone, Copy)]
 struct Node {
-    footprint: Footprint,
     cost: Cost,
-    /// Those that must come before it, and those of them whose results it waits for.
+    /// Those that must come right before it, and those of them whose results it waits for.
     after: Set,
     waits_for: Set,
+    /// Those that must come right after it.
+    before: Set,
     /// The cycles from its issue to the end of the longest chain that it feeds.
     height: u32,
-    /// When it issues, once it has been placed.
-    issued: u32,
-}
-
-fn members(mut set: Set) -> impl Iterator<Item = usize> {
-    core::iter::from_fn(move || {
-        let member = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        member
-    })
+    /// When the results that it waits for are there, of the instructions placed so far.
+    fed: u32,
 }
 
 pub(super) fn run(assembler: &mut Assembler) {
     let pipeline = &assembler.target().cpu().spec().pipeline;
     let footprints = footprints(assembler, pipeline);
-    let (mut nodes, mut order, mut moved) =
-        (Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW));
+    let (mut nodes, mut unordered) = (Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW));
     let mut start = 0;
-    while start < assembler.items.len() {
-        nodes.clear();
-        for &footprint in footprints[start..].iter().take(WINDOW) {
-            add(&mut nodes, footprint, pipeline);
-            if footprint.is_barrier() {
-                break;
-            }
+    while start < footprints.len() {
+        let window = &footprints[start..footprints.len().min(start + WINDOW)];
+        let window = window.iter().position(Footprint::is_barrier).map_or(window, |last| &window[..=last]);
+        if window.len() > 2 {
+            link(window, pipeline, &mut nodes);
+            measure(window, &mut nodes);
+            let Assembler { items, notes, .. } = assembler;
+            unordered.clear();
+            unordered.extend_from_slice(&items[start..start + window.len()]);
+            choose_order(window, &mut nodes, pipeline, |place, index| {
+                items[start + place] = unordered[index];
+                if index > place {
+                    notes.add(unordered[index].id, Pass::Schedule, format_args!("up {}", index - place));
+                }
+            });
         }
-        if nodes.len() > 2 {
-            measure(&mut nodes);
-            choose_order(&mut nodes, pipeline, &mut order);
-            moved.clear();
-            moved.extend(order.iter().map(|&index| assembler.items[start + index]));
-            assembler.items[start..start + moved.len()].copy_from_slice(&moved);
-            for (place, &index) in order.iter().enumerate().filter(|&(place, &index)| index > place) {
-                assembler.notes.add(moved[place].id, Pass::Schedule, format_args!("up {}", index - place));
-            }
-        }
-        start += nodes.len();
+        start += window.len();
     }
 }
 
@@ -93,52 +84,78 @@ fn footprints(assembler: &mut Assembler, pipeline: &Pipeline) -> Vec<Footprint> 
     footprints
 }
 
-fn add(nodes: &mut Vec<Node>, footprint: Footprint, pipeline: &Pipeline) {
-    let (mut after, mut waits_for) = (0, 0);
-    for (index, earlier) in nodes.iter().enumerate() {
-        after |= Set::from(!earlier.footprint.is_independent_of(&footprint)) << index;
-        waits_for |= Set::from(earlier.footprint.feeds(&footprint)) << index;
+/// Finds the dependences, without most of those that follow from others.
+fn link(window: &[Footprint], pipeline: &Pipeline, nodes: &mut Vec<Node>) {
+    // For each resource, its last writer and those that have needed it since.
+    let mut accesses: [(Set, Set); Resources::COUNT] = [(0, 0); Resources::COUNT];
+    // Those with an effect, from the last guard on.
+    let mut effects: Set = 0;
+    nodes.clear();
+    for (index, footprint) in window.iter().enumerate() {
+        let (this, mut after, mut waits_for) = (1 << index, 0, 0);
+        footprint.reads().indices().for_each(|resource| waits_for |= accesses[resource].0);
+        footprint.needs().indices().for_each(|resource| {
+            after |= accesses[resource].0;
+            accesses[resource].1 |= this;
+        });
+        footprint.writes().indices().for_each(|resource| {
+            let (writer, users) = core::mem::replace(&mut accesses[resource], (this, 0));
+            after |= writer | users & !this;
+        });
+        if footprint.is_barrier() {
+            after = this - 1;
+        } else if footprint.has_effect() {
+            for earlier in members(effects & !after) {
+                after |= Set::from(!window[earlier].effect_commutes_with(footprint)) << earlier;
+            }
+            effects = if footprint.is_guard() { this } else { effects | this };
+        }
+        let cost = pipeline.cost(footprint.work);
+        nodes.push(Node { cost, after, waits_for, before: 0, height: cost.latency.into(), fed: 0 });
     }
-    nodes.push(Node { footprint, cost: pipeline.cost(footprint.work), after, waits_for, height: 0, issued: 0 });
 }
 
-fn measure(nodes: &mut [Node]) {
+fn measure(window: &[Footprint], nodes: &mut [Node]) {
     for later in (0..nodes.len()).rev() {
-        let Node { after, waits_for, footprint, cost, .. } = nodes[later];
-        let height = nodes[later].height.max(cost.latency.into());
-        nodes[later].height = height;
+        let Node { after, waits_for, height, .. } = nodes[later];
         for earlier in members(after) {
-            let wait = if waits_for >> earlier & 1 == 1 { nodes[earlier].footprint.latency_to(&footprint) } else { 0 };
-            nodes[earlier].height = nodes[earlier].height.max(height + u32::from(wait));
+            let wait = if waits_for >> earlier & 1 == 1 { window[earlier].latency_to(&window[later]) } else { 0 };
+            let node = &mut nodes[earlier];
+            (node.height, node.before) = (node.height.max(height + u32::from(wait)), node.before | 1 << later);
         }
     }
 }
 
-/// Fills a cycle at a time with what can start soonest, and of those the one with the most hanging on it.
-fn choose_order(nodes: &mut [Node], pipeline: &Pipeline, order: &mut Vec<usize>) {
-    let (mut left, mut cycle, mut slots) = (Set::MAX >> (Set::BITS as usize - nodes.len()), 0, 0);
+/// Fills a cycle at a time with what can start soonest, and of those the one with the most hanging on it. Tells `put`
+/// each place in turn, and the index of what goes there.
+fn choose_order(window: &[Footprint], nodes: &mut [Node], pipeline: &Pipeline, mut put: impl FnMut(usize, usize)) {
+    let (mut placed, mut cycle, mut slots): (Set, _, _) = (0, 0, 0);
+    let mut ready = (0..).zip(&*nodes).fold(0, |ready, (index, node)| ready | Set::from(node.after == 0) << index);
     let mut free = [0u32; u16::BITS as usize];
-    order.clear();
-    while left != 0 {
-        let options = members(left).filter(|&index| nodes[index].after & left == 0).map(|index| {
+    for place in 0..nodes.len() {
+        let options = members(ready).map(|index| {
             let node = &nodes[index];
             let unit = members(node.cost.units.into()).min_by_key(|&unit| free[unit]).unwrap_or(0);
             let is_full = slots + node.cost.slots > pipeline.dispatch_width;
-            let operands = members(node.waits_for)
-                .map(|earlier| nodes[earlier].issued + u32::from(nodes[earlier].footprint.latency_to(&node.footprint)));
             // A branch is predicted, so it holds nothing up while it waits.
-            let start = if node.footprint.work == Work::Branch {
-                cycle
-            } else {
-                operands.fold(free[unit].max(cycle + u32::from(is_full)), u32::max)
+            let start = match window[index].work {
+                Work::Branch => cycle,
+                _ => node.fed.max(free[unit]).max(cycle + u32::from(is_full)),
             };
-            (start, core::cmp::Reverse(node.height), index, unit)
+            (u64::from(start) << 32 | u64::from(!node.height), index, unit)
         });
-        let (start, _, index, unit) = options.min().expect("dependences have no cycle");
-        let node = &mut nodes[index];
-        (slots, cycle) = (node.cost.slots + if start == cycle { slots } else { 0 }, start);
-        (free[unit], node.issued) = (start + u32::from(node.cost.busy), start);
-        left &= !(1 << index);
-        order.push(index);
+        let (rank, index, unit) = options.min_by_key(|option| option.0).expect("dependences have no cycle");
+        let (start, Node { cost, before, .. }) = ((rank >> 32) as u32, nodes[index]);
+        (slots, cycle) = (cost.slots + if start == cycle { slots } else { 0 }, start);
+        free[unit] = start + u32::from(cost.busy);
+        (placed, ready) = (placed | 1 << index, ready & !(1 << index));
+        for later in members(before) {
+            let node = &mut nodes[later];
+            if node.waits_for >> index & 1 == 1 {
+                node.fed = node.fed.max(start + u32::from(window[index].latency_to(&window[later])));
+            }
+            ready |= Set::from(node.after & !placed == 0) << later;
+        }
+        put(place, index);
     }
 }

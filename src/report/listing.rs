@@ -151,7 +151,7 @@ impl<'a> Sheet<'a> {
                 text = format!("{head}{}", self.name(symbol));
             }
             if let Symbol::Exit(index) = symbol {
-                let types = &self.code.exits[index as usize].types;
+                let types = self.code.passed_by(&self.code.exits[index as usize]);
                 remarks.extend((!types.is_empty()).then(|| format!("passes {}", Signature::new(types, None))));
             }
         } else if let Some(relocation) = relocation {

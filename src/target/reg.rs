@@ -94,6 +94,11 @@ impl RegSet {
         *self -= RegSet::of(reg);
     }
 
+    /// Itself, unless it is empty.
+    pub const fn or_else(self, other: RegSet) -> RegSet {
+        if self.is_empty() { other } else { self }
+    }
+
     pub fn lowest(self) -> Option<Reg> {
         (!self.is_empty()).then(|| Reg(self.0.trailing_zeros() as u8))
     }

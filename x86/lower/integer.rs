@@ -8,8 +8,9 @@ use crate::x86::inst::{AX, CX, Cond, DX};
 use crate::x86::op::{Plain, X86Op};
 use crate::x86::table::Opcode;
 
+#[inline]
 pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
-    let ([x, y], ty) = (cx.best_order(inst), inst.ty);
+    let ([x, y], ty) = (if inst.op == Op::And { cx.best_order(inst) } else { [inst.args[0], inst.args[1]] }, inst.ty);
     if let Some((x, y, offset)) = as_address(cx, inst) {
         let sum = Source::at_sum(cx, x, y, offset);
         return cx.finish(Opcode::Lea, ty, sum);

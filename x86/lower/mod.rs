@@ -123,9 +123,12 @@ impl Cx<'_> {
     }
 
     /// The operands of `inst`, with on the right any that could be a constant or stay in memory, if they commute.
+    #[inline]
     fn best_order(&self, inst: &Inst) -> [Value; 2] {
         let [x, y, _] = inst.args;
-        let rank = |value| (self.immediate(value).is_some(), self.sinkable(value, Op::Load).is_some());
+        let rank = |value| -> u8 {
+            if self.immediate(value).is_some() { 2 } else { self.sinkable(value, Op::Load).is_some().into() }
+        };
         if inst.op.commutes() && rank(x) > rank(y) { [y, x] } else { [x, y] }
     }
 }

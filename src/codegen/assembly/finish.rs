@@ -1,13 +1,15 @@
 //! From an assembly to code: gives everything its offset, and encodes it.
 
 use alloc::vec::Vec;
-use core::mem;
 
 use super::{Assembly, Body, Branch, Encoder, Label, MissingInstruction, Role};
 use crate::codegen::code::{Code, ExitSite, Guard, Relocation, RelocationKind, Symbol};
 use crate::codegen::relax::{Form, Position, Relaxation};
 use crate::lir::{Callee, Signature};
 use crate::options::Pass;
+
+/// An encoder may write this far past an instruction, and take it back.
+const OVERRUN: usize = 16;
 
 impl<E: Encoder> Assembly<E> {
     /// Runs the peepholes, relaxes the branches and encodes. The signatures are as the client gave them.
@@ -26,15 +28,16 @@ impl<E: Encoder> Assembly<E> {
             name: name.into(),
             target: self.target,
             signature,
-            bytes: Vec::with_capacity(pool_start as usize + self.pool.bytes.len()),
+            bytes: Vec::with_capacity(pool_start as usize + self.pool.bytes.len() + OVERRUN),
             text_len,
             best_alignment: 1,
-            relocations: Vec::new(),
+            relocations: Vec::with_capacity(self.exits.len() + self.pool.entries.len()),
             callees,
-            exits: mem::take(&mut self.exits),
+            exits: self.exits.clone(),
+            exit_types: self.exit_types.clone(),
             short_branches: self.options.runs(Pass::ShortBranch),
             traps: Vec::new(),
-            tags: Vec::with_capacity(self.items.len()),
+            tags: Vec::new(),
             notes: Vec::new(),
             unwinding: Vec::new(),
         };
@@ -48,12 +51,9 @@ impl<E: Encoder> Assembly<E> {
         self.positions.reset(self.labels.len(), Position::default());
         let mut end = self.place_labels(|inst, _, _| E::len(inst));
         self.relaxation.clear();
-        let mut bytes = 0;
-        for item in &self.items {
-            match item.body {
-                Body::Inst(inst, _) => bytes += E::len(inst),
-                Body::Label(_) => {}
-                Body::Branch(branch) => self.relaxation.add(bytes, self.position(branch.label), self.forms(branch)),
+        for &(index, bytes) in &self.branches {
+            if let Body::Branch(branch) = self.items[index as usize].body {
+                self.relaxation.add(bytes, self.position(branch.label), self.forms(branch));
             }
         }
         self.relaxation.run();
@@ -67,11 +67,15 @@ impl<E: Encoder> Assembly<E> {
     /// Gives the position of the end.
     fn place_labels(&mut self, len: impl Fn(E::Inst, &Relaxation, Position) -> u32) -> Position {
         let mut at = Position::default();
-        for item in &self.items {
+        self.branches.clear();
+        for (index, item) in self.items.iter().enumerate() {
             match item.body {
                 Body::Inst(inst, _) => at.bytes += len(inst, &self.relaxation, at),
                 Body::Label(label) => self.positions[label] = at,
-                Body::Branch(_) => at.branches += 1,
+                Body::Branch(_) => {
+                    self.branches.push((index as u32, at.bytes));
+                    at.branches += 1;
+                }
             }
         }
         at
@@ -176,11 +180,13 @@ fn attach_guards(guards: &mut [(u32, Guard)], exits: &mut [ExitSite]) {
         return;
     }
     guards.sort_unstable_by_key(|&(to, _)| to);
+    let mut exits = exits.iter_mut().peekable();
     for sharing in guards.chunk_by(|a, b| a.0 == b.0) {
+        while exits.next_if(|exit| exit.jump < sharing[0].0).is_some() {}
         if let &[(to, guard)] = sharing
-            && let Ok(exit) = exits.binary_search_by_key(&to, |exit| exit.jump)
+            && let Some(exit) = exits.next_if(|exit| exit.jump == to)
         {
-            exits[exit].guard = Some(guard);
+            exit.guard = Some(guard);
         }
     }
 }

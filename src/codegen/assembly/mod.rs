@@ -11,7 +11,7 @@ use super::code::{Code, ExitSite, Guard, Note, RelocationKind, Symbol, Table, Un
 pub(crate) use super::pool::DataLabel;
 use super::pool::Pool;
 use super::relax::{Form, Position, Relaxation};
-use crate::entity::{IdVec, id};
+use crate::entity::{IdVec, Span, id};
 use crate::lir::{Access, CalleeId, Flags, Likelihood, Region, Trap, Type};
 use crate::options::{Options, Pass};
 use crate::target::{RegSet, Target};
@@ -165,8 +165,11 @@ pub(crate) struct Assembly<E: Encoder> {
     labels: IdVec<Label, Option<u32>>,
     fences: Vec<Label>,
     exits: Vec<ExitSite>,
+    exit_types: Vec<Type>,
     pool: Pool,
     positions: IdVec<Label, Position>,
+    /// Each branch's index among the items, and the size of all before it that is not a branch.
+    branches: Vec<(u32, u32)>,
     relaxation: Relaxation,
     /// Each branch that a link could patch, after the offset that it goes to.
     guards: Vec<(u32, Guard)>,
@@ -186,8 +189,10 @@ impl<E: Encoder> Default for Assembly<E> {
             labels: IdVec::default(),
             fences: Vec::new(),
             exits: Vec::new(),
+            exit_types: Vec::new(),
             pool: Pool::default(),
             positions: IdVec::default(),
+            branches: Vec::new(),
             relaxation: Relaxation::default(),
             guards: Vec::new(),
             offsets: Vec::new(),
@@ -207,6 +212,7 @@ impl<E: Encoder> Assembly<E> {
         self.labels.clear();
         self.fences.clear();
         self.exits.clear();
+        self.exit_types.clear();
         self.pool.clear();
     }
 
@@ -219,10 +225,12 @@ impl<E: Encoder> Assembly<E> {
     }
 
     /// Labels are numbered from zero.
+    #[inline]
     pub fn new_label(&mut self) -> Label {
         self.labels.push(None)
     }
 
+    #[inline]
     pub fn bind(&mut self, label: Label) {
         let earlier = self.labels[label].replace(self.items.len() as u32);
         assert!(earlier.is_none(), "{label} is bound twice");
@@ -230,6 +238,7 @@ impl<E: Encoder> Assembly<E> {
     }
 
     /// Binds a label that a listing shows. The name is formatted only for a listing.
+    #[inline]
     pub fn bind_named(&mut self, label: Label, name: impl Display) {
         self.bind(label);
         if self.notes.wanted {
@@ -381,9 +390,10 @@ impl<E: Encoder> Assembly<E> {
     }
 
     /// Pushes the patchable jump of an exit whose values have these types.
-    pub fn exit(&mut self, number: u32, types: impl Into<Vec<Type>>) {
+    pub fn exit(&mut self, number: u32, types: impl IntoIterator<Item = Type>) {
         self.add(Body::Inst(E::leave(), Role::Exit(self.exits.len() as u32)));
-        self.exits.push(ExitSite { number, types: types.into(), jump: 0, guard: None, table: None });
+        let types = Span::append(&mut self.exit_types, types);
+        self.exits.push(ExitSite { number, types, jump: 0, guard: None, table: None });
     }
 
     /// Room for the `count` cases of an exit table.

@@ -78,25 +78,20 @@ impl<B: Backend> Emitter<'_, B> {
         let label = self.label_for(taken);
         self.asm.branch(cond, label, likelihood);
         // Work that rises above a branch is wasted when that is taken, so only a guard allows it.
-        if likelihood == Likelihood::Unlikely {
+        if likelihood == Likelihood::Unlikely && self.asm.options().runs(Pass::Schedule) {
             self.asm.leave_live(self.allocation.live_on(self.code, taken));
         }
         self.follow(fallen, may_repeat_test);
     }
 
     /// Of two edges, the one with the greater claim is taken by falling through, and the other by the branch.
+    #[inline]
     fn claim_to_fall(&self, edge: usize, likelihood: Likelihood) -> impl Ord + use<B> {
         let is_next = Some(self.landing(edge)) == self.next;
-        let has_moves = !self.allocation.moves_on(edge).is_empty();
+        let (has_moves, leaves_loop) = (!self.allocation.moves_on(edge).is_empty(), self.leaves_loop(edge));
         // An edge with moves pays one jump either way, unless it falls into the next block. In line, the other pays none.
         let is_usual = likelihood != Likelihood::Unlikely;
-        (
-            has_moves && is_usual,
-            has_moves && !self.leaves_loop(edge) && is_usual,
-            is_next,
-            !is_usual,
-            self.leaves_loop(edge),
-        )
+        (has_moves && is_usual, has_moves && !leaves_loop && is_usual, is_next, !is_usual, leaves_loop)
     }
 
     /// Where a branch goes to take `edge`.

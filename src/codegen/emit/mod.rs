@@ -194,25 +194,26 @@ impl<'a, B: Backend> Emitter<'a, B> {
 
     #[inline]
     fn emit_moves(&mut self, moves: &[Move]) {
-        for one in moves {
-            let slot = |vreg| self.frame.spill_offset(self.allocation, vreg);
-            let Place::Slot(to) = one.to else {
-                let Place::Reg(to) = one.to else { unreachable!("a recipe is never written") };
-                self.fetch(to, one);
-                continue;
-            };
-            let offset = slot(to);
-            let from = match one.from {
-                Place::Reg(from) => from,
-                Place::Slot(from) if slot(from) == offset => continue,
-                _ => {
-                    let scratch = B::registers(self.asm.target()).scratch[one.ty.class() as usize];
-                    self.fetch(scratch, one);
-                    scratch
-                }
-            };
-            self.noting("spill", |out| B::store(out, from, offset, one.ty));
-        }
+        moves.iter().for_each(|one| self.emit_move(one));
+    }
+
+    fn emit_move(&mut self, one: &Move) {
+        let slot = |vreg| self.frame.spill_offset(self.allocation, vreg);
+        let Place::Slot(to) = one.to else {
+            let Place::Reg(to) = one.to else { unreachable!("a recipe is never written") };
+            return self.fetch(to, one);
+        };
+        let offset = slot(to);
+        let from = match one.from {
+            Place::Reg(from) => from,
+            Place::Slot(from) if slot(from) == offset => return,
+            _ => {
+                let scratch = B::registers(self.asm.target()).scratch[one.ty.class() as usize];
+                self.fetch(scratch, one);
+                scratch
+            }
+        };
+        self.noting("spill", |out| B::store(out, from, offset, one.ty));
     }
 
     fn fetch(&mut self, to: Reg, one: &Move) {
@@ -237,8 +238,11 @@ impl<'a, B: Backend> Emitter<'a, B> {
     #[inline]
     fn emit_notes(&mut self, inst: usize) {
         let Lowered { notes, actions, .. } = self.lowered;
+        if notes.is_empty() {
+            return;
+        }
         let origin = actions[inst].1;
-        if !notes.is_empty() && !matches!(actions[inst + 1], (Action::Machine(_), next) if next == origin) {
+        if !matches!(actions[inst + 1], (Action::Machine(_), next) if next == origin) {
             for (_, note) in
                 notes[notes.partition_point(|note| note.0 < origin)..].iter().take_while(|note| note.0 == origin)
             {

@@ -1,12 +1,10 @@
 //! Many-way branches, and exits, which may have many ways too.
 
-use alloc::vec::Vec;
-
 use super::{Buffers, Emitter};
 use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::{Backend, IndexTest};
 use crate::codegen::vcode::VBlock;
-use crate::lir::{Likelihood, Type, Value};
+use crate::lir::{Likelihood, Value};
 use crate::target::Reg;
 
 /// Up to this many comparisons cost less than a range check, a table load and an indirect jump.
@@ -39,8 +37,8 @@ impl<B: Backend> Emitter<'_, B> {
 
     /// The frame is gone by now, and the values are in their places.
     pub(super) fn emit_exit(&mut self, number: u32, exit: Value) {
-        let types: Vec<Type> =
-            self.function.exit_values(exit).iter().map(|&value| self.function.type_of(value)).collect();
+        let function = self.function;
+        let types = function.exit_values(exit).iter().map(|&value| function.type_of(value));
         let Some(count) = self.function.insts[exit].cases() else { return self.asm.exit(number, types) };
         let (cells, default) = (self.asm.cells(count), self.asm.new_label());
         self.dispatch(B::call_register(self.asm.target()), cells, count, default, true);

@@ -8,11 +8,13 @@ use crate::entity::Span;
 use crate::lir::{Block, Edge, Op};
 
 impl<B: Backend> Lowering<'_, B> {
+    #[inline]
     pub(super) fn lower_terminator(&mut self, block: Block) -> Result<(), Refusal> {
         let (inst, edges) = (&self.function.insts[self.value], self.function.edges(block));
         let first_edge = self.out.code.edges.len();
         match inst.op {
             Op::Return => self.lower_return(),
+            Op::Exit if inst.list().is_empty() => self.push_action(Action::Exit(inst.imm as u32), &[]),
             Op::Exit | Op::ExitTable => self.lower_departure(Action::Exit(inst.imm as u32))?,
             Op::TailCall => self.lower_tail_call(inst.callee())?,
             Op::Trap => self.push_action(Action::Trap, &[]),
@@ -68,6 +70,7 @@ impl<B: Backend> Lowering<'_, B> {
         self.finish_inst(Action::Switch(Span::new(first_case + 1..self.out.cases.len())), first, Clobbers::None);
     }
 
+    #[inline]
     fn add_edge(&mut self, edge: Edge) {
         let first = self.out.code.operands.len();
         for (&arg, param) in self.function.args(edge).iter().zip(self.function.params(edge.to)) {

@@ -68,7 +68,7 @@ pub(crate) struct Lowered<B: Backend> {
     /// In order of the LIR instruction whose last machine instruction they describe.
     pub notes: Vec<(Value, Note)>,
     vregs: IdVec<Value, Option<VReg>>,
-    /// The innermost loop of each instruction.
+    /// The innermost loop of each instruction. Empty if there is no loop.
     headers: IdVec<Value, Option<VBlock>>,
     /// For each loop header, the parameter that the count register holds.
     counters: IdVec<Block, Option<Value>>,
@@ -106,6 +106,9 @@ pub(crate) struct Lowering<'a, B: Backend> {
     layout: &'a Layout,
     out: &'a mut Lowered<B>,
     block: VBlock,
+    /// The block's first instruction, and the header of its innermost loop.
+    first: u32,
+    header: Option<VBlock>,
     /// The instruction being lowered.
     value: Value,
     may_sink: bool,
@@ -133,7 +136,6 @@ impl<'a, B: Backend> Lowering<'a, B> {
         out.needs.slots.clear();
         out.notes.clear();
         out.vregs.reset(function.insts.len(), None);
-        out.headers.reset(function.insts.len(), None);
         out.constants.clear();
         out.switch_edges.reset(layout.order.len(), usize::MAX);
         Lowering {
@@ -145,6 +147,8 @@ impl<'a, B: Backend> Lowering<'a, B> {
             layout,
             out,
             block: VBlock(0),
+            first: 0,
+            header: None,
             value: Value(0),
             may_sink: true,
             absorbed: None,
@@ -176,6 +180,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     fn describe_blocks(&mut self, loops: &Loops) {
+        self.out.headers.reset(if loops.all().len() == 0 { 0 } else { self.function.insts.len() }, None);
         for &block in self.layout.order.iter() {
             let inner = loops.innermost(block);
             let header = self.layout.header_with(block, inner, loops);
@@ -201,10 +206,14 @@ impl<'a, B: Backend> Lowering<'a, B> {
     fn lower_block(&mut self) -> Result<(), Refusal> {
         let (function, block) = (self.function, self.layout.order[self.block]);
         let start = self.out.actions.len();
+        (self.first, self.header) = (function.blocks[block].body.start, self.out.code.blocks[self.block].header);
         self.value = function.terminator(block);
         self.in_order(|cx| cx.lower_terminator(block))?;
-        for value in function.body(block).rev().skip(1) {
+        for value in (self.first..function.terminator(block).0).map(Value).rev() {
             let inst = &function.insts[value];
+            if inst.op.is_floating() {
+                continue;
+            }
             let is_needed = self.out.vregs[value].is_some() || inst.has_effect();
             if is_needed && self.absorbed != Some(value) && self.adopted != Some(value) {
                 self.value = value;
@@ -235,8 +244,10 @@ impl<'a, B: Backend> Lowering<'a, B> {
     fn in_order<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let start = self.out.actions.len();
         let result = lower(self);
-        self.out.actions[start..].reverse();
-        self.out.code.insts[start..].reverse();
+        if self.out.actions.len() > start + 1 {
+            self.out.actions[start..].reverse();
+            self.out.code.insts[start..].reverse();
+        }
         result
     }
 
@@ -251,7 +262,8 @@ impl<'a, B: Backend> Lowering<'a, B> {
     #[inline]
     fn push_action(&mut self, action: Action<B>, operands: &[Operand]) {
         let first = self.out.code.operands.len();
-        self.out.code.operands.extend_from_slice(operands);
+        // For so few, this is quicker than a copy.
+        operands.iter().for_each(|&operand| self.out.code.operands.push(operand));
         self.finish_inst(action, first, Clobbers::None);
     }
 
@@ -276,25 +288,28 @@ impl<'a, B: Backend> Lowering<'a, B> {
     #[inline]
     pub fn push_all(&mut self, op: B::Op, operands: impl Iterator<Item = Operand>) {
         let first = self.out.code.operands.len();
-        self.out.code.operands.extend(operands);
+        operands.for_each(|operand| self.out.code.operands.push(operand));
         self.finish_inst(Action::Machine(op), first, Clobbers::None);
     }
 
     /// The register of `value`. Asking for it is what gets its instruction lowered.
     #[inline]
     pub fn vreg(&mut self, value: Value) -> VReg {
-        self.out.vregs[value].unwrap_or_else(|| {
-            let ty = self.function.type_of(value);
-            let vreg = match self.function.constant(value) {
-                Some(datum) => self.constant(datum),
-                None if self.function.insts[value].op == Op::Slot => {
-                    self.out.needs.slots.push(value);
-                    self.with_recipe(ty, Recipe::Slot(value))
-                }
-                None => self.temp(ty),
-            };
-            *self.out.vregs[value].insert(vreg)
-        })
+        self.out.vregs[value].unwrap_or_else(|| self.first_vreg(value))
+    }
+
+    #[inline(never)]
+    fn first_vreg(&mut self, value: Value) -> VReg {
+        let ty = self.function.type_of(value);
+        let vreg = match self.function.constant(value) {
+            Some(datum) => self.constant(datum),
+            None if self.function.insts[value].op == Op::Slot => {
+                self.out.needs.slots.push(value);
+                self.with_recipe(ty, Recipe::Slot(value))
+            }
+            None => self.temp(ty),
+        };
+        *self.out.vregs[value].insert(vreg)
     }
 
     /// The register for the result of the instruction being lowered.
@@ -324,6 +339,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     /// The part of the frame that `value` is the address of, if it is a slot.
+    #[inline]
     pub fn slot_area(&mut self, value: Value) -> Option<Area> {
         (self.function.insts[value].op == Op::Slot).then(|| {
             self.out.needs.slots.push(value);
@@ -339,14 +355,14 @@ impl<'a, B: Backend> Lowering<'a, B> {
 
     /// Whether a constant in a register costs nothing here, because it will be made before the loop.
     pub fn in_loop(&self) -> bool {
-        self.out.code.blocks[self.block].header.is_some()
+        self.header.is_some()
     }
 
     /// The instruction of `value` if it is an `op`, and computing it here would not pull it into a loop.
     #[inline]
     pub fn nearby(&self, value: Value, op: Op) -> Option<&'a Inst> {
         let inst = &self.function.insts[value];
-        let is_near = || self.out.headers[value] == self.out.code.blocks[self.block].header || !self.in_loop();
+        let is_near = || !self.in_loop() || self.out.headers[value] == self.header;
         (inst.op == op && is_near()).then_some(inst)
     }
 
@@ -362,11 +378,11 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     /// Like [`fusable`](Self::fusable) for a load, which must read here what it would have read where it is.
+    #[inline]
     pub fn sinkable(&self, load: Value, op: Op) -> Option<&'a Inst> {
-        let block_start = self.function.blocks[self.layout.order[self.block]].body.start;
-        let is_close = (block_start.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
+        let is_close = || (self.first.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
         let is_quiet = || (load.0..self.value.0).all(|between| !self.function.insts[Value(between)].has_effect());
-        self.fusable(load, op).filter(|_| self.may_sink && is_close && is_quiet())
+        self.fusable(load, op).filter(|_| self.may_sink && is_close() && is_quiet())
     }
 
     /// Lets `lower` do the access of a [`sinkable`](Self::sinkable) load, whose tag a fault then has.
@@ -380,9 +396,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
 
     /// The live instruction just before the one being lowered.
     pub fn previous(&self) -> Option<Value> {
-        let start =
-            self.function.blocks[self.layout.order[self.block]].body.start.max(self.value.0.saturating_sub(MAX_SINK));
-        (start..self.value.0)
+        (self.first.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0)
             .rev()
             .map(Value)
             .find(|&value| self.uses.is_live(value) && !self.function.insts[value].op.is_floating())
@@ -399,8 +413,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     pub fn can_wait(&self, value: Value, tester: Value) -> bool {
         let uses_it =
             |user: Value| user != tester && self.uses.is_live(user) && self.function.operands(user).contains(&value);
-        let start = self.function.blocks[self.layout.order[self.block]].body.start;
-        (start..self.value.0).contains(&value.0)
+        (self.first..self.value.0).contains(&value.0)
             && (tester == value || self.uses.count(tester) == 1)
             && !(value.0 + 1..self.value.0).map(Value).any(uses_it)
     }

@@ -8,7 +8,7 @@ use super::liveness::Liveness;
 use super::parallel::ParallelMoves;
 use super::usage::{NEVER, Usage};
 use super::{Allocation, Move, Place};
-use crate::codegen::vcode::{Clobbers, Registers, Role, VBlock, VCode, VReg};
+use crate::codegen::vcode::{Clobbers, Operand, Registers, Role, VBlock, VCode, VInst, VReg};
 use crate::entity::{IdVec, Span};
 use crate::target::{Reg, RegSet};
 
@@ -96,31 +96,48 @@ impl<'a> Assigner<'a> {
 
     #[inline]
     fn assign_inst(&mut self, inst: usize, block: VBlock) {
-        let range = self.code.operand_range(inst);
-        let operands = &self.code.operands[range.clone()];
-        let clobbers = self.code.insts[inst].clobbers;
+        let VInst { operands: span, clobbers } = self.code.insts[inst];
+        let operands = &self.code.operands[span.range()];
         let is_fixed = |role| matches!(role, Role::UseFixed(_) | Role::DefFixed(_));
         let mut reserved = RegSet::EMPTY;
         if clobbers != Clobbers::None || operands.iter().any(|operand| is_fixed(operand.role)) {
-            reserved = self.place_fixed(range.clone(), self.registers.clobbered(clobbers), block);
+            reserved = self.place_fixed(span.range(), self.registers.clobbered(clobbers), block);
         }
-        let (read, dying) = self.place_uses(range.clone(), reserved);
-        self.place_defs(range.clone(), reserved, read, dying);
-        self.out.move_starts.push(self.out.moves.len() as u32);
+        let (read, dying) = self.place_uses(span.start as usize, operands, reserved);
+        self.file.release(dying);
 
-        for (index, operand) in range.zip(operands).filter(|(_, operand)| operand.role.is_def()) {
-            let reg = self.out.regs[index];
-            if self.liveness.stays_in_memory(operand.vreg) {
-                self.back_up(reg);
+        let (mut open, mut untracked, mut unused) =
+            (self.registers.allocatable - reserved, RegSet::EMPTY, RegSet::EMPTY);
+        for (index, &Operand { vreg, role }) in (span.start as usize..).zip(operands) {
+            let allowed = match role {
+                Role::Use | Role::UseFixed(_) | Role::Pass => continue,
+                Role::Def | Role::DefFixed(_) => open,
+                Role::DefEarly => open - read,
+                Role::DefReusing => self.reusing(vreg, open, dying),
+                Role::DefTied(tied) => {
+                    let tied = RegSet::of(self.out.regs[span.start as usize + usize::from(tied)]);
+                    self.reusing(vreg, open - (read - tied), tied & dying)
+                }
+            };
+            let reg = if let Role::DefFixed(reg) = role { reg } else { self.claim(vreg, allowed) };
+            self.file.put(reg, vreg);
+            self.out.regs[index] = reg;
+            open.remove(reg);
+            if self.liveness.stays_in_memory(vreg) {
+                untracked.insert(reg);
             }
             if self.usage.operands[index].last {
-                self.file.release(RegSet::of(reg));
+                unused.insert(reg);
             }
         }
+        self.out.move_starts.push(self.out.moves.len() as u32);
+        untracked.for_each(|reg| self.back_up(reg));
+        self.file.release(unused);
     }
 
     /// Fills the fixed uses, and clears every value that is still wanted out of the registers that the instruction takes.
     /// Gives those registers.
+    #[inline(never)]
     fn place_fixed(&mut self, range: Range<usize>, mut clobbered: RegSet, block: VBlock) -> RegSet {
         let operands = &self.code.operands[range.clone()];
         let (mut filled, mut in_place, mut dying, mut read) =
@@ -173,17 +190,13 @@ impl<'a> Assigner<'a> {
 
     /// Gives the registers that are read, and those whose value is then dead.
     #[inline]
-    fn place_uses(&mut self, range: Range<usize>, reserved: RegSet) -> (RegSet, RegSet) {
-        let operands = &self.code.operands[range.clone()];
+    fn place_uses(&mut self, first: usize, operands: &[Operand], reserved: RegSet) -> (RegSet, RegSet) {
         let (mut read, mut dying) = (RegSet::EMPTY, RegSet::EMPTY);
-        for operand in operands.iter().filter(|operand| operand.role == Role::Use) {
-            read |= self.file.reg_of(operand.vreg).map_or(RegSet::EMPTY, RegSet::of);
-        }
-        for (index, operand) in range.zip(operands) {
+        for (index, operand) in (first..).zip(operands) {
             let (vreg, usage) = (operand.vreg, self.usage.operands[index]);
             self.usage.values[vreg].next = usage.next;
             let reg = match (operand.role, self.file.reg_of(vreg)) {
-                (Role::Use, None) => self.fetch(vreg, self.registers.allocatable - reserved - read),
+                (Role::Use, None) => self.fetch(vreg, operands, reserved),
                 (Role::Use | Role::UseFixed(_), Some(reg)) => reg,
                 _ => continue,
             };
@@ -198,32 +211,12 @@ impl<'a> Assigner<'a> {
         (read, dying)
     }
 
-    #[inline]
-    fn place_defs(&mut self, range: Range<usize>, reserved: RegSet, read: RegSet, dying: RegSet) {
-        let operands = &self.code.operands[range.clone()];
-        let mut open = self.registers.allocatable - reserved;
-        self.file.release(dying);
-        for (index, operand) in range.clone().zip(operands) {
-            let reg = match operand.role {
-                Role::Use | Role::UseFixed(_) | Role::Pass => continue,
-                Role::Def => self.claim(operand.vreg, open),
-                Role::DefEarly => self.claim(operand.vreg, open - read),
-                Role::DefReusing => self.claim_reusing(operand.vreg, open, dying),
-                Role::DefTied(tied) => {
-                    let tied = RegSet::of(self.out.regs[range.start + tied as usize]);
-                    self.claim_reusing(operand.vreg, open - (read - tied), tied & dying)
-                }
-                Role::DefFixed(reg) => reg,
-            };
-            self.file.put(reg, operand.vreg);
-            self.out.regs[index] = reg;
-            open.remove(reg);
-        }
-    }
-
-    /// Brings a value that is in no register into one of `allowed`.
-    fn fetch(&mut self, vreg: VReg, allowed: RegSet) -> Reg {
-        let reg = self.claim(vreg, allowed);
+    /// Brings a value that is in no register into one that is neither `reserved` nor read by the other `operands`.
+    #[inline(never)]
+    fn fetch(&mut self, vreg: VReg, operands: &[Operand], reserved: RegSet) -> Reg {
+        let uses = operands.iter().filter(|operand| operand.role == Role::Use);
+        let read: RegSet = uses.filter_map(|operand| self.file.reg_of(operand.vreg)).collect();
+        let reg = self.claim(vreg, self.registers.allocatable - reserved - read);
         let from = self.file.place_of(self.code, vreg);
         self.out.moves.push(Move { from, to: Place::Reg(reg), ty: self.code.vregs[vreg].ty });
         self.file.put(reg, vreg);
@@ -234,63 +227,63 @@ impl<'a> Assigner<'a> {
         reg
     }
 
-    /// Like `claim`, for a two-address instruction, which needs a copy unless it gets one of `dying`. That copy is
-    /// worth making if it spares a later one.
+    /// The best of `allowed` for a two-address instruction, which needs a copy unless it gets one of `dying`. That copy
+    /// is worth making if it spares a later one.
     #[inline]
-    fn claim_reusing(&mut self, vreg: VReg, allowed: RegSet, dying: RegSet) -> Reg {
+    fn reusing(&self, vreg: VReg, allowed: RegSet, dying: RegSet) -> RegSet {
         let hinted = self.hint(vreg).map_or(RegSet::EMPTY, RegSet::of) - self.file.occupied;
-        let dying = dying & self.suiting(vreg);
-        let best = [hinted & allowed, (dying - self.carried) & allowed, dying & allowed]
-            .into_iter()
-            .find(|regs| !regs.is_empty());
-        self.claim(vreg, best.unwrap_or(allowed))
+        let dying = dying & allowed & self.suiting(vreg);
+        (hinted & allowed).or_else((dying - self.carried).or_else(dying.or_else(allowed)))
     }
 
     /// Empties one of `allowed` for `vreg`.
     #[inline]
     fn claim(&mut self, vreg: VReg, allowed: RegSet) -> Reg {
-        self.find_free(vreg, allowed).unwrap_or_else(|| {
-            let candidates = allowed & self.suiting(vreg);
-            let victim = candidates.max_by_key(|&reg| (self.next_use(reg), self.file.backed.contains(reg)));
-            let victim = victim.expect("no instruction needs more registers than there are");
-            self.back_up(victim);
-            self.file.release(RegSet::of(victim));
-            victim
-        })
+        self.find_free(vreg, allowed).unwrap_or_else(|| self.evict(allowed & self.suiting(vreg)))
+    }
+
+    #[inline(never)]
+    fn evict(&mut self, candidates: RegSet) -> Reg {
+        let victim = candidates.max_by_key(|&reg| (self.next_use(reg), self.file.backed.contains(reg)));
+        let victim = victim.expect("no instruction needs more registers than there are");
+        self.back_up(victim);
+        self.file.release(RegSet::of(victim));
+        victim
     }
 
     /// Empties the best of `allowed` for `vreg`, if one can be had with no spill.
     #[inline]
     pub fn find_free(&mut self, vreg: VReg, allowed: RegSet) -> Option<Reg> {
-        let file = &*self.file;
-        let mut choice = (allowed & self.suiting(vreg)) - (file.occupied - file.cached);
-        let mut prefer = |regs: RegSet| {
-            if !(choice & regs).is_empty() {
-                choice &= regs;
-            }
-        };
-        let callee_saved = self.registers.callee_saved;
-        if self.lineage(vreg).take(2).any(|vreg| self.usage.values[vreg].crosses_call) {
-            prefer(callee_saved);
-        }
-        if let Some(hint) = self.hint(vreg) {
-            prefer(RegSet::of(hint));
-        }
-        prefer(allowed - self.carried);
-        prefer((allowed - callee_saved) | self.out.used);
-        prefer(allowed - file.cached);
-        if !self.registers.rotates || self.carried.is_empty() {
-            prefer(allowed - callee_saved);
-        }
-        if self.registers.rotates {
-            prefer(allowed - self.recent);
-        }
+        let free = (allowed & self.suiting(vreg)) - (self.file.occupied - self.file.cached);
+        let choice = if free.lowest() == free.highest() { free } else { self.preferred(vreg, free) };
         let reg = choice.highest()?;
         // Once every candidate has had its turn, the round starts again.
         self.recent = if self.recent.contains(reg) { self.recent - choice } else { self.recent } | RegSet::of(reg);
         self.file.release(RegSet::of(reg));
         self.out.used.insert(reg);
         Some(reg)
+    }
+
+    /// Those of `free` that are equally the best for `vreg`.
+    fn preferred(&self, vreg: VReg, mut free: RegSet) -> RegSet {
+        let Registers { callee_saved, rotates, .. } = *self.registers;
+        if self.lineage(vreg).take(2).any(|vreg| self.usage.values[vreg].crosses_call) {
+            free = (free & callee_saved).or_else(free);
+        }
+        if let Some(hint) = self.hint(vreg).filter(|&hint| free.contains(hint)) {
+            return RegSet::of(hint);
+        }
+        let mut avoid = |regs: RegSet| free = (free - regs).or_else(free);
+        avoid(self.carried);
+        avoid(callee_saved - self.out.used);
+        avoid(self.file.cached);
+        if !rotates || self.carried.is_empty() {
+            avoid(callee_saved);
+        }
+        if rotates {
+            avoid(self.recent);
+        }
+        free
     }
 
     #[inline]

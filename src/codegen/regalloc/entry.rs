@@ -47,7 +47,7 @@ impl Assigner<'_> {
         }
         if code.is_header(block) {
             self.enter_loop(block);
-        } else {
+        } else if !data.params.is_empty() {
             self.place_params(block);
         }
         self.out.entry_regs[block] = self.file.occupied;
@@ -71,7 +71,11 @@ impl Assigner<'_> {
     }
 
     /// A parameter with no better idea takes the register of its argument.
+    #[inline]
     fn suggest_param_registers(&mut self, edge: &VEdge) {
+        if edge.args.is_empty() {
+            return;
+        }
         for (arg, param) in self.code.bindings(edge) {
             if self.hint(param).is_none() && !self.code.has_recipe(arg) {
                 self.usage.values[param].hint = self.file.reg_of(arg);

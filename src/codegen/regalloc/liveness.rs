@@ -22,7 +22,9 @@ struct BlockFacts {
 
 #[derive(Clone, Copy)]
 struct ValueFacts {
-    first_user: u32,
+    /// The block of the use that was met last. Most values have no other.
+    user: Option<VBlock>,
+    other_users: u32,
     in_memory: bool,
 }
 
@@ -39,7 +41,7 @@ pub(super) struct Liveness {
 impl Liveness {
     pub fn compute(&mut self, code: &VCode) {
         self.blocks.reset(code.blocks.len(), BlockFacts { first_live: END, live_count: 0, visitor: VCode::SPARE });
-        self.values.reset(code.vregs.len(), ValueFacts { first_user: END, in_memory: false });
+        self.values.reset(code.vregs.len(), ValueFacts { user: None, other_users: END, in_memory: false });
         self.live.clear();
         self.users.clear();
         // Going backward meets every use before its definition, and gives short lives first claim on the limit.
@@ -47,14 +49,14 @@ impl Liveness {
             for inst in code.blocks[block].insts.range().rev() {
                 for operand in &code.operands[code.operand_range(inst)] {
                     if operand.role.is_def() {
-                        self.spread(code, operand.vreg, block);
+                        self.define(code, operand.vreg, block);
                     } else {
                         self.record_use(operand.vreg, block);
                     }
                 }
             }
             for &param in code.params(block) {
-                self.spread(code, param, block);
+                self.define(code, param, block);
             }
         }
     }
@@ -73,16 +75,25 @@ impl Liveness {
 
     #[inline]
     fn record_use(&mut self, vreg: VReg, block: VBlock) {
-        let first = &mut self.values[vreg].first_user;
-        if self.users.get(*first as usize).is_none_or(|user| user.0 != block) {
-            self.users.push((block, *first));
-            *first = self.users.len() as u32 - 1;
+        let facts = &mut self.values[vreg];
+        if let Some(other) = facts.user.replace(block).filter(|&other| other != block) {
+            self.users.push((other, facts.other_users));
+            facts.other_users = self.users.len() as u32 - 1;
         }
     }
 
     #[inline]
+    fn define(&mut self, code: &VCode, vreg: VReg, home: VBlock) {
+        let ValueFacts { user, other_users, .. } = self.values[vreg];
+        if user != Some(home) || other_users != END {
+            self.stack.extend(user);
+            chain(&self.users, other_users).for_each(|user| self.stack.push(user));
+            self.spread(code, vreg, home);
+        }
+    }
+
+    /// Walks back from the blocks on the stack.
     fn spread(&mut self, code: &VCode, vreg: VReg, home: VBlock) {
-        self.stack.extend(chain(&self.users, self.values[vreg].first_user).filter(|&user| user != home));
         while let Some(block) = self.stack.pop() {
             let facts = &mut self.blocks[block];
             if block == home || facts.visitor == vreg {
@@ -95,7 +106,7 @@ impl Liveness {
             self.live.push((vreg, facts.first_live));
             *facts =
                 BlockFacts { first_live: self.live.len() as u32 - 1, live_count: facts.live_count + 1, visitor: vreg };
-            self.stack.extend(code.preds(block).map(|edge| edge.from));
+            code.preds(block).for_each(|edge| self.stack.push(edge.from));
         }
     }
 }

@@ -5,7 +5,7 @@ use alloc::collections::BTreeMap;
 
 use super::{Builder, Destination, Simplify};
 use crate::entity::{Id, Span};
-use crate::lir::cse::{Cse, Known};
+use crate::lir::cse::{Cse, Facts, Known};
 use crate::lir::{Block, Edge, Function, Inst, Mistake, Op, Region, Type, Value, Verifier, fold, verify};
 
 impl Builder {
@@ -18,6 +18,7 @@ impl Builder {
             tag: 0,
             error: None,
             checks: false,
+            has_doubts: false,
             simplify: Simplify::NONE,
             cse: Cse::default(),
             regions: BTreeMap::new(),
@@ -52,7 +53,7 @@ impl Builder {
         function.notes.clear();
         self.regions.clear();
         self.cse.clear(instructions);
-        (self.current, self.open, self.tag, self.error) = (Function::ENTRY, false, 0, None);
+        (self.current, self.open, self.tag, self.error, self.has_doubts) = (Function::ENTRY, false, 0, None, false);
     }
 
     /// Takes a finished function out of `place`, to add blocks to it. Nothing is folded or shared.
@@ -99,14 +100,14 @@ impl Builder {
     pub(crate) fn scalar(&mut self, ty: Type, imm: u64) -> Value {
         let inst = Inst { imm, ..Inst::new(Op::Const, ty, &[]) };
         let known = if self.simplify.share { self.cse.constant(&self.function, &inst) } else { None };
-        known.unwrap_or_else(|| self.push(inst))
+        known.unwrap_or_else(|| self.push_into(Function::ENTRY, inst))
     }
 
     pub(crate) fn vector(&mut self, bits: u128) -> Value {
         let known = if self.simplify.share { self.cse.vector(&self.function, bits) } else { None };
         known.unwrap_or_else(|| {
             let imm = Span::append(&mut self.function.vectors, [bits]).start.into();
-            self.push(Inst { imm, ..Inst::new(Op::Const, Type::F32x4, &[]) })
+            self.push_into(Function::ENTRY, Inst { imm, ..Inst::new(Op::Const, Type::F32x4, &[]) })
         })
     }
 
@@ -122,7 +123,6 @@ impl Builder {
     }
 
     /// Adds an instruction that neither floats nor ends a block, or gives a value that makes it needless.
-    #[inline]
     pub(crate) fn emit(&mut self, inst: Inst) -> Value {
         if self.checks
             && let Err(mistake) = self.check(&inst)
@@ -130,6 +130,16 @@ impl Builder {
             return self.fail(mistake);
         }
         self.simplify_and_push(inst)
+    }
+
+    /// Like `emit`, for an access to the `slot` of a variable.
+    #[inline]
+    pub(super) fn emit_access(&mut self, access: Inst, slot: Value) -> Value {
+        if let Err(mistake) = self.check(&access) {
+            return self.fail(mistake);
+        }
+        let known = if self.simplify.share { self.cse.variable(&self.function, &access, slot) } else { None };
+        known.unwrap_or_else(|| self.push(access))
     }
 
     pub(crate) fn simplify_and_push(&mut self, mut inst: Inst) -> Value {
@@ -174,7 +184,7 @@ impl Builder {
         let edge = |to: Destination<'_>| Edge { to: to.block, args: Span::append(lists, to.args.iter().copied()) };
         let edges = Span::append(edges, to.into_iter().map(edge));
         if self.checks
-            && let Err(mistake) = self.check(&terminator).and_then(|()| verify::check_edges(&self.function, edges))
+            && let Err(mistake) = self.check(&terminator).and_then(|()| self.check_edges(edges))
         {
             self.open = false;
             return self.fail(mistake);
@@ -218,6 +228,7 @@ impl Builder {
         if is_last && self.function.insts[jump].op == Op::Jump {
             self.function.insts.pop();
             self.function.tags.pop();
+            self.cse.values.pop();
             self.function.edges.pop();
             (self.current, self.open) = (block, true);
         }
@@ -234,19 +245,38 @@ impl Builder {
     }
 
     /// Whether `inst` may come next. After a mistake nothing may, since the folder trusts what has been kept.
-    fn check(&self, inst: &Inst) -> Result<(), Mistake> {
+    #[inline]
+    fn check(&mut self, inst: &Inst) -> Result<(), Mistake> {
         if !self.open || self.error.is_some() {
             return Err(Mistake::BlockEnded(self.current));
         }
-        verify::check_instruction(&self.function, inst)
+        verify::check_instruction(&self.function, inst)?;
+        self.has_doubts |= !self.function.operands_of(inst).iter().all(|&operand| self.cse.is_available(operand));
+        Ok(())
+    }
+
+    fn check_edges(&mut self, edges: Span) -> Result<(), Mistake> {
+        verify::check_edges(&self.function, edges)?;
+        for &edge in &self.function.edges[edges.range()] {
+            self.has_doubts |= !self.function.args(edge).iter().all(|&arg| self.cse.is_available(arg));
+        }
+        Ok(())
     }
 
     #[inline]
     pub(crate) fn push(&mut self, inst: Inst) -> Value {
+        self.push_into(self.current, inst)
+    }
+
+    /// Adds an instruction that may be used wherever `home` dominates.
+    #[inline]
+    pub(super) fn push_into(&mut self, home: Block, inst: Inst) -> Value {
+        self.cse.values.push(Facts::defined_in(home));
         self.function.tags.push(self.tag);
         self.function.insts.push(inst)
     }
 
+    #[inline]
     pub(super) fn next_value(&self) -> Value {
         Value::new(self.function.insts.len())
     }

@@ -31,10 +31,11 @@ impl Builder {
     }
 
     /// A new block that takes values from the edges that lead to it.
+    #[inline]
     pub fn block_with_params(&mut self, types: &[Type]) -> Block {
         let (block, first) = (Block::new(self.function.blocks.len()), self.function.insts.len());
         for &ty in types {
-            self.push(Inst { imm: block.0.into(), ..Inst::new(Op::Param, ty, &[]) });
+            self.push_into(block, Inst { imm: block.0.into(), ..Inst::new(Op::Param, ty, &[]) });
         }
         self.cse.scopes.add_block();
         self.function.blocks.push(BlockData { params: Span::new(first..first + types.len()), ..BlockData::default() })
@@ -139,7 +140,8 @@ impl Builder {
     /// Like [`exit`](Builder::exit), by one of `count` cases that the unsigned `index` chooses, or else by a default.
     /// Each of those is linked on its own.
     pub fn exit_table(&mut self, number: u32, index: Value, count: u32, values: &[Value]) {
-        self.leave(Op::ExitTable, &[&[index], values].concat(), u64::from(number) | u64::from(count) << 32);
+        let list = Span::append(&mut self.function.lists, [index].iter().chain(values).copied());
+        self.end(Inst::with_list(Op::ExitTable, None, list, u64::from(number) | u64::from(count) << 32), []);
     }
 
     /// Ends the block by going to `callee`, which returns to this function's caller.
@@ -180,6 +182,7 @@ impl Builder {
     }
 
     /// Makes `block` the current one, unless that is a mistake.
+    #[inline]
     pub(super) fn open_block(&mut self, block: Block) -> bool {
         if self.open {
             self.jump(block);

@@ -68,6 +68,8 @@ pub struct Builder {
     error: Option<BuildError>,
     /// Whether instructions are checked as they come. The compiler's own passes are trusted.
     checks: bool,
+    /// Whether some use was not seen, as it came, to be dominated by its definition.
+    has_doubts: bool,
     simplify: Simplify,
     cse: Cse,
     regions: BTreeMap<String, Region>,
@@ -143,7 +145,11 @@ impl Builder {
         let within_limits = limits::check_size(&self.function).and_then(|()| limits::check_signatures(&self.function));
         within_limits.map_err(|cause| self.function.error(self.tag, cause))?;
         self.error.clone().map_or(Ok(()), Err)?;
-        self.verifier.check_structure(&self.function)?;
+        self.verifier.check_declarations(&self.function)?;
+        if self.has_doubts || self.cse.scopes.is_waiting() {
+            self.verifier.check_flow(&self.function)?;
+        }
+        debug_assert_eq!(self.verifier.check_flow(&self.function), Ok(()));
         Ok(&self.function)
     }
 
@@ -153,11 +159,13 @@ impl Builder {
     }
 
     /// Marks the instructions that follow, with a source line or a guest address, say.
+    #[inline]
     pub fn set_tag(&mut self, tag: u64) {
         self.tag = tag;
     }
 
     /// The type of `value`, unless it has none or is not of this function.
+    #[inline]
     pub fn type_of(&self, value: Value) -> Option<Type> {
         self.function.insts.get(value)?.result
     }
@@ -173,6 +181,7 @@ impl Builder {
     }
 
     /// A constant.
+    #[inline]
     pub fn constant(&mut self, datum: impl Into<Datum>) -> Value {
         let datum = datum.into();
         match datum {
@@ -194,7 +203,7 @@ impl Builder {
 
     /// The address of `bytes` uninitialised bytes that last for the call, aligned to 8 (to 4 if there are at most 4).
     pub fn slot(&mut self, bytes: u32) -> Value {
-        self.push(Inst { imm: bytes.into(), ..Inst::new(Op::Slot, self.function.pointer, &[]) })
+        self.push_into(Function::ENTRY, Inst { imm: bytes.into(), ..Inst::new(Op::Slot, self.function.pointer, &[]) })
     }
 
     /// A new variable. Set it before reading it.
@@ -204,12 +213,12 @@ impl Builder {
 
     /// What `variable` holds now.
     pub fn get(&mut self, variable: Variable) -> Value {
-        self.load(Op::Load, variable.ty, variable.slot, 0)
+        self.emit_access(Inst::new(Op::Load, variable.ty, &[variable.slot]), variable.slot)
     }
 
     /// Changes what `variable` holds.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        self.emit(Inst::new(Op::Store, variable.ty, &[value, variable.slot]));
+        self.emit_access(Inst::new(Op::Store, variable.ty, &[value, variable.slot]), variable.slot);
     }
 
     /// An operation or conversion of one operand.
@@ -276,10 +285,12 @@ impl Builder {
         result.map(|_| call)
     }
 
+    #[inline]
     fn controlling(&self, value: Value) -> Type {
         self.type_of(value).unwrap_or(Type::I32)
     }
 
+    #[inline]
     fn require(&mut self, op: Op, suits_method: bool) {
         if !suits_method {
             self.fail(Mistake::WrongMethod { op });

@@ -84,12 +84,14 @@ impl Dominators {
             let parent = cfg.nodes[block].parent;
             let mut semi = parent;
             for &(pred, _) in cfg.preds(block) {
-                let best = self.best_above(cfg.number(pred));
+                let pred = cfg.number(pred);
+                let best = if pred < w { pred } else { self.best_above(pred) };
                 semi = semi.min(self.at(best).semi);
             }
-            let next = core::mem::replace(&mut self.at(semi).bucket, w);
+            // A parent that semidominates its child dominates it too.
+            let next = if semi == parent { NONE } else { core::mem::replace(&mut self.at(semi).bucket, w) };
             let vertex = self.at(w);
-            (vertex.semi, vertex.ancestor, vertex.next) = (semi, parent, next);
+            (vertex.semi, vertex.idom, vertex.ancestor, vertex.next) = (semi, semi, parent, next);
 
             let mut v = core::mem::replace(&mut self.at(parent).bucket, NONE);
             while v != NONE {

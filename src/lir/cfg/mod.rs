@@ -77,11 +77,13 @@ impl Cfg {
         &self.preds[self.nodes[block].preds.range()]
     }
 
+    #[inline]
     fn number(&self, block: Block) -> u32 {
         self.nodes[block].number
     }
 
     /// The numbers of `block` and its descendants in the depth-first tree.
+    #[inline]
     fn subtree(&self, block: Block) -> Range<u32> {
         self.nodes[block].number..self.nodes[block].end
     }
@@ -123,9 +125,12 @@ impl Cfg {
             }
         }
         // The successor that is searched first comes last in reverse postorder.
-        self.stack[first..].sort_unstable_by_key(|&(Step::Enter { block, .. } | Step::Leave(block))| {
-            function.blocks[block].body.start
-        });
+        let start = |&(Step::Enter { block, .. } | Step::Leave(block)): &Step| function.blocks[block].body.start;
+        match &mut self.stack[first..] {
+            [a, b] if start(a) > start(b) => core::mem::swap(a, b),
+            [_, _] => {}
+            successors => successors.sort_unstable_by_key(start),
+        }
     }
 
     fn list_preds(&mut self, function: &Function) {

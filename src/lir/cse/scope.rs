@@ -6,6 +6,7 @@
 use alloc::vec::Vec;
 
 use crate::entity::IdVec;
+use crate::lir::alias::Extent;
 use crate::lir::{Block, Function, Value};
 
 #[derive(Debug, Default)]
@@ -18,7 +19,7 @@ pub(in crate::lir) struct Scopes {
     /// How much of the stack dominates the sources of all those edges.
     common: usize,
     /// The instructions of the stack's blocks that may write memory.
-    pub writes: Vec<Value>,
+    pub writes: Vec<(Value, Extent)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,7 @@ impl Scopes {
         self.waiting = 0;
     }
 
+    #[inline]
     pub fn add_block(&mut self) {
         self.blocks.push(BlockState { depth: u32::MAX, waiting: 0, last_pred: Function::ENTRY });
     }
@@ -56,6 +58,7 @@ impl Scopes {
     }
 
     /// Notes an edge from the current block to one that has not started.
+    #[inline]
     pub fn add_edge(&mut self, from: Block, to: Block) {
         if self.waiting == 0 {
             self.common = self.stack.len();
@@ -63,6 +66,11 @@ impl Scopes {
         self.waiting += 1;
         self.blocks[to].waiting += 1;
         self.blocks[to].last_pred = from;
+    }
+
+    /// Whether some edge leads to a block that has not started.
+    pub fn is_waiting(&self) -> bool {
+        self.waiting > 0
     }
 
     #[inline]
@@ -88,6 +96,7 @@ impl Scopes {
     }
 
     /// Starts a block whose edges have all been [added](Scopes::add_edge).
+    #[inline]
     pub fn enter_sealed(&mut self, block: Block, dominator: Block, first: Value) {
         let state = self.blocks[block];
         self.enter(block, dominator, (state.waiting == 1).then_some(state.last_pred), first);
@@ -105,6 +114,7 @@ impl Scopes {
         }
     }
 
+    #[inline]
     fn keep(&mut self, depth: usize) {
         if let Some(dropped) = self.stack.get(depth) {
             self.writes.truncate(dropped.writes);
@@ -113,6 +123,7 @@ impl Scopes {
         }
     }
 
+    #[inline]
     fn push(&mut self, block: Block, horizon: Value) {
         self.waiting -= core::mem::take(&mut self.blocks[block].waiting);
         self.blocks[block].depth = self.stack.len() as u32;

@@ -3,6 +3,7 @@
 use super::{Folded, becomes, bits, same_as};
 use crate::lir::{Builder, Datum, Inst, Op, Type, Value};
 
+#[inline]
 pub(super) fn integer(b: &mut Builder, inst: &Inst) -> Option<Folded> {
     let (ty, [x, y, _]) = (inst.ty, inst.args);
     match (inst.op, b.as_int(y)) {

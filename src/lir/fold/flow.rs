@@ -6,6 +6,7 @@ use crate::entity::Span;
 use crate::lir::{Builder, Inst, Op, Shape, Type, Value, eval, overflows};
 
 /// Simplifies a terminator and its `edges`. Gives the result of an overflow operation that has become a jump.
+#[inline]
 pub(in crate::lir) fn terminator(b: &mut Builder, inst: &mut Inst, edges: &mut Span) -> Option<Value> {
     let (taken, result) = match inst.op {
         Op::Branch => (branch(b, inst, *edges)?, None),

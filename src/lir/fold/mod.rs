@@ -26,7 +26,6 @@ enum Folded {
 }
 
 /// Gives a value that `inst` equals, or else leaves it in its simplest form.
-#[inline]
 pub(super) fn instruction(b: &mut Builder, inst: &mut Inst) -> Option<Value> {
     for _ in 0..MAX_STEPS {
         match step(b, inst)? {
@@ -37,6 +36,7 @@ pub(super) fn instruction(b: &mut Builder, inst: &mut Inst) -> Option<Value> {
     None
 }
 
+#[inline]
 fn step(b: &mut Builder, inst: &mut Inst) -> Option<Folded> {
     let shape = inst.op.shape();
     match shape {

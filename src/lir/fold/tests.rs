@@ -63,7 +63,7 @@ fn form(word: &str) -> Option<(Op, Type)> {
 }
 
 fn operand_types(op: Op, ty: Type) -> Vec<Type> {
-    (0..op.shape().arity().unwrap_or(0)).map(|index| op.shape().operand(index, ty, Type::I32)).collect()
+    (0..op.arity().unwrap_or(0)).map(|index| op.shape().operand(index, ty, Type::I32)).collect()
 }
 
 fn parse(word: &str, ty: Type) -> Datum {

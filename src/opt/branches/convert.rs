@@ -11,6 +11,7 @@ use crate::target::Work;
 #[derive(Default)]
 pub(in crate::opt) struct IfConverter {
     diamonds: Vec<Diamond>,
+    choices: Vec<(Value, Value)>,
     args: Vec<Value>,
 }
 
@@ -94,13 +95,13 @@ impl Edit for IfConverter {
     fn edit(&mut self, out: &mut Builder, _: &Flow) {
         for diamond in &self.diamonds {
             let (branch, mut next) = (out.function().terminator(diamond.head), out.block());
-            let (condition, choices): (_, Vec<_>) =
-                (out.function().insts[branch].args[0], diamond.choices(out.function()).collect());
+            let condition = out.function().insts[branch].args[0];
+            self.choices.clear();
+            self.choices.extend(diamond.choices(out.function()).map(|choice| choice.1));
             out.set_tag(out.function().tags[branch]);
             out.start_unrelated(next);
             self.args.clear();
-            self.args
-                .extend(choices.into_iter().map(|(_, (a, b))| if a == b { a } else { out.select(condition, a, b) }));
+            self.args.extend(self.choices.iter().map(|&(a, b)| if a == b { a } else { out.select(condition, a, b) }));
             out.jump(diamond.arms[0].1.to.with(&self.args));
 
             let function = out.function_mut();

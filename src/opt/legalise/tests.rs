@@ -27,7 +27,7 @@ fn legalised(function: &Function, target: Target, options: &Options) -> Function
 
 /// A function that applies `op` to its arguments, and then to `constant` if there is one.
 fn applying(op: Op, ty: Type, constant: Option<Datum>, target: Target) -> Function {
-    let count = op.shape().arity().unwrap() - constant.iter().len();
+    let count = op.arity().unwrap() - constant.iter().len();
     let params = Vec::from_iter((0..count).map(|i| op.shape().operand(i, ty, Type::I32)));
     let mut b = Builder::plain("f", Signature::new(&params, op.shape().result(ty)), target);
     let mut operands = Vec::from_iter((0..count).map(|i| b.arg(i)));

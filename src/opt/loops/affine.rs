@@ -1,5 +1,7 @@
 //! Values that change by the same amount on every iteration, as sums.
 
+use alloc::vec::Vec;
+
 use crate::entity::IdVec;
 use crate::lir::cfg::Loop;
 use crate::lir::{Builder, Op, Type, Value, wrap};
@@ -32,21 +34,30 @@ pub(super) struct Affine {
 
 #[derive(Default)]
 pub(super) struct Affines {
-    forms: IdVec<Value, Option<Affine>>,
+    /// Places in `forms`. Few values have one.
+    places: IdVec<Value, u32>,
+    forms: Vec<Affine>,
 }
 
 impl Affines {
     pub fn reset(&mut self, subject: Subject<'_>) {
-        self.forms.reset(subject.function.insts.len(), None);
+        self.places.reset(subject.function.insts.len(), u32::MAX);
+        self.forms.clear();
     }
 
     /// Its form in the innermost loop that defines it.
+    #[inline]
     pub fn get(&self, value: Value) -> Option<Affine> {
-        self.forms[value]
+        self.forms.get(self.places[value] as usize).copied()
+    }
+
+    fn set(&mut self, value: Value, form: Affine) {
+        self.places[value] = self.forms.len() as u32;
+        self.forms.push(form);
     }
 
     pub fn within(&self, subject: Subject<'_>, of: Loop, value: Value) -> Option<Affine> {
-        self.forms[value].filter(|_| subject.flow.loops.innermost(subject.flow.home(value)) == Some(of))
+        self.get(value).filter(|_| subject.flow.loops.innermost(subject.flow.home(value)) == Some(of))
     }
 
     /// Finds those of a loop, whose back edge passes `next`.
@@ -60,12 +71,14 @@ impl Affines {
             };
             if flow.uses.is_live(variable) && flow.is_outside(step, of) {
                 let line = Line { variable, step, ty: inst.ty, scale: 1, terms: [None; MAX_TERMS] };
-                self.forms[variable] = Some(Affine { line, offset: 0, cost: 0 });
+                self.set(variable, Affine { line, offset: 0, cost: 0 });
             }
         }
         for value in flow.members(of).iter().flat_map(|&block| function.body(block)) {
-            if flow.uses.is_live(value) {
-                self.forms[value] = self.derive(subject, ranges, of, value);
+            if flow.uses.is_live(value)
+                && let Some(form) = self.derive(subject, ranges, of, value)
+            {
+                self.set(value, form);
             }
         }
     }

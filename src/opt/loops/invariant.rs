@@ -1,6 +1,7 @@
 //! Which values are the same on every iteration of their innermost loop, and what each loop writes.
 
 use alloc::vec::Vec;
+use core::iter::successors;
 
 use crate::entity::{IdVec, Span};
 use crate::lir::alias::{Overlap, overlap, reads};
@@ -17,7 +18,9 @@ pub(in crate::opt) struct Invariants {
     /// The loads, stores, calls and barriers of each loop and its inner ones, unless there are too many.
     effects: IdVec<Loop, Option<Span>>,
     pool: Vec<Value>,
-    inherited: IdVec<Loop, Option<Vec<Value>>>,
+    /// The loops just inside each, as a linked list.
+    first_child: IdVec<Loop, Option<Loop>>,
+    next_sibling: IdVec<Loop, Option<Loop>>,
 }
 
 impl Invariants {
@@ -76,7 +79,8 @@ impl Invariants {
 
     fn list_effects(&mut self, Subject { function, flow, .. }: Subject<'_>) {
         self.effects.reset(flow.loops.all().len(), None);
-        self.inherited.reset(flow.loops.all().len(), Some(Vec::new()));
+        self.first_child.reset(flow.loops.all().len(), None);
+        self.next_sibling.reset(flow.loops.all().len(), None);
         self.pool.clear();
         for of in flow.loops.all() {
             let touches_memory = |&value: &Value| {
@@ -84,15 +88,17 @@ impl Invariants {
                 flow.uses.is_live(value) && (inst.footprint().is_some() || matches!(inst.op, Op::Call | Op::Barrier))
             };
             let own = flow.members(of).iter().flat_map(|&block| function.body(block)).filter(touches_memory);
-            let all = self.inherited[of].take().map(|inner| Span::append(&mut self.pool, inner.into_iter().chain(own)));
-            self.effects[of] = all.filter(|all| all.len() <= MAX_EFFECTS);
+            let start = self.pool.len();
+            self.pool.extend(own.take(MAX_EFFECTS + 1));
+            let mut children = successors(self.first_child[of], |&child| self.next_sibling[child]);
+            let fits = self.pool.len() - start <= MAX_EFFECTS
+                && children.all(|child| {
+                    self.effects[child].inspect(|inner| self.pool.extend_from_within(inner.range())).is_some()
+                        && self.pool.len() - start <= MAX_EFFECTS
+                });
+            self.effects[of] = fits.then(|| Span::new(start..self.pool.len()));
             if let Some(parent) = flow.loops.parent(of) {
-                match (self.effects[of], &mut self.inherited[parent]) {
-                    (Some(all), Some(inherited)) if inherited.len() <= MAX_EFFECTS => {
-                        inherited.extend(&self.pool[all.range()])
-                    }
-                    (_, inherited) => *inherited = None,
-                }
+                self.next_sibling[of] = self.first_child[parent].replace(of);
             }
         }
     }

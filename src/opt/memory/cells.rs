@@ -5,7 +5,7 @@
 use alloc::vec::Vec;
 
 use super::history::{History, touches_memory};
-use crate::entity::Span;
+use crate::entity::{Id, Span};
 use crate::lir::alias::{Overlap, overlap};
 use crate::lir::cfg::Loop;
 use crate::lir::{Access, Block, Builder, Edge, Flags, Function, Inst, Op, Region, Shape, Type, Value};
@@ -30,6 +30,8 @@ pub(in crate::opt) struct CellKeeper {
     cells: Vec<Cell>,
     /// The edges out of one loop, by their index in the function.
     exits: Vec<(Block, usize)>,
+    /// Those of them that store the cells together.
+    shared: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +78,7 @@ impl Plan for CellKeeper {
             let accesses = function
                 .body(block)
                 .filter(|&value| touches_memory(&function.insts[value]) && flow.uses.is_live(value));
-            accesses.for_each(|value| self.history.record(block, value));
+            accesses.for_each(|value| self.history.record(function, block, value));
         }
         !self.loops.is_empty()
     }
@@ -174,35 +176,32 @@ impl Edit for CellKeeper {
                     .filter(|&(_, edge)| !flow.loops.contains(of, function.edges[edge].to)),
             );
             let shares = self.exits.len() * cells.len() > MAX_UNSHARED && cells.len() > 2;
-            let mut shared = Vec::new();
+            self.shared.clear();
             for &(_, edge) in &self.exits {
                 if shares && needs_nothing(out.function(), flow, of, out.function().edges[edge]) {
-                    shared.push(edge);
+                    self.shared.push(edge);
                 } else {
                     out.split_edge(edge, |out| cells.iter().for_each(|cell| cell.flush(out)));
                 }
             }
-            if !shared.is_empty() {
-                flush_together(out, cells, &shared);
+            if !self.shared.is_empty() {
+                flush_together(out, cells, &self.shared);
             }
         }
     }
 }
 
 fn redirect_accesses(function: &mut Function, blocks: &[Block], cells: &[Cell]) {
-    for value in blocks
-        .iter()
-        .flat_map(|&block| function.blocks[block].body.range())
-        .map(|index| Value(index as u32))
-        .collect::<Vec<_>>()
-    {
-        let mut inst = function.insts[value];
-        if let Some(cell) = cells
-            .iter()
-            .find(|cell| inst.footprint().is_some() && overlap(function, &inst, &cell.store) == Overlap::Exact)
-        {
-            inst.args[usize::from(matches!(inst.op.shape(), Shape::Store(_)))] = cell.slot;
-            function.insts[value] = inst.with_access(Access::default());
+    for &block in blocks {
+        for value in function.blocks[block].body.range().map(Value::new) {
+            let mut inst = function.insts[value];
+            if let Some(cell) = cells
+                .iter()
+                .find(|cell| inst.footprint().is_some() && overlap(function, &inst, &cell.store) == Overlap::Exact)
+            {
+                inst.args[usize::from(matches!(inst.op.shape(), Shape::Store(_)))] = cell.slot;
+                function.insts[value] = inst.with_access(Access::default());
+            }
         }
     }
 }
@@ -217,16 +216,17 @@ fn needs_nothing(function: &Function, flow: &Flow, of: Loop, edge: Edge) -> bool
 
 /// Sends the `edges` through one block that stores the cells, each with its number, by which it then goes its own way.
 fn flush_together(out: &mut Builder, cells: &[Cell], edges: &[usize]) {
-    let (flush, mut onward) = (out.block_with_params(&[Type::I32]), Vec::new());
+    let (flush, first) = (out.block_with_params(&[Type::I32]), out.function().edges.len());
     for (number, &edge) in (0..).zip(edges) {
         let number = out.constant(number);
         let args = Span::append(&mut out.function_mut().lists, [number]);
-        onward.push(core::mem::replace(&mut out.function_mut().edges[edge], Edge { to: flush, args }));
+        let onward = core::mem::replace(&mut out.function_mut().edges[edge], Edge { to: flush, args });
+        out.function_mut().edges.push(onward);
     }
     out.start_unrelated(flush);
     cells.iter().for_each(|cell| cell.flush(out));
     // The last goes as the default.
-    onward.rotate_right(1);
-    let (number, onward) = (out.param(flush, 0), Span::append(&mut out.function_mut().edges, onward));
+    out.function_mut().edges[first..].rotate_right(1);
+    let (number, onward) = (out.param(flush, 0), Span::new(first..first + edges.len()));
     out.close(Inst::new(Op::Switch, Type::I32, &[number]), onward);
 }

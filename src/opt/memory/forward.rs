@@ -45,7 +45,7 @@ impl Plan for Forwarder {
             {
                 self.found[value] = self.match_access(subject, value);
                 if self.found[value].is_none() {
-                    self.history.record(block, value);
+                    self.history.record(function, block, value);
                 }
             }
         }

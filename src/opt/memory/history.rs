@@ -2,9 +2,9 @@
 
 use alloc::vec::Vec;
 
-use crate::entity::IdVec;
-use crate::lir::alias::{Overlap, overlap};
-use crate::lir::{Block, Inst, Op, Shape, Value};
+use crate::entity::{IdVec, Span};
+use crate::lir::alias::{Extent, Overlap, overlap};
+use crate::lir::{Block, Function, Inst, Op, Shape, Value};
 use crate::opt::stage::Subject;
 
 /// The most blocks and writes that are searched between a join and its dominator. Past that, anything may have changed.
@@ -22,9 +22,9 @@ enum Event {
 #[derive(Default)]
 pub(super) struct History {
     /// Each with the block that it holds below.
-    events: Vec<(Block, Event)>,
+    events: Vec<(Block, Event, Extent)>,
     /// The writes of each block, as a place in `writes`.
-    first_writes: IdVec<Block, core::ops::Range<usize>>,
+    first_writes: IdVec<Block, Span>,
     writes: Vec<Value>,
     searched_for: IdVec<Block, Option<Block>>,
     stack: Vec<Block>,
@@ -34,7 +34,7 @@ impl History {
     pub fn reset(&mut self, Subject { function, flow, .. }: Subject<'_>) {
         self.events.clear();
         self.writes.clear();
-        self.first_writes.reset(function.blocks.len(), 0..0);
+        self.first_writes.reset(function.blocks.len(), Span::default());
         self.searched_for.reset(function.blocks.len(), None);
         for &block in flow.cfg.rpo() {
             let start = self.writes.len();
@@ -42,12 +42,12 @@ impl History {
                 matches!(function.insts[value].op.shape(), Shape::Store(_) | Shape::Call | Shape::Barrier)
             };
             self.writes.extend(function.body(block).filter(writes));
-            self.first_writes[block] = start..self.writes.len();
+            self.first_writes[block] = Span::new(start..self.writes.len());
         }
     }
 
     /// Goes to the top of `block`, as reached by `preds`. It may be called again with more of them.
-    pub fn enter(&mut self, Subject { flow, .. }: Subject<'_>, block: Block, preds: &[(Block, usize)]) {
+    pub fn enter(&mut self, Subject { function, flow, .. }: Subject<'_>, block: Block, preds: &[(Block, usize)]) {
         while self.events.pop_if(|event| !flow.dominators.dominates(event.0, block)).is_some() {}
         let (dominator, mut work) = (flow.dominators.idom(block), 0);
         self.stack.extend(preds.iter().map(|pred| pred.0));
@@ -55,19 +55,21 @@ impl History {
             if Some(between) == dominator || self.searched_for[between].replace(block) == Some(block) {
                 continue;
             }
-            let (writes, preds) = (&self.writes[self.first_writes[between].clone()], flow.cfg.preds(between));
+            let (writes, preds) = (&self.writes[self.first_writes[between].range()], flow.cfg.preds(between));
             work += preds.len() + writes.len();
             if work > MAX_SEARCH {
                 self.stack.clear();
-                return self.events.push((block, Event::Anything));
+                return self.events.push((block, Event::Anything, Extent::ANYWHERE));
             }
-            self.events.extend(writes.iter().map(|&write| (block, Event::Possible(write))));
+            self.events.extend(
+                writes.iter().map(|&write| (block, Event::Possible(write), Extent::of(&function.insts[write]))),
+            );
             self.stack.extend(preds.iter().map(|pred| pred.0));
         }
     }
 
-    pub fn record(&mut self, block: Block, value: Value) {
-        self.events.push((block, Event::Done(value)));
+    pub fn record(&mut self, function: &Function, block: Block, value: Value) {
+        self.events.push((block, Event::Done(value), Extent::of(&function.insts[value])));
     }
 
     /// The accesses to exactly the bytes of `access` since those last may have changed, latest first, among the last
@@ -80,7 +82,7 @@ impl History {
         canonical: impl Fn(Value) -> Inst + 'a,
     ) -> impl Iterator<Item = Value> + 'a {
         let mut is_over = false;
-        let examine = move |&(_, event): &(Block, Event)| {
+        let examine = move |&(_, event, _): &(Block, Event, Extent)| {
             let (Event::Done(value) | Event::Possible(value)) = event else { return None };
             let inst = canonical(value);
             let (found, is_load) = (overlap(function, &inst, &access), matches!(inst.op.shape(), Shape::Load(_)));
@@ -89,11 +91,13 @@ impl History {
             is_over |= is_exact && !is_load;
             goes_on.then_some(is_exact.then_some(value))
         };
-        self.events.iter().rev().take(depth).map_while(examine).flatten()
+        let (recent, extent) = (&self.events[self.events.len().saturating_sub(depth)..], Extent::of(&access));
+        recent.iter().rev().filter(move |event| !event.2.is_apart_from(extent)).map_while(examine).flatten()
     }
 }
 
 /// Whether `History` needs to hear of an instruction.
+#[inline]
 pub(super) fn touches_memory(inst: &Inst) -> bool {
     inst.footprint().is_some() || matches!(inst.op, Op::Call | Op::Barrier)
 }

@@ -27,7 +27,9 @@ pub(super) struct Ranges {
     relations: Relations,
     version: u64,
     /// For each parameter, the union of its arguments on forward edges, and on the other edges.
-    arriving: IdVec<Value, [Option<Range>; 2]>,
+    arriving: Vec<[Option<Range>; 2]>,
+    /// Where each block's parameters start in that.
+    first_param: IdVec<Block, u32>,
     verdicts: IdVec<Value, Option<Verdict>>,
 }
 
@@ -41,7 +43,12 @@ impl Ranges {
         for value in function.insts.ids() {
             self.current.push(function.int(value).map_or(Range::all(function.type_of(value)), Range::exactly));
         }
-        self.arriving.reset(function.insts.len(), [None; 2]);
+        self.first_param.clear();
+        self.arriving.clear();
+        for block in function.blocks.iter() {
+            self.first_param.push(self.arriving.len() as u32);
+            self.arriving.extend(block.params.range().map(|_| [None; 2]));
+        }
         self.verdicts.reset(function.insts.len(), None);
         self.walk(subject, false);
         if subject.flow.natural_loops().next().is_some() {
@@ -86,9 +93,10 @@ impl Ranges {
             .preds(block)
             .last()
             .is_some_and(|&(pred, _)| flow.cfg.rpo_index(pred) >= flow.cfg.rpo_index(block));
-        for param in function.params(block).filter(|&param| function.type_of(param).is_int()) {
+        let params = (self.first_param[block] as usize..).zip(function.params(block));
+        for (place, param) in params.filter(|&(_, param)| function.type_of(param).is_int()) {
             let all = Range::all(function.type_of(param));
-            self.current[param] = match core::mem::take(&mut self.arriving[param]) {
+            self.current[param] = match core::mem::take(&mut self.arriving[place]) {
                 [Some(entering), _] if !is_header => entering,
                 [Some(entering), Some(again)] if knows_back_edges => {
                     self.monotonic(subject, param, entering, entering.union(again))
@@ -142,8 +150,8 @@ impl Ranges {
             // The entry block is the target of no edge, so it marks what holds on this one alone.
             self.assume_edge(function, block, index, Function::ENTRY);
             let is_back = flow.cfg.rpo_index(edge.to) <= flow.cfg.rpo_index(block);
-            for (param, &arg) in function.params(edge.to).zip(function.args(edge)) {
-                let (known, arg) = (&mut self.arriving[param][usize::from(is_back)], self.current[arg]);
+            for (place, &arg) in (self.first_param[edge.to] as usize..).zip(function.args(edge)) {
+                let (known, arg) = (&mut self.arriving[place][usize::from(is_back)], self.current[arg]);
                 *known = Some(known.map_or(arg, |known| known.union(arg)));
             }
             self.forget(|from| from == Function::ENTRY);
@@ -198,7 +206,7 @@ impl Ranges {
     fn judge(&mut self, function: &Function, value: Value) -> Option<Verdict> {
         let inst = &function.insts[value];
         let shape = inst.op.shape();
-        let [x, y, z] = match shape.arity() {
+        let [x, y, z] = match inst.op.arity() {
             Some(1..) if inst.ty.is_int() => inst.args.map(|operand| self.of(operand)),
             Some(_) if shape == Shape::Compare => {
                 // A branch on it may have settled it already, which its users then find.

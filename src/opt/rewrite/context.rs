@@ -173,7 +173,7 @@ impl Context<'_> {
     #[inline]
     pub fn translate(&mut self, value: Value) -> Inst {
         let mut inst = self.source.insts[value];
-        match inst.op.shape().arity() {
+        match inst.op.arity() {
             Some(arity) => inst.args[..arity].iter_mut().for_each(|operand| *operand = self.value(*operand)),
             None => {
                 let operands = self.source.operands(value).iter().flat_map(|&operand| self.map.get(operand));

@@ -67,10 +67,9 @@ impl Comparison {
         Some(Comparison { signed, wide, left: Side::Reg(Reg::int(result as u8)), right: Side::Constant(0) })
     }
 
-    fn reads_any(self, resources: Resources) -> bool {
-        [self.left, self.right]
-            .iter()
-            .any(|&side| matches!(side, Side::Reg(reg) if resources.intersects(Resources::reg(reg))))
+    fn reads(self) -> Resources {
+        let read = |side| if let Side::Reg(reg) = side { Resources::reg(reg) } else { Resources::NONE };
+        read(self.left) | read(self.right)
     }
 
     /// The bit of this comparison that equals `bit` of `other`.
@@ -86,31 +85,46 @@ impl Comparison {
     }
 }
 
-/// What is known at one place. Both members index `FIELDS`.
+/// What is known at one place.
 #[derive(Clone, Copy, Default)]
 struct Fields {
+    /// These two index `FIELDS`.
     held: [Option<Comparison>; FIELDS.len()],
     next: usize,
+    /// The registers that the held comparisons read, and perhaps more.
+    compared: Resources,
 }
 
 impl Fields {
     /// What is known on both ways to a place, of which `other` may not exist.
     fn meet(mut self, other: Option<Fields>) -> Fields {
-        for (held, other) in self.held.iter_mut().zip(other.iter().flat_map(|other| other.held)) {
-            held.take_if(|held| Some(*held) != other);
+        if let Some(other) = other {
+            self.held
+                .iter_mut()
+                .zip(other.held)
+                .for_each(|(held, other)| _ = held.take_if(|held| Some(*held) != other));
         }
         self
     }
 
     fn step(&mut self, inst: Inst, wide: bool) {
         let (_, writes) = inst.reads_and_writes();
-        for (held, field) in self.held.iter_mut().zip(FIELDS) {
-            held.take_if(|held| writes.intersects(Resources::cr_field(field)) || held.reads_any(writes));
+        if writes.intersects(self.compared) {
+            self.compared = self.compared.without(writes);
+            self.held.iter_mut().for_each(|held| _ = held.take_if(|held| held.reads().intersects(writes)));
         }
-        if let Some(slot) = FIELDS.iter().position(|&field| writes.intersects(Resources::cr_field(field))) {
-            self.held[slot] = Comparison::of(inst).or_else(|| Comparison::recorded_by(inst, wide));
-            self.next = (slot + 1) % FIELDS.len();
+        if writes.intersects(Resources::CR) {
+            let mut written = (0..FIELDS.len()).filter(|&slot| writes.intersects(Resources::cr_field(FIELDS[slot])));
+            if let Some(first) = written.next() {
+                self.hold(first, Comparison::of(inst).or_else(|| Comparison::recorded_by(inst, wide)));
+            }
+            written.for_each(|slot| self.held[slot] = None);
         }
+    }
+
+    fn hold(&mut self, slot: usize, comparison: Option<Comparison>) {
+        (self.held[slot], self.next) = (comparison, (slot + 1) % FIELDS.len());
+        self.compared |= comparison.map_or(Resources::NONE, Comparison::reads);
     }
 
     fn find(&self, wanted: Comparison, bit: CrBit) -> Option<(u8, CrBit)> {
@@ -130,33 +144,41 @@ pub(super) fn run(assembler: &mut Assembler) {
         }
     }
 
-    // `None` where nothing falls through.
-    let mut known = Some(Fields::default());
+    let (mut fields, mut falls_through) = (Fields::default(), true);
     // Of the items kept, those that run straight to the current one.
     let mut straight = 0..0;
     for index in 0..assembler.items.len() {
-        let mut fields = known.unwrap_or_default();
         if !place(assembler, index, straight.clone(), &mut fields) {
-            known = Some(fields);
+            falls_through = true;
             continue;
         }
-        assembler.items.swap(straight.end, index);
+        assembler.items[straight.end] = assembler.items[index];
         straight.end += 1;
         let is_straight;
-        (known, is_straight) = match assembler.items[straight.end - 1].body {
-            Body::Label(label) => (arrivals[label].map(|other| other.meet(known)).or(known), arrivals[label].is_none()),
+        (falls_through, is_straight) = match assembler.items[index].body {
+            Body::Label(label) => match arrivals[label] {
+                Some(other) => {
+                    fields = other.meet(falls_through.then_some(fields));
+                    (true, false)
+                }
+                None => (falls_through, true),
+            },
             Body::Branch(branch) => {
                 arrivals[branch.label] = Some(fields.meet(arrivals[branch.label]));
-                (branch.cond.map(|_| fields), false)
+                (branch.cond.is_some(), false)
             }
             Body::Inst(inst, _) if inst.opcode().row().action == Action::Branch => {
-                (inst.opcode().row().writes.intersects(Resources::LR).then(Fields::default), false)
+                fields = Fields::default();
+                (inst.opcode().row().writes.intersects(Resources::LR), false)
             }
             Body::Inst(inst, _) => {
                 fields.step(inst, assembler.target().word_bytes() == 8);
-                (Some(fields), true)
+                (true, true)
             }
         };
+        if !falls_through {
+            fields = Fields::default();
+        }
         if !is_straight {
             straight.start = straight.end;
         }
@@ -188,7 +210,7 @@ fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields
         && let Some((id, held)) = record(&mut items[straight], comparison, cond.bit, wide)
     {
         notes.add(id, Pass::Record, "compares with zero too");
-        (fields.held[0], fields.next) = (Some(held), 1);
+        fields.hold(0, Some(held));
         return false;
     }
     if options.runs(Pass::CrFields) && fields.next != 0 {
@@ -216,7 +238,7 @@ fn record(before: &mut [Item<Ppc>], comparison: Comparison, bit: CrBit, wide: bo
     for item in before.iter_mut().rev().take(MAX_DISTANCE) {
         let Body::Inst(inst, role) = item.body else { continue };
         let (reads, writes) = inst.reads_and_writes();
-        if comparison.reads_any(writes) {
+        if comparison.reads().intersects(writes) {
             let recording = inst.recording().filter(|_| role == Role::Plain)?;
             let held = match comparison.wide {
                 true => Comparison { signed: true, ..comparison },

@@ -65,7 +65,7 @@ fn survey(assembler: &Assembler) -> Places {
 }
 
 fn is_return(item: &Item<Ppc>) -> bool {
-    matches!(item.body, Body::Inst(inst, _) if inst == Inst::blr())
+    matches!(item.body, Body::Inst(inst, _) if inst.is_blr())
 }
 
 /// If `items` start with a `blr` that nothing branches to, how many there are up to and including it.

@@ -52,7 +52,7 @@ pub(super) fn run(assembler: &mut Assembler) {
         window.0[ahead % WINDOW] =
             items.get(ahead).map_or(Footprint::BARRIER, |item| Footprint::of(&item.body, &cpu.pipeline));
         let Some(index) = ahead.checked_sub(REACH + 1) else { continue };
-        if window.gain(index) > 0 && window.at(index).is_independent_of(window.at(index + 1)) {
+        if window.at(index).is_independent_of(window.at(index + 1)) && window.gain(index) > 0 {
             if annotate && let Body::Inst(passed, _) = items[index].body {
                 let (passed, _) = spell(passed, cpu.hints);
                 notes.add(items[index + 1].id, Pass::Swap, format_args!("moved above {passed}"));
