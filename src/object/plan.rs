@@ -296,8 +296,7 @@ impl Planner<'_> {
             return Ok(self.want(Want::Exit(from, site.number)));
         };
         let own = self.signature(from);
-        let passed =
-            Signature::new(code.passed_by(site), own.result()).with_convention(own.convention());
+        let passed = Signature::new(code.passed_by(site), own.result()).with_convention(own.convention());
         self.fragment(self.prepared.module.functions[from].name(), to, &passed)
     }
 

@@ -51,8 +51,8 @@ pub const SHAPES: &[(&str, Shape)] = &[
 ];
 
 pub struct Maker<'a> {
-    b: &'a mut Builder,
-    state: Value,
+    pub b: &'a mut Builder,
+    pub state: Value,
     limit: Value,
     sum: Variable,
 }

@@ -10,6 +10,7 @@ mod c;
 mod cli;
 #[cfg(feature = "unicorn")]
 mod conformance;
+mod contexts;
 #[cfg(feature = "unicorn")]
 mod dispatch;
 #[cfg(feature = "cli")]
