@@ -4,7 +4,6 @@ mod calls;
 mod clock;
 mod cycles;
 mod gcc;
-mod heap;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod js;
 mod kernels;
@@ -19,7 +18,9 @@ mod model_speed;
 mod native;
 mod power;
 mod recompiler;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod scaling;
+#[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod shapes;
 mod table;
 mod toy;
@@ -35,6 +36,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("mca", mca::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("model-speed", model_speed::report),
+    #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("scaling", scaling::report),
     ("calls", calls::report),
     ("live", live::report),

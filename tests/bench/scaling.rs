@@ -1,44 +1,99 @@
 //! How the time and the memory to build and compile a function grow with its size.
 
 use std::hint::black_box;
+use std::process::Command;
+use std::{env, fs};
 
 use ppcjit::lir::{Builder, Signature};
 use ppcjit::{Compiler, OptLevel, Options, Target};
 
-use crate::clock::best_time;
-use crate::heap;
+use crate::native::timed;
 use crate::shapes::{self, SHAPES, Shape};
 use crate::table::Table;
 
 const TARGET: Target = Target::PPC32;
+const SIZES: [usize; 4] = [1_000, 10_000, 100_000, 1_000_000];
+const ROUNDS: usize = 3;
+/// Set in a process that is to compile just one function: a shape's index, a size and a level.
+const ALONE: &str = "PPCJIT_SCALING_ALONE";
 
-/// Nanoseconds once warm, and the most bytes held from cold, for each of about `size` instructions.
-fn measure(shape: Shape, size: i64, level: OptLevel) -> (f64, f64) {
-    let new_builder = || Builder::new("", Signature::default(), TARGET);
-    let made = |asked: i64| {
-        let mut b = new_builder();
-        shapes::build(&mut b, shape, asked as i32, TARGET);
-        b.finish().unwrap().instruction_count() as i64
-    };
-    // The builder shares some instructions, so a first try finds how much to ask for.
-    let asked = size * size / made(size);
-    let (mut b, mut compiler) = (new_builder(), Compiler::default());
-    let mut work = || {
-        shapes::build(&mut b, shape, asked as i32, TARGET);
-        black_box(compiler.compile(b.verify().unwrap(), TARGET, &Options::new(level)).unwrap());
-    };
-    let (bytes, instructions) = (heap::watch(&mut work).most_bytes, made(asked) as f64);
-    (best_time(work) / instructions, bytes as f64 / instructions)
+struct Job {
+    shape: Shape,
+    asked: i32,
+    options: Options,
+    builder: Builder,
+    compiler: Compiler,
+}
+
+impl Job {
+    fn new(shape: Shape, size: usize, level: OptLevel) -> Job {
+        // The builder shares some instructions, so a first try finds how much to ask for.
+        let mut builder = Builder::new("", Signature::default(), TARGET);
+        shapes::build(&mut builder, shape, 1000, TARGET);
+        let asked = (size * 1000 / builder.verify().unwrap().instruction_count()) as i32;
+        Job { shape, asked, options: Options::new(level), builder, compiler: Compiler::default() }
+    }
+
+    /// Gives the nanoseconds for each instruction, and their number.
+    fn run(&mut self) -> (f64, f64) {
+        let (time, instructions) = timed(libc::RUSAGE_SELF, || {
+            shapes::build(&mut self.builder, self.shape, self.asked, TARGET);
+            let function = self.builder.verify().unwrap();
+            black_box(self.compiler.compile(function, TARGET, &self.options).unwrap());
+            function.instruction_count() as f64
+        });
+        (time.as_nanos() as f64 / instructions, instructions)
+    }
+}
+
+fn most_resident_bytes() -> f64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    kib.unwrap().parse::<f64>().unwrap() * 1024.0
+}
+
+fn run_alone(case: &str) {
+    let words = Vec::from_iter(case.split(' '));
+    let (shape, before) = (SHAPES[words[0].parse::<usize>().unwrap()].1, most_resident_bytes());
+    let (time, instructions) = Job::new(shape, words[1].parse().unwrap(), words[2].parse().unwrap()).run();
+    println!("{time} {}", (most_resident_bytes() - before) / instructions);
+}
+
+/// Nanoseconds and bytes for each instruction, in a new process.
+fn cold(shape: usize, size: usize, level: OptLevel) -> [f64; 2] {
+    let mut alone = Command::new(env::current_exe().unwrap());
+    let output = alone.arg("scaling").env(ALONE, format!("{shape} {size} {level}")).output().unwrap();
+    let figures = String::from_utf8(output.stdout).unwrap();
+    [0, 1].map(|index| figures.split_whitespace().nth(index).unwrap().parse().unwrap())
+}
+
+/// The sizes take turns, so that a busy spell slows them all.
+fn row(shape: usize, level: OptLevel) -> impl Iterator<Item = String> {
+    let mut jobs = SIZES.map(|size| Job::new(SHAPES[shape].1, size, level));
+    let (mut warm, mut first, mut bytes) = ([f64::MAX; 4], [f64::MAX; 2], 0.0);
+    for _ in 0..ROUNDS {
+        for ((job, best), size) in jobs.iter_mut().zip(&mut warm).zip(SIZES) {
+            *best = (0..SIZES[2].div_ceil(size)).map(|_| job.run().0).fold(*best, f64::min);
+        }
+        for (best, size) in first.iter_mut().zip([SIZES[1], SIZES[3]]) {
+            let time;
+            [time, bytes] = cold(shape, size, level);
+            *best = best.min(time);
+        }
+    }
+    let growths = [warm[3] / warm[1], first[1] / first[0]].map(|growth| format!("{growth:.1}"));
+    warm.map(|time| format!("{time:.0}")).into_iter().chain(growths).chain([format!("{bytes:.0}")])
 }
 
 pub fn report() {
+    if let Ok(case) = env::var(ALONE) {
+        return run_alone(&case);
+    }
     for level in [OptLevel::O1, OptLevel::O2] {
-        let mut table = Table::new(&["Shape", "1,000", "10,000", "100,000", "1,000,000", "Growth", "Bytes"]);
-        for &(name, shape) in SHAPES {
-            let figures = [1_000, 10_000, 100_000, 1_000_000].map(|size| measure(shape, size, level));
-            let (growth, bytes) = (figures[3].0 / figures[1].0, figures[1..].iter().map(|f| f.1).fold(0.0, f64::max));
-            let times = figures.map(|(time, _)| format!("{time:.0}"));
-            table.row([name.into()].into_iter().chain(times).chain([format!("{growth:.2}"), format!("{bytes:.0}")]));
+        let headings = ["Shape", "1,000", "10,000", "100,000", "1,000,000", "Growth", "Cold growth", "Bytes"];
+        let mut table = Table::new(&headings);
+        for (shape, (name, _)) in SHAPES.iter().enumerate() {
+            table.row([name.to_string()].into_iter().chain(row(shape, level)));
         }
         table.print(&format!("Nanoseconds a LIR instruction to build and compile at -O{level} for ppc32, by size"));
     }

@@ -1,8 +1,6 @@
 //! A `Builder` and a `Compiler` that are used again: what they allocate, that they remember nothing, and that each
 //! thread can have its own.
 
-#[path = "../bench/heap.rs"]
-mod heap;
 #[path = "../bench/shapes.rs"]
 mod shapes;
 
@@ -12,6 +10,8 @@ use std::thread;
 use ppcjit::lir::{Builder, Callee, Op, Signature, Type};
 use ppcjit::{Code, Compiler, OptLevel, Options, Target, compile};
 use shapes::{SHAPES, Shape};
+
+use crate::heap;
 
 /// What a function hands to other code is described in its `Code`, and on ppc32 this is split first.
 const PASSING: Shape = |m, size| {
@@ -51,7 +51,7 @@ impl Context {
 fn a_warm_context_allocates_nothing_for_each_instruction() {
     for ((name, shape), setting) in all_shapes().flat_map(|shape| settings().map(move |setting| (shape, setting))) {
         let mut context = Context::new();
-        let mut allocations = |size| heap::watch(|| drop(context.compile(shape, size, setting))).allocations;
+        let mut allocations = |size| heap::allocations(|| drop(context.compile(shape, size, setting)));
         // Passes exchange their buffers, so it takes a few runs to grow them all.
         let [cold, .., large, small] = [8000, 8000, 8000, 8000, 1000].map(&mut allocations);
         // The few lists that the result owns each double three times more.

@@ -1,6 +1,8 @@
 //! The integration tests, as one binary with a module a topic.
 
 mod corpus;
+#[allow(unsafe_code, reason = "it is an allocator")]
+mod heap;
 mod support;
 
 #[cfg(feature = "unicorn")]

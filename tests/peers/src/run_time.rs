@@ -64,8 +64,9 @@ struct Work {
     calls: i64,
 }
 
-/// Raises one figure of the work until Cranelift's code takes long enough. Gives our seconds and then Cranelift's.
-fn measure(kernel: &Kernel, raised: fn(&mut Work) -> &mut i64) -> Vec<f64> {
+/// Raises n by up to `most` times, and then the number of calls, until Cranelift's code takes long enough. Gives our
+/// seconds and then Cranelift's.
+fn measure(kernel: &Kernel, most: i64) -> Vec<f64> {
     let mut both = Installed::both(&script::kernel(&kernel.source, Type::I64));
     let mut memory = vec![0; kernel.bytes.div_ceil(8)];
     let mut run = |side: &mut Installed, Work { n, calls }| {
@@ -77,7 +78,8 @@ fn measure(kernel: &Kernel, raised: fn(&mut Work) -> &mut i64) -> Vec<f64> {
     let expected = loop {
         match run(&mut both[1], work) {
             (time, result) if time >= LEAST_TIME => break result,
-            _ => *raised(&mut work) *= 2,
+            _ if work.n < kernel.n * most => work.n *= 2,
+            _ => work.calls *= 2,
         }
     };
     clock::best_of(TURNS, &mut both, |side| {
@@ -87,10 +89,10 @@ fn measure(kernel: &Kernel, raised: fn(&mut Work) -> &mut i64) -> Vec<f64> {
     })
 }
 
-fn report_on(kernels: &[Kernel], raised: fn(&mut Work) -> &mut i64, title: &str) {
+fn report_on(kernels: &[Kernel], most: i64, title: &str) {
     let (mut table, mut ratios) = (Table::new(&["Kernel", "-O2, ms", "speed, ms", "-O2 / speed"]), Vec::new());
     for kernel in kernels {
-        let seconds = measure(kernel, raised);
+        let seconds = measure(kernel, most);
         let (ours, theirs) = (seconds[0] * 1e3, seconds[1] * 1e3);
         ratios.push(ours / theirs);
         table.row([kernel.name.clone(), format!("{ours:.0}"), format!("{theirs:.0}"), format!("{:.2}", ours / theirs)]);
@@ -100,7 +102,8 @@ fn report_on(kernels: &[Kernel], raised: fn(&mut Work) -> &mut i64, title: &str)
 }
 
 pub fn report() {
-    report_on(&kernels::reference(), |work| &mut work.n, "Processor time of the kernels on x86-64");
+    // With a much greater n, a conversion would be out of range.
+    report_on(&kernels::reference(), 1024, "Processor time of the kernels on x86-64");
     // Some of these index memory by n, or do less as it grows.
-    report_on(&kernels::further(), |work| &mut work.calls, "The same for the further kernels");
+    report_on(&kernels::further(), 1, "The same for the further kernels");
 }
