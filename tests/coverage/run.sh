@@ -26,6 +26,6 @@ declare -A seeds=([parser]='*.lir' [builder]='' [icemaker]='*.vm')
 for target in "${targets[@]}"; do
     mkdir -p "$work/$target"
     find docs ppc-fixtures src -name "${seeds[$target]}" -exec cp {} "$work/$target" \;
-    PPCJIT_COVER=$target "$work/$host/debug/ppcjit-coverage" -max_total_time=600 -max_len=2048 -timeout=30 \
+    PPCJIT_COVER=$target "$work/$host/debug/ppcjit-coverage" -max_total_time=600 -max_len=2048 -len_control=0 -timeout=30 \
         -artifact_prefix="$work/$target-" "${options[@]}" "$work/$target"
 done
