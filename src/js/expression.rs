@@ -64,6 +64,7 @@ impl<'a> Expressions<'a> {
                 _ if matches!(inst.op.shape(), Shape::Overflow) || inst.op == Op::ExitTable => (MAX_DEPTH, epoch),
                 _ => (0, epoch),
             };
+            let depth = if self.rotation(inst).is_some() { MAX_DEPTH } else { depth };
             function
                 .operands(value)
                 .iter()
@@ -84,6 +85,16 @@ impl<'a> Expressions<'a> {
             Home::None | Home::Local if is_near => Home::Local,
             _ => Home::Shared,
         };
+    }
+
+    /// How far `inst` rotates a word to the left, if by a constant. That is written as two shifts, which is faster.
+    fn rotation(&self, inst: &Inst) -> Option<i64> {
+        let count = || self.function.int(inst.args[1]);
+        match (inst.op, inst.ty) {
+            (Op::RotateLeft, Type::I32) => count().map(|count| count & 31),
+            (Op::RotateRight, Type::I32) => count().map(|count| -count & 31),
+            _ => None,
+        }
     }
 
     fn folded(&self, value: Value) -> Option<&'a Inst> {
@@ -152,6 +163,9 @@ impl<'a> Expressions<'a> {
     pub fn computation(&self, value: Value) -> String {
         let inst = &self.function.insts[value];
         let [x, y, z] = inst.args;
+        if let Some(count) = self.rotation(inst) {
+            return format!("({0} << {count}) | ({0} >>> {1})", self.operand(x), 32 - count);
+        }
         match (inst.op.unchecked(), inst.op.shape()) {
             (_, Shape::Load(_)) => access(inst.op, inst.ty, &self.address(x, inst), None),
             (_, Shape::Store(_)) => access(inst.op, inst.ty, &self.address(y, inst), Some(&self.argument(x))),

@@ -119,6 +119,10 @@ impl<'a> Writer<'a> {
             }
         }
         declared.chunks(8).for_each(|some| self.page.line(format_args!("let {};", some.join(", "))));
+        // V8 checks a local once, but an outer constant at each access in a loop that it optimises as it runs.
+        if function.insts.ids().any(|it| function.insts[it].footprint().is_some() && self.values.uses.is_live(it)) {
+            self.page.line("const view = memory;");
+        }
 
         let size = |&slot: &Value| function.insts[slot].imm.max(1).next_multiple_of(8);
         let (bytes, frame) = (slots.iter().map(size).sum::<u64>(), &names[*slots.first()?]);

@@ -8,12 +8,12 @@ use hashbrown::HashMap;
 
 use super::runtime::is_identifier_part;
 
-/// JavaScript's reserved words, and the globals that translations rely on or that node's wrapper declares.
+/// JavaScript's reserved words, and the names that translations rely on or that node's wrapper declares.
 const RESERVED: &str = "arguments await break case catch class const continue debugger default delete do else enum eval \
     export extends false finally for function if implements import in instanceof interface let new null package private \
     protected public return static super switch this throw true try typeof var void while with yield \
     Array ArrayBuffer BigInt Boolean DataView Error Infinity Map Math NaN Number Object RangeError String TextDecoder \
-    Uint8Array console process undefined";
+    Uint8Array console process undefined view";
 
 /// The identifiers of one scope, each with the last number that was tried after it.
 #[derive(Default)]

@@ -198,7 +198,7 @@ pub(super) fn access(op: Op, ty: Type, address: &str, value: Option<&str>) -> St
         (_, Type::F32) => ("Float32", ", true"),
         _ => ("Float64", ", true"),
     };
-    format!("memory.{verb}{kind}({address}{value}{order})")
+    format!("view.{verb}{kind}({address}{value}{order})")
 }
 
 pub(super) fn literal(datum: Datum) -> String {
