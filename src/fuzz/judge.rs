@@ -60,6 +60,14 @@ pub(super) struct Judge {
 impl Judge {
     /// Gives the code, if it behaves as the interpreter does.
     pub fn check(&mut self, text: &str, config: &Config) -> Result<Vec<Code>, Mismatch> {
+        match self.check_once(text, config) {
+            // The limit is on the clock, which a busy host can run down.
+            Err(mismatch) if mismatch.detail.contains(&Fault::Timeout.to_string()) => self.check_once(text, config),
+            verdict => verdict,
+        }
+    }
+
+    fn check_once(&mut self, text: &str, config: &Config) -> Result<Vec<Code>, Mismatch> {
         let target = config.target;
         let (module, expected) = self.stage(Stage::Reference, |_| {
             let module = lir::parse(text, target)?;

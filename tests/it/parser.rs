@@ -292,7 +292,7 @@ fn mistakes_with_tables_and_conventions_are_explained() {
         ("n = immi 0|xtbl n", "2:7", "expected a number of cases"),
         ("n = immi 0|xtbl n n", "2:8", "expected a number of cases, but found `n`"),
         ("n = immd 0|xtbl n 2", "2:6", "needs type i"),
-        ("n = immi 0|xtbl n 2000000", "2:1", "cases in an exit table"),
+        ("n = immi 0|xtbl n 2000000", "2:8", "cases in one table"),
         (&patch("f.g"), "6:10", "`g[0]` or `g[default]`"),
         (&patch("f.e[0]"), "6:10", "`e` has no cases"),
         (&patch("f.g[4]"), "6:12", "`g` has no case 4"),

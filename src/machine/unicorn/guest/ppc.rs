@@ -53,11 +53,11 @@ impl Guest for Ppc {
     /// User mode keeps out the rest, but not the timers, which Unicorn never makes.
     fn length_if_harmless(&self, bytes: &[u8], target: Target) -> Option<u64> {
         const MFSPR_MFTB_MTSPR: [u32; 3] = [339, 371, 467];
-        const XER_LR_CTR_VRSAVE: [u32; 4] = [1, 8, 9, 256];
+        const XER_LR_CTR_VRSAVE_PVR: [u32; 5] = [1, 8, 9, 256, 287];
         let word = target.endian().word_of(*bytes.first_chunk()?);
         let moves_special = word >> 26 == 31 && MFSPR_MFTB_MTSPR.contains(&(word >> 1 & 0x3ff));
         let special = (word >> 16 & 31) | (word >> 11 & 31) << 5;
-        (!moves_special || XER_LR_CTR_VRSAVE.contains(&special)).then_some(4)
+        (!moves_special || XER_LR_CTR_VRSAVE_PVR.contains(&special)).then_some(4)
     }
 
     fn pc(&self, uc: &Uc) -> u64 {

@@ -59,6 +59,8 @@ fn each_cpu_gets_its_own_model() {
     let families = [(Cpu::Ppc750, 0x0008), (Cpu::Ppc7400, 0x000c), (Cpu::Ppc7450, 0x8000), (Cpu::Ppc970, 0x8002)];
     for (cpu, family) in families {
         let mut engine = Emulator::new(Target::PPC32.with_cpu(cpu).unwrap()).unwrap();
+        // It is privileged, and a clear MSR is the supervisor's.
+        engine.uc.reg_write(RegisterPPC::MSR, 0).unwrap();
         write(&mut engine, CODE, &[0x7c7f_42a6, BLR]);
         assert_eq!(call(&mut engine, 0, 0), RETURNED);
         assert_eq!(r3(&engine) >> 16, family, "{cpu}");
