@@ -146,6 +146,17 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The same for one case of an exit table.
+    ///
+    /// ```
+    /// use ppcjit::{Target, interp::Interpreter, lir, runtime::Outcome};
+    ///
+    /// let source = ".begin a\n i = immi 1\n xtbl i 2 as 9\n.end\n.begin b\n n = immi 5\n reti n\n.end";
+    /// let module = lir::parse(source, Target::PPC32)?;
+    /// let mut interpreter = Interpreter::new(&module, Target::PPC32);
+    /// interpreter.link_case("a", 9, lir::Case::Index(1), "b")?;
+    /// assert_eq!(interpreter.call("a", &[], &mut String::new())?, Outcome::Return(Some(5.into())));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn link_case(&mut self, from: &str, exit: u32, case: Case, to: &str) -> Result<(), RunError> {
         self.program.link(from, exit, Some(case), to)
     }

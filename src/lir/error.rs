@@ -20,42 +20,84 @@ pub struct BuildError {
 /// The kinds of mistake. Operands count from 0.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the messages say it")]
 pub enum Mistake {
+    /// An operand has the wrong type.
     #[error("operand {operand} has type {found}, but must have type {expected}")]
-    WrongType { operand: usize, expected: Type, found: Type },
+    WrongType {
+        /// Which one.
+        operand: usize,
+        /// The type that is needed.
+        expected: Type,
+        /// The type that it has.
+        found: Type,
+    },
+    /// A call, jump or return passes too many values, or too few.
     #[error("{found} operands were given where {expected} are needed")]
-    WrongCount { expected: usize, found: usize },
+    WrongCount {
+        /// How many are needed.
+        expected: usize,
+        /// How many were given.
+        found: usize,
+    },
+    /// The opcode table has no such pair.
     #[error("{op:?} is not defined on type {ty}")]
-    NoSuchForm { op: Op, ty: Type },
+    NoSuchForm {
+        /// The operation.
+        op: Op,
+        /// Its controlling type.
+        ty: Type,
+    },
+    /// An operation was given to a method for another shape, as a load to `binary`.
     #[error("{op:?} cannot be made by this method")]
-    WrongMethod { op: Op },
+    WrongMethod {
+        /// The operation.
+        op: Op,
+    },
+    /// A handle came from another builder, or names an instruction with no result.
     #[error("a value, block, region or callee does not belong to this function")]
     Foreign,
+    /// This index is past the parameters of the function or block.
     #[error("the function has no argument {0}")]
     NoSuchArgument(usize),
+    /// A tail call's callee has another result type.
     #[error("a tail call must give the result that its caller gives")]
     TailCallResult,
+    /// A tail call's callee has another convention.
     #[error("a tail call must have the convention that its caller has")]
     TailCallConvention,
+    /// An instruction came after the end of this block.
     #[error("block {0} has ended, and no other has been started")]
     BlockEnded(Block),
+    /// The function was finished with this block open.
     #[error("block {0} does not end in a jump, return or exit")]
     Unterminated(Block),
+    /// This block can be reached, and has no instructions.
     #[error("block {0} is jumped to, but was never started")]
     Unstarted(Block),
+    /// An edge leads back to the first block.
     #[error("no jump may lead to the entry block")]
     JumpToEntry,
+    /// Exits that share this number differ in their values or cases.
     #[error("the exits numbered {0} pass different types")]
     ExitTypes(u32),
+    /// A store was marked constant.
     #[error("only a load can be `const`")]
     ConstStore,
+    /// A pass parted a call from its further results. A client cannot cause this.
     #[error("a part of a call's result does not directly follow the call")]
     StrayCallPart,
+    /// This block already has instructions.
     #[error("block {0} was started twice")]
     Restarted(Block),
+    /// Some path reaches a use of this value without passing its definition.
     #[error("{0} is used where its definition may not have run")]
     NotDominated(Value),
+    /// The function is past one of the stated limits.
     #[error("the function has more than {limit} {what}")]
-    TooMany { what: &'static str, limit: u64 },
+    TooMany {
+        /// What there is too much of.
+        what: &'static str,
+        /// The most that there may be.
+        limit: u64,
+    },
 }

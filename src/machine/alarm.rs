@@ -50,7 +50,7 @@ impl Alarm {
     }
 
     /// Stops watching, and says whether it rang.
-    #[cfg_attr(not(native_engine), allow(dead_code))]
+    #[cfg_attr(not(native_engine), allow(dead_code, reason = "only the native engine needs it"))]
     pub fn cancel(self) -> bool {
         let rung = self.0.clone();
         drop(self);

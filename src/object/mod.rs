@@ -30,27 +30,53 @@ use crate::target::{Abi, Target};
 /// Why a module could not be made into an object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the messages say it")]
 pub enum ObjectError {
+    /// A function did not compile.
     #[error(transparent)]
     Compile(#[from] CompileError),
+    /// The target's ABI has another object format.
     #[error("systems with the {0} ABI do not use ELF, which is the only object format")]
     NotElf(Abi),
+    /// ELF cannot hold this name.
     #[error("{0:?} cannot name a symbol")]
     BadName(String),
+    /// This name is needed twice.
     #[error("two symbols would be called `{0}`")]
     DuplicateName(String),
+    /// The function of this name is too far from what it calls or is linked to.
     #[error("the code is so large that the branches of `{0}` do not reach their targets")]
     TooLarge(String),
+    /// A call or a link and its destination differ in signature.
     #[error("`{caller}` goes to `{callee}{called}`, which is defined as `{callee}{defined}`")]
-    WrongCall { caller: String, callee: String, called: Box<Signature>, defined: Box<Signature> },
+    WrongCall {
+        /// The function that calls.
+        caller: String,
+        /// The name that it calls.
+        callee: String,
+        /// What the caller takes it for.
+        called: Box<Signature>,
+        /// What it is.
+        defined: Box<Signature>,
+    },
+    /// A call through a global does not suit the function that it starts with.
     #[error(
         "`{caller}` calls the global `{global}` as {called}, but it holds a function that is {defined}; \
          in an object a global is a plain function pointer, which supplies and converts nothing"
     )]
-    WrongGlobalCall { caller: String, global: String, called: Box<Signature>, defined: Box<Signature> },
+    WrongGlobalCall {
+        /// The function that calls.
+        caller: String,
+        /// The global's name.
+        global: String,
+        /// What the caller takes it for.
+        called: Box<Signature>,
+        /// What it is.
+        defined: Box<Signature>,
+    },
+    /// A global's first value names nothing.
     #[error("a global is to hold `{0}`, which is not defined")]
     UnknownName(String),
+    /// A link has an index past the module's functions.
     #[error("a link names function {0}, which the module does not have")]
     UnknownIndex(usize),
 }
