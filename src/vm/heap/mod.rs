@@ -1,0 +1,11 @@
+//! Values, and the one block of memory that holds all that generated code touches.
+
+mod allocator;
+mod arena;
+mod collect;
+pub mod layout;
+mod value;
+
+pub use allocator::Heap;
+pub use arena::Arena;
+pub use value::{Ref, Tag, Value};
