@@ -57,6 +57,11 @@ pub fn parse(text: &str) -> f64 {
     if rest.is_empty() { number } else { f64::NAN }
 }
 
+/// The array index that `text` spells, if it does so in the usual way.
+pub fn index(text: &str) -> Option<u32> {
+    text.parse().ok().filter(|&index| index != u32::MAX && (text == "0" || !text.starts_with(['0', '+'])))
+}
+
 pub fn shortest(x: f64) -> String {
     x.to_js_string()
 }

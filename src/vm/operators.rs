@@ -52,6 +52,12 @@ pub fn remainder(a: f64, b: f64) -> f64 {
     }
 }
 
+/// The 32-bit integer that `value` equals, if it is a number.
+#[inline(always)]
+pub fn exact_int(value: Value) -> Option<i32> {
+    value.as_int().or_else(|| Some(value.as_f64() as i32).filter(|&int| value.is_number() && f64::from(int) == value.as_f64()))
+}
+
 /// `x`, if it is a whole number from 0 up to 2^63, and not -0.
 pub fn whole(x: f64) -> Option<i64> {
     (x.to_bits() < (i64::MAX as f64).to_bits() && (x as i64) as f64 == x).then_some(x as i64)

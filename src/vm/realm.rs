@@ -9,6 +9,7 @@ use super::object::{Attributes, Class, Key, ShapeId};
 macro_rules! names {
     ($enum:ident: $($member:ident $text:literal)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
+        #[allow(dead_code, reason = "only programs throw some of the errors")]
         pub enum $enum { $($member),* }
 
         impl $enum {
@@ -24,7 +25,9 @@ names!(Name:
     Function "function"
 );
 
-names!(ErrorKind: Plain "Error" Range "RangeError" Reference "ReferenceError" Type "TypeError");
+names!(ErrorKind: Plain "Error" Range "RangeError" Reference "ReferenceError" Type "TypeError"
+    Syntax "SyntaxError" Eval "EvalError" Uri "URIError"
+);
 
 #[derive(Default)]
 pub struct Realm {

@@ -82,7 +82,10 @@ impl<B: ByteOrder> Machine<'_, B> {
             Class::Plain => self.follow_values(cell + object::INLINE, shape.inline.min(shape.slots()), work),
             Class::Closure => self.follow(Tag::Values, cell + object::SCOPE, work),
             Class::Wrapper => work.push(self.arena.value(cell + object::PRIMITIVE)),
-            Class::Buffer => self.heap.mark(self.arena.word(cell + object::DATA), self.length(cell).max(1)),
+            // A buffer is made before its bytes.
+            Class::Buffer if self.arena.word(cell + object::DATA) != 0 => {
+                self.heap.mark(self.arena.word(cell + object::DATA), self.length(cell).max(1));
+            }
             class if class.is_typed() => self.follow(Tag::Object, cell + object::BUFFER, work),
             _ => {}
         }

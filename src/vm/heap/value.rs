@@ -72,6 +72,11 @@ impl Value {
         Value::new(Tag::Object, object)
     }
 
+    #[inline(always)]
+    pub const fn scope(cell: Ref) -> Value {
+        Value::new(Tag::Values, cell)
+    }
+
     pub const fn object_or_null(object: Ref) -> Value {
         if object == 0 { Value::NULL } else { Value::object(object) }
     }

@@ -6,7 +6,7 @@ use byteorder::ByteOrder;
 use super::{Attributes, Class, Key};
 use crate::vm::heap::layout::object::{COUNT, ELEMENTS, LENGTH};
 use crate::vm::heap::layout::{VALUE_BYTES, character, values};
-use crate::vm::heap::{Ref, Tag, Value};
+use crate::vm::heap::{Ref, Value};
 use crate::vm::machine::{Machine, Result};
 use crate::vm::realm::ErrorKind;
 
@@ -228,6 +228,6 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     /// The cell of an `arguments` object's elements, where a sloppy function keeps its parameters.
     pub fn parameters_in(&self, arguments: Value) -> Value {
-        Value::new(Tag::Values, self.elements(arguments.payload()))
+        Value::scope(self.elements(arguments.payload()))
     }
 }

@@ -6,7 +6,7 @@ use super::{Attributes, Class, ShapeId};
 use crate::vm::builtins::Behaviour;
 use crate::vm::heap::layout::object::{ARITY, CODE, COUNT, ELEMENTS, ENTRY, LENGTH, SCOPE};
 use crate::vm::heap::layout::values;
-use crate::vm::heap::{Ref, Tag, Value};
+use crate::vm::heap::{Ref, Value};
 use crate::vm::machine::{Machine, Result};
 use crate::vm::program::Place;
 use crate::vm::realm::Name;
@@ -85,7 +85,7 @@ impl<B: ByteOrder> Machine<'_, B> {
     pub fn new_scope(&mut self, parent: Ref, size: u32, copied: (Ref, u32)) -> Result<Value> {
         let scope = self.new_values(size, Value::UNDEFINED, copied)?;
         self.arena.set_word(scope + values::PARENT, parent);
-        Ok(Value::new(Tag::Values, scope))
+        Ok(Value::scope(scope))
     }
 
     /// For the next turn of a loop, whose closures must not share its variables with this turn's.

@@ -6,6 +6,7 @@ use super::{Attributes, Class, Key};
 use crate::vm::heap::layout::object::{BUFFER, DATA};
 use crate::vm::heap::{Ref, Tag, Value};
 use crate::vm::machine::{Machine, Result};
+use crate::vm::number;
 use crate::vm::realm::{ErrorKind, Name};
 
 impl<B: ByteOrder> Machine<'_, B> {
@@ -15,9 +16,9 @@ impl<B: ByteOrder> Machine<'_, B> {
             return Ok(Key::Index(value.as_f64() as u32));
         }
         let string = self.flat_string(value)?;
-        if let [0x30] | [0x31..=0x39, ..] = self.units(string)
+        if let [0x30..=0x39, ..] = self.units(string)
             && self.string_length(string) <= 10
-            && let Ok(index @ ..u32::MAX) = self.text(string).parse()
+            && let Some(index) = number::index(&self.text(string))
         {
             return Ok(Key::Index(index));
         }
@@ -203,8 +204,7 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     /// A typed array ignores such a name.
     fn is_numeric(&self, name: Ref) -> bool {
-        use crate::vm::number::{parse, shortest};
-        shortest(parse(&self.text(name))) == self.text(name)
+        number::shortest(number::parse(&self.text(name))) == self.text(name)
     }
 
     pub fn delete(&mut self, base: Value, key: Key) -> Result<bool> {
