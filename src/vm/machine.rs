@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use byteorder::ByteOrder;
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 
 use super::builtins::Native;
 use super::frames::Frame;
@@ -79,8 +79,12 @@ pub struct Machine<'a, B> {
     /// Whether something that traces rely on has changed.
     pub traces_are_stale: bool,
     /// What traces refer to.
-    pub pinned: Vec<Value>,
-    pub pinned_shapes: Vec<ShapeId>,
+    pub pinned: HashSet<Value>,
+    pub pinned_shapes: HashSet<ShapeId>,
+    /// Set when a trace's call of the interpreter has ended in a way that the trace cannot follow.
+    pub halt: Option<Result<()>>,
+    /// Set when a helper has left its work to the interpreter.
+    pub has_refused: bool,
 
     pub output: &'a mut dyn Write,
     pub interrupt: &'a AtomicBool,
@@ -116,8 +120,10 @@ impl<'a, B: ByteOrder> Machine<'a, B> {
             closures: vec![0; program.functions.len()],
             prototypes_have_elements: false,
             traces_are_stale: false,
-            pinned: Vec::new(),
-            pinned_shapes: Vec::new(),
+            pinned: HashSet::new(),
+            pinned_shapes: HashSet::new(),
+            halt: None,
+            has_refused: false,
             output,
             interrupt,
             random: fastrand::Rng::with_seed(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())),

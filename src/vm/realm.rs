@@ -93,6 +93,9 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     #[cold]
     pub fn throw<T>(&mut self, kind: ErrorKind, message: impl AsRef<str>) -> Result<T> {
+        if self.heap.must_not_collect {
+            return Err(Stop::MustCollect);
+        }
         let (error, message) = (self.new_object_of(Class::Error, self.realm.errors[kind as usize])?, self.new_text(message.as_ref())?);
         self.define(error, self.realm.key(Name::Message), message, Attributes::HIDDEN)?;
         self.throw_value(Value::object(error))

@@ -13,7 +13,7 @@ use crate::vm::machine::{Machine, Result, Stop};
 /// Cells start and end on these, and each has a mark.
 const GRANULE: u32 = 8;
 /// A larger cell is cut from a wide gap, so that it does not waste the narrow ones.
-const SMALL: u32 = 512;
+pub const SMALL: u32 = 512;
 const WIDE: u32 = 4096;
 /// How much of a wide gap becomes the free run at a time.
 const RUN: u32 = 32 << 10;

@@ -13,7 +13,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         self.collections += 1;
         self.heap.start_marking();
         let mut work = self.roots();
-        for shape in [&self.realm.shapes()[..], &self.pinned_shapes, self.shapes.newborn.as_slice()].concat() {
+        for shape in [self.realm.shapes(), self.pinned_shapes.iter().copied().chain(self.shapes.newborn).collect()].concat() {
             self.mark_shape(shape, &mut work);
         }
         while let Some(value) = work.pop() {
@@ -36,7 +36,8 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     fn roots(&self) -> Vec<Value> {
-        let mut roots = [&self.held[..], &self.constants, &self.pinned, &self.realm.roots, &[self.thrown]].concat();
+        let mut roots = [&self.held[..], &self.constants, &self.realm.roots, &[self.thrown]].concat();
+        roots.extend(&self.pinned);
         for (number, global) in (0..).zip(&self.globals.all) {
             roots.extend([Value::string(global.name), self.arena.value(layout::global(number))]);
         }

@@ -6,6 +6,6 @@ mod collect;
 pub mod layout;
 mod value;
 
-pub use allocator::Heap;
+pub use allocator::{Heap, SMALL};
 pub use arena::Arena;
 pub use value::{Ref, Tag, Value};
