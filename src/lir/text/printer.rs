@@ -17,7 +17,8 @@ use crate::lir::{
     Block, Builtin, Case, Datum, Edge, Flags, Function, GlobalUse, Inst, Likelihood, Module, Op, Region, Shape, Value,
 };
 
-/// One fragment, after an `.extern` for each function that it needs.
+/// One fragment, after an `.extern` for each function that it needs. With `{:#}`, a line `; tag N` comes before each
+/// instruction whose tag is not that of the one before.
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         write_program(out, core::slice::from_ref(self), &Module::default())
@@ -45,7 +46,7 @@ fn write_program(out: &mut Formatter<'_>, functions: &[Function], module: &Modul
     for (index, function) in functions.iter().enumerate() {
         let mut cfg = Cfg::default();
         cfg.compute(function);
-        Printer { out, function }.fragment(cfg.rpo())?;
+        Printer { out, function, tag: 0 }.fragment(cfg.rpo())?;
         for exit in cfg.rpo().iter().map(|&block| function.terminator(block)) {
             let Inst { op, imm, .. } = function.insts[exit];
             let (first, last) = match op {
@@ -81,6 +82,7 @@ impl Display for Word<'_> {
 struct Printer<'a, 'f> {
     out: &'a mut Formatter<'f>,
     function: &'a Function,
+    tag: u64,
 }
 
 impl Printer<'_, '_> {
@@ -133,6 +135,9 @@ impl Printer<'_, '_> {
         let (mnemonic, operands) = (inst.op.mnemonic(inst.ty), function.operands(value));
         if inst.op == Op::Jump {
             return Ok(());
+        }
+        if self.out.alternate() && core::mem::replace(&mut self.tag, function.tags[value]) != self.tag {
+            writeln!(self.out, "; tag {}", self.tag)?;
         }
         self.out.write_str("    ")?;
         if inst.result.is_some() || matches!(inst.op, Op::Exit | Op::ExitTable) {

@@ -192,7 +192,7 @@ impl<'a> Visit<'a> for Scopes<'a> {
             }
             AstKind::AssignmentExpression(assignment) => match &assignment.left {
                 ast::AssignmentTarget::AssignmentTargetIdentifier(name) => assigned(name.name.as_str(), assignment.span),
-                ast::AssignmentTarget::StaticMemberExpression(member) if member.object.is_this() => {
+                ast::AssignmentTarget::StaticMemberExpression(member) if matches!(member.object, ast::Expression::ThisExpression(_)) => {
                     let (fields, name) = (&mut self.all[function].fields, member.property.name.as_str());
                     if fields.len() < 64 && !fields.contains(&name) {
                         fields.push(name);

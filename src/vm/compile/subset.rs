@@ -66,7 +66,6 @@ fn unsupported(node: AstKind<'_>) -> Option<&'static str> {
         BinaryExpression(binary) if binary.operator == BinaryOperator::Exponential => "the `**` operator is",
         AssignmentExpression(assignment) if assignment.operator == AssignmentOperator::Exponential => "the `**=` operator is",
         AssignmentExpression(assignment) if assignment.operator.is_logical() => "logical assignment is",
-        _ if node.is_typescript() => "TypeScript is",
         Decorator(_) => "decorators are",
         _ => return None,
     })

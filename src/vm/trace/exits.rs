@@ -121,6 +121,7 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     }
 
     pub(super) fn fill_exits(&mut self) -> Vec<Exit> {
+        let waiting = std::mem::take(&mut self.exits);
         let fill = |(number, waiting)| {
             let Waiting { block, kind, state, executed, is_behind, retries, tag } = waiting;
             (self.state, self.executed) = (state, executed);
@@ -141,7 +142,6 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             }
             Exit { kind, state: self.state.inheritance(self.vm.program), retries }
         };
-        let waiting = std::mem::take(&mut self.exits);
         (0..).zip(waiting).map(fill).collect()
     }
 }
