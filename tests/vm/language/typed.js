@@ -5,7 +5,7 @@ var inputs = [0, -0, 1.5, 2.5, -1, 127, 128, 255, 256, 300.7, 32768, 65537, 2147
     var list = new Type(inputs.length), sum = 0;
     for (var turn = 0; turn < 5; turn++) for (var i = 0; i < inputs.length; i++) { list[i] = inputs[i]; sum += list[i] || 0; }
     list[-1] = list[100] = list[0.5] = 9;
-    print(Type.name, Type.BYTES_PER_ELEMENT, list.join(" "), sum, list[100], list[-1], list.byteLength, new Uint8Array(list.buffer, 0, 24).join(""));
+    print(Type.name, Type.BYTES_PER_ELEMENT, list.join(" "), sum, list[100], list[-1], list.byteLength, new Uint8Array(list.buffer, 0, 16).join(""));
     print(new Type([3, 20, 1]).sort(), list.subarray(2, 5), list.slice(4, 6).map(function (x) { return x / 2; }), list.indexOf(127), Object.keys(new Type(2)));
 });
 var buffer = new ArrayBuffer(16), words = new Int32Array(buffer), doubles = new Float64Array(buffer), view = new DataView(buffer, 4);
