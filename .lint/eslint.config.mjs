@@ -12,4 +12,11 @@ export default [
     languageOptions: { sourceType: "script" },
     rules: { "no-unused-vars": ["error", { vars: "local" }] },
   },
+  { files: ["tests/vm/print.cjs"], languageOptions: { globals: globals.node } },
+  {
+    files: ["src/vm/prelude/*.js", "tests/vm/programs/*.js"],
+    languageOptions: { sourceType: "script", globals: { $vm: "readonly", print: "readonly" } },
+  },
+  // These misuse the language on purpose.
+  { ignores: ["tests/vm/language/"] },
 ];

@@ -10,6 +10,7 @@ fn main() {
     println!("cargo::rerun-if-changed=src/build.rs");
     choose_native_engine();
     if has_feature("vm") {
+        generate_vm("src/vm/javascript.vm");
         generate_vm("docs/examples/abacus/abacus.vm");
     }
 }

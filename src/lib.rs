@@ -59,6 +59,8 @@ mod capi;
 pub mod fuzz;
 #[cfg(feature = "std")]
 pub mod icemaker;
+#[cfg(feature = "vm")]
+pub mod vm;
 
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, compile};

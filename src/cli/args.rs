@@ -14,6 +14,7 @@ use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
 
 use crate::fuzz::FuzzArgs;
 use crate::js::JsArgs;
+use crate::vm::VmArgs;
 
 /// A parser for one of the library's enums, whose help lists the names.
 macro_rules! one_of {
@@ -54,6 +55,9 @@ pub enum Command {
     /// Print a program as JavaScript
     #[command(after_help = examples!("js loop.lir | node", "js loop.lir --module --flow loops > loop.mjs"))]
     Js(JsArgs),
+    /// Run JavaScript on the tracing VM
+    #[command(after_help = examples!("vm sieve.js", "vm sieve.js --target ppc32 --list --stats stats.json"))]
+    Vm(VmArgs),
     /// Print the Rust that is generated from a VM description
     #[command(after_help = examples!("icemaker abacus.vm > abacus.rs"))]
     Icemaker {
@@ -103,7 +107,7 @@ pub struct ListArgs {
 
 #[derive(Args)]
 pub struct CompareArgs {
-    /// LIR files, or `-` for standard input
+    /// LIR files, scripts whose names end in `.js`, or `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -174,24 +178,12 @@ pub struct RunArgs {
     pub engine: EngineKind,
     /// Stop a program that runs for longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 impl RunArgs {
-    /// Ends the process with a usage error if the engine cannot run the target.
     pub fn target(&self) -> Target {
-        if self.engine != EngineKind::Native {
-            return self.compile.target();
-        }
-        let Some(host) = Target::host() else {
-            conflict("`--engine native` needs x86-64 or PowerPC Linux; without it the code runs in the emulator")
-        };
-        match self.compile.target {
-            Some(arch) if arch != host.arch() => {
-                conflict(format!("`--engine native` runs {} code here, not {arch}", host.arch()))
-            }
-            _ => self.compile.target_or(host),
-        }
+        self.compile.target_on(self.engine)
     }
 
     pub fn runner(&self) -> Runner {
@@ -204,6 +196,26 @@ impl CompileArgs {
     /// Ends the process with a usage error if the CPU or the ABI does not suit the instruction set.
     pub fn target(&self) -> Target {
         self.target_or(Target::default())
+    }
+
+    /// The same if `engine` cannot run the target.
+    pub fn target_on(&self, engine: EngineKind) -> Target {
+        if engine != EngineKind::Native {
+            return self.target();
+        }
+        let Some(host) = Target::host() else {
+            conflict("`--engine native` needs x86-64 or PowerPC Linux; without it the code runs in the emulator")
+        };
+        match self.target {
+            Some(arch) if arch != host.arch() => {
+                conflict(format!("`--engine native` runs {} code here, not {arch}", host.arch()))
+            }
+            _ => self.target_or(host),
+        }
+    }
+
+    pub fn names_a_machine(&self) -> bool {
+        self.target.is_some() || self.cpu.is_some() || self.abi.is_some()
     }
 
     fn target_or(&self, default: Target) -> Target {
@@ -231,7 +243,7 @@ where
     PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number of seconds")
 }

@@ -10,6 +10,7 @@ use crate::args::{CompareArgs, conflict};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::output::{print, write, write_stats};
+use crate::vm;
 
 /// Goes on past a file that fails. Bad input or a difference outranks a fault.
 pub fn compare(args: &CompareArgs) -> Result<Status, Failure> {
@@ -22,6 +23,9 @@ pub fn compare(args: &CompareArgs) -> Result<Status, Failure> {
     }
     if args.html.is_some() && files.len() > 1 {
         conflict("`--html` describes one file");
+    }
+    if (args.listing || args.html.is_some()) && files.iter().any(|file| is_script(file)) {
+        conflict("`--listing` and `--html` are for LIR; `ppcjit vm --list` shows a script's code");
     }
     let level = settings.compile.options().level();
     let of_level = Vec::from_iter(Pass::ALL.iter().copied().filter(|pass| pass.level() <= level));
@@ -36,11 +40,19 @@ pub fn compare(args: &CompareArgs) -> Result<Status, Failure> {
     Ok(status)
 }
 
+fn is_script(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("js"))
+}
+
 /// Adds to `entries` if the file runs.
 fn compare_file(file: &Path, args: &CompareArgs, passes: &[Pass], entries: &mut Vec<Value>) -> Result<Status, Failure> {
     let (target, runner, input) = (args.settings.target(), args.settings.runner(), Input::read(file)?);
-    let (module, not_started) = (input.parse(target)?, |error| input.not_started(error));
-    let comparison = report::compare_passes(&module, &runner, passes).map_err(not_started)?;
+    let not_started = |error| input.not_started(error);
+    let module = if is_script(file) { None } else { Some(input.parse(target)?) };
+    let comparison = match &module {
+        Some(module) => report::compare_passes(module, &runner, passes).map_err(not_started)?,
+        None => vm::compare(&input, &args.settings, passes)?,
+    };
     if !args.json {
         print(&format!("{}{}\n{comparison}", if entries.is_empty() { "" } else { "\n" }, input.name))?;
     }
@@ -48,7 +60,7 @@ fn compare_file(file: &Path, args: &CompareArgs, passes: &[Pass], entries: &mut 
     entry["file"] = input.name.as_str().into();
     entries.push(entry);
 
-    if args.listing || args.html.is_some() {
+    if let Some(module) = module.filter(|_| args.listing || args.html.is_some()) {
         let both = SideBySide::new(&module, target, &args.settings.compile.options(), passes);
         let both = both.map_err(|error| input.not_compiled(error))?;
         if let Some(path) = &args.html {

@@ -11,6 +11,7 @@ mod list;
 mod obj;
 mod output;
 mod signals;
+mod vm;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::compare(&args),
         Command::Obj(args) => obj::obj(&args),
         Command::Js(args) => js::js(&args),
+        Command::Vm(args) => vm::vm(&args),
         Command::Icemaker { file } => icemaker::icemaker(&file),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),

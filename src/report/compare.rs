@@ -8,7 +8,7 @@ use core::fmt;
 use super::{Run, Runner, SetupError, Stats};
 use crate::lir::Module;
 use crate::options::Pass;
-use crate::runtime::{Fault, Outcome};
+use crate::runtime::{Fault, Outcome, RunError};
 use crate::target::Target;
 
 /// One setting of the passes, and how the program did with it.
@@ -37,35 +37,28 @@ pub fn compare(module: &Module, runner: &Runner) -> Result<Comparison, SetupErro
 
 /// As [`compare`], for any `passes`.
 pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Result<Comparison, SetupError> {
+    compare_with(runner.target, passes, |off, output| {
+        let mut runner = runner.clone().counting(true);
+        runner.options = runner.options.without(off);
+        runner.run(module, output).map(|run| (run.outcome, run.stats))
+    })
+}
+
+/// As [`compare_passes`], for a client that makes its own LIR. `run` is given the passes to turn off, and a place for
+/// what the program prints.
+pub fn compare_with<E>(
+    target: Target,
+    passes: &[Pass],
+    mut run: impl FnMut(&[Pass], &mut String) -> Result<(Result<Outcome, RunError>, Stats), E>,
+) -> Result<Comparison, E> {
     let together: [(String, &[Pass]); 2] = [("all on".into(), &[]), ("all off".into(), passes)];
     let alone = passes.chunks(1).map(|pass| (format!("no {}", pass[0]), pass));
     let measure = |(name, off): (String, &[Pass])| {
-        let (mut runner, mut output) = (runner.clone().counting(true), Capture::default());
-        runner.options = runner.options.without(off);
-        let run = runner.run(module, &mut output)?;
-        if output.is_full {
-            return Err(SetupError::TooMuchOutput(MAX_OUTPUT_BYTES));
-        }
-        Ok(Variant { name, output: output.text, run })
+        let mut output = String::new();
+        run(off, &mut output).map(|(outcome, stats)| Variant { name, output, run: Run { outcome, stats } })
     };
     let variants = together.into_iter().chain(alone).map(measure).collect::<Result<_, _>>()?;
-    Ok(Comparison { target: runner.target, variants })
-}
-
-const MAX_OUTPUT_BYTES: usize = 64 << 20;
-
-/// Keeps what a program prints, and stops one that would fill the host's memory.
-#[derive(Default)]
-struct Capture {
-    text: String,
-    is_full: bool,
-}
-
-impl fmt::Write for Capture {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.is_full |= self.text.len() + text.len() > MAX_OUTPUT_BYTES;
-        if self.is_full { Err(fmt::Error) } else { self.text.write_str(text) }
-    }
+    Ok(Comparison { target, variants })
 }
 
 impl Variant {

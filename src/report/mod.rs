@@ -16,7 +16,7 @@ mod side_by_side;
 mod source;
 
 #[cfg(feature = "std")]
-pub use compare::{Comparison, Variant, compare, compare_passes};
+pub use compare::{Comparison, Variant, compare, compare_passes, compare_with};
 #[cfg(feature = "cli")]
 pub use html::Page;
 pub use instructions::{instruction_set, instructions_in};

@@ -156,7 +156,9 @@ impl<'a, B: ByteOrder> Machine<'a, B> {
         let length = self.get(list, self.realm.key(Name::Length))?;
         match self.integer(length)? as u32 {
             length if length > 4 * MAX_REGISTERS => self.overflow_stack(),
-            length => (0..length).map(|index| self.get(list, Key::Index(index)).map(|value| self.hold(value))).collect(),
+            length => {
+                (0..length).map(|index| self.get(list, Key::Index(index)).map(|value| self.hold(value))).collect()
+            }
         }
     }
 

@@ -94,7 +94,12 @@ pub struct Machine<'a, B> {
 }
 
 impl<'a, B: ByteOrder> Machine<'a, B> {
-    pub fn new(arena: Arena<'a, B>, program: &'a Program<'a>, output: &'a mut dyn Write, interrupt: &'a AtomicBool) -> Self {
+    pub fn new(
+        arena: Arena<'a, B>,
+        program: &'a Program<'a>,
+        output: &'a mut dyn Write,
+        interrupt: &'a AtomicBool,
+    ) -> Self {
         let length = program.code.len();
         Machine {
             arena,

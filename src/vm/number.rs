@@ -36,7 +36,8 @@ pub fn parse_decimal(text: &str) -> (f64, &str) {
 /// The longest start of `text` that is digits in `radix`, and the rest.
 pub fn parse_digits(text: &str, radix: u32) -> (f64, &str) {
     let (digits, rest) = text.split_at(text.find(|c: char| !c.is_digit(radix)).unwrap_or(text.len()));
-    let roughly = || digits.chars().filter_map(|c| c.to_digit(radix)).fold(0.0, |x, d| x * f64::from(radix) + f64::from(d));
+    let roughly =
+        || digits.chars().filter_map(|c| c.to_digit(radix)).fold(0.0, |x, d| x * f64::from(radix) + f64::from(d));
     match u128::from_str_radix(digits, radix) {
         Ok(whole) => (whole as f64, rest),
         Err(_) if radix == 10 || digits.is_empty() => (parse_decimal(digits).0, rest),

@@ -55,7 +55,9 @@ pub fn remainder(a: f64, b: f64) -> f64 {
 /// The 32-bit integer that `value` equals, if it is a number.
 #[inline(always)]
 pub fn exact_int(value: Value) -> Option<i32> {
-    value.as_int().or_else(|| Some(value.as_f64() as i32).filter(|&int| value.is_number() && f64::from(int) == value.as_f64()))
+    value
+        .as_int()
+        .or_else(|| Some(value.as_f64() as i32).filter(|&int| value.is_number() && f64::from(int) == value.as_f64()))
 }
 
 /// `x`, if it is a whole number from 0 up to 2^63, and not -0.
@@ -213,7 +215,9 @@ impl<B: ByteOrder> Machine<'_, B> {
             false => (self.default_primitive(a)?, self.default_primitive(b)?),
         };
         match (a.as_string(), b.as_string()) {
-            (Some(a), Some(b)) if relation.is_order() => Ok(relation.holds(self.compare_strings(a, b)?, Ordering::Equal)),
+            (Some(a), Some(b)) if relation.is_order() => {
+                Ok(relation.holds(self.compare_strings(a, b)?, Ordering::Equal))
+            }
             (Some(a), Some(b)) => self.equal_strings(a, b),
             _ if !relation.is_order() && (a.is_nullish() || b.is_nullish()) => Ok(false),
             _ => Ok(relation.holds(self.double(a)?, self.double(b)?)),

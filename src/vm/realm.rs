@@ -71,14 +71,18 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
         let object = self.new_root(Class::Plain, 0)?;
         (self.realm.object, self.realm.global) = (object, self.new_root(Class::Global, object)?);
-        (self.realm.function, self.realm.array) = (self.new_root(Class::Native, object)?, self.new_root(Class::Array, object)?);
-        (self.realm.string, self.realm.number) = (self.new_root(Class::Plain, object)?, self.new_root(Class::Plain, object)?);
-        (self.realm.boolean, self.realm.buffer) = (self.new_root(Class::Plain, object)?, self.new_root(Class::Plain, object)?);
+        (self.realm.function, self.realm.array) =
+            (self.new_root(Class::Native, object)?, self.new_root(Class::Array, object)?);
+        (self.realm.string, self.realm.number) =
+            (self.new_root(Class::Plain, object)?, self.new_root(Class::Plain, object)?);
+        (self.realm.boolean, self.realm.buffer) =
+            (self.new_root(Class::Plain, object)?, self.new_root(Class::Plain, object)?);
         for _ in ErrorKind::TEXTS {
             let prototype = self.new_root(Class::Plain, self.realm.errors.first().copied().unwrap_or(object))?;
             self.realm.errors.push(prototype);
         }
-        self.realm.literal_shapes = Vec::from_iter((0..=ShapeId::MAX_INLINE).map(|room| self.root_shape(Class::Plain, object, room)));
+        self.realm.literal_shapes =
+            Vec::from_iter((0..=ShapeId::MAX_INLINE).map(|room| self.root_shape(Class::Plain, object, room)));
         self.realm.array_shape = self.root_shape(Class::Array, self.realm.array, 0);
         self.realm.arguments_shape = self.root_shape(Class::Arguments, object, 0);
         self.realm.closure_shape = self.root_shape(Class::Closure, self.realm.function, 0);
@@ -96,7 +100,8 @@ impl<B: ByteOrder> Machine<'_, B> {
         if self.heap.must_not_collect {
             return Err(Stop::MustCollect);
         }
-        let (error, message) = (self.new_object_of(Class::Error, self.realm.errors[kind as usize])?, self.new_text(message.as_ref())?);
+        let (error, message) =
+            (self.new_object_of(Class::Error, self.realm.errors[kind as usize])?, self.new_text(message.as_ref())?);
         self.define(error, self.realm.key(Name::Message), message, Attributes::HIDDEN)?;
         self.throw_value(Value::object(error))
     }

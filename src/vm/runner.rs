@@ -162,11 +162,15 @@ impl Runner {
         work: impl FnOnce(&Program<'_>, &AtomicBool) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         if source.len() > MAX_SOURCE_BYTES {
-            return Err(Error::Refused { line: 1, cause: format!("the limit is {} MiB of source", MAX_SOURCE_BYTES >> 20) });
+            return Err(Error::Refused {
+                line: 1,
+                cause: format!("the limit is {} MiB of source", MAX_SOURCE_BYTES >> 20),
+            });
         }
         // A keyword nests too, as in `void void 0`, and a word that follows a word may be one.
         let words = source.split_whitespace().filter(|word| word.ends_with(char::is_alphabetic));
-        let marks = source.bytes().filter(|byte| byte.is_ascii_punctuation() && !b",;".contains(byte)).count() + words.count();
+        let marks =
+            source.bytes().filter(|byte| byte.is_ascii_punctuation() && !b",;".contains(byte)).count() + words.count();
         let stack = STACK_BYTES.saturating_add(marks.saturating_mul(STACK_BYTES_A_MARK));
         let (interrupt, (running, ended)) = (&*self.interrupt.clone().unwrap_or_default(), mpsc::channel::<()>());
         thread::scope(|scope| {
@@ -174,7 +178,8 @@ impl Runner {
                 let _running = running;
                 work(&compile(source, self.uses_overloads)?, interrupt)
             });
-            let worker = worker.map_err(|error| io::Error::other(format!("no room for a stack of {} MiB: {error}", stack >> 20)))?;
+            let worker = worker
+                .map_err(|error| io::Error::other(format!("no room for a stack of {} MiB: {error}", stack >> 20)))?;
             if self.timeout.is_some_and(|limit| ended.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout)) {
                 interrupt.store(true, Ordering::Relaxed);
             }

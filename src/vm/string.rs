@@ -57,7 +57,9 @@ impl<B: ByteOrder> Machine<'_, B> {
             _ => {
                 let length = self.check_length(units.len())?;
                 let cell = self.blank_string(length)?;
-                (0..).zip(units).for_each(|(index, unit)| self.arena.write(cell + BYTES + 2 * index, unit.to_ne_bytes()));
+                (0..)
+                    .zip(units)
+                    .for_each(|(index, unit)| self.arena.write(cell + BYTES + 2 * index, unit.to_ne_bytes()));
                 Ok(cell)
             }
         }

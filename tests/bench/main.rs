@@ -24,6 +24,8 @@ mod scaling;
 mod shapes;
 mod table;
 mod toy;
+#[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+mod vm;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("kernels", kernels::report),
@@ -43,6 +45,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("links", links::report),
     ("lazy-calls", lazy_calls::report),
     ("recompiler", recompiler::report),
+    #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+    ("vm", vm::report),
 ];
 
 fn main() {

@@ -59,3 +59,5 @@ mod sandbox;
 mod threads;
 #[cfg(any(feature = "unicorn", feature = "native"))]
 mod tutorial;
+#[cfg(feature = "cli")]
+mod vm;

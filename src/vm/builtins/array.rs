@@ -19,16 +19,28 @@ impl<B: ByteOrder> Machine<'_, B> {
             };
             array.map(Value::object)
         })?;
-        self.methods(array, "Array.", &[("isArray", 1, |vm, args| Ok(Value::boolean(vm.is_a(args[0], Class::Array))))])?;
-        self.methods(self.realm.array, "Array#", &[("push", 1, |vm, args| vm.push(args)), ("pop", 0, |vm, args| vm.pop(args.this))])?;
-        self.methods(intrinsics, "", &[
-            ("copyDense", 5, |vm, args| vm.copy_dense(args).map(Value::boolean)),
-            ("shiftDense", 1, |vm, args| {
-                let is_dense = vm.is_dense_array(args[0]);
-                is_dense.then(|| vm.shift(args[0].payload()));
-                Ok(Value::boolean(is_dense))
-            }),
-        ])
+        self.methods(
+            array,
+            "Array.",
+            &[("isArray", 1, |vm, args| Ok(Value::boolean(vm.is_a(args[0], Class::Array))))],
+        )?;
+        self.methods(
+            self.realm.array,
+            "Array#",
+            &[("push", 1, |vm, args| vm.push(args)), ("pop", 0, |vm, args| vm.pop(args.this))],
+        )?;
+        self.methods(
+            intrinsics,
+            "",
+            &[
+                ("copyDense", 5, |vm, args| vm.copy_dense(args).map(Value::boolean)),
+                ("shiftDense", 1, |vm, args| {
+                    let is_dense = vm.is_dense_array(args[0]);
+                    is_dense.then(|| vm.shift(args[0].payload()));
+                    Ok(Value::boolean(is_dense))
+                }),
+            ],
+        )
     }
 
     fn length_of(&mut self, base: Value) -> Result<u32> {

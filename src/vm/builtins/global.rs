@@ -26,10 +26,14 @@ impl<B: ByteOrder> Machine<'_, B> {
         ] {
             self.put(global, name, value, Attributes::HIDDEN)?;
         }
-        self.methods(global, "", &[("print", 1, |vm, args| {
-            let words = args.list.iter().map(|&value| vm.utf8(value)).collect::<Result<Vec<_>>>()?;
-            vm.print(&(words.join(" ") + "\n")).map(|()| Value::UNDEFINED)
-        })])?;
+        self.methods(
+            global,
+            "",
+            &[("print", 1, |vm, args| {
+                let words = args.list.iter().map(|&value| vm.utf8(value)).collect::<Result<Vec<_>>>()?;
+                vm.print(&(words.join(" ") + "\n")).map(|()| Value::UNDEFINED)
+            })],
+        )?;
 
         for (name, prototype) in ErrorKind::TEXTS.iter().zip(self.realm.errors.clone()) {
             self.constructor(name, prototype, 0, |vm, args| vm.new_error(args))?;
@@ -41,7 +45,11 @@ impl<B: ByteOrder> Machine<'_, B> {
         let prototype = self.new_object_of(Class::Plain, self.realm.object)?;
         let date = self.constructor("Date", prototype, 0, |vm, args| vm.new_date(args))?;
         self.methods(date, "Date.", &[("now", 0, |_, _| Ok(now()))])?;
-        self.methods(prototype, "Date#", &[("getTime", 0, |vm, args| vm.time(args)), ("valueOf", 0, |vm, args| vm.time(args))])
+        self.methods(
+            prototype,
+            "Date#",
+            &[("getTime", 0, |vm, args| vm.time(args)), ("valueOf", 0, |vm, args| vm.time(args))],
+        )
     }
 
     fn new_error(&mut self, arguments: Arguments<'_>) -> Result<Value> {
@@ -65,6 +73,10 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     fn time(&mut self, arguments: Arguments<'_>) -> Result<Value> {
-        if self.is_a(arguments.this, Class::Date) { Ok(self.arena.value(arguments.this.payload() + PRIMITIVE)) } else { self.wrong_this(arguments) }
+        if self.is_a(arguments.this, Class::Date) {
+            Ok(self.arena.value(arguments.this.payload() + PRIMITIVE))
+        } else {
+            self.wrong_this(arguments)
+        }
     }
 }

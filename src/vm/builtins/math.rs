@@ -1,4 +1,5 @@
-//! `Math`. `libm` and V8 both descend from fdlibm, so results agree with `node`'s and are the same on every host.
+//! `Math`. `libm` and V8 both descend from fdlibm, so results agree with `node`'s, but for the last bit of some
+//! powers. They are the same on every host.
 
 use std::f64::consts;
 
@@ -23,7 +24,7 @@ pub const MATHS: &[Row] = &[
     ("ceil", 1, |x, _| x.ceil()),
     ("clz32", 1, |x, _| truncate(x).leading_zeros().into()),
     ("cos", 1, |x, _| libm::cos(x)),
-    ("exp", 1, |x, _| libm::exp(x)),
+    ("exp", 1, |x, _| if x == 1.0 { consts::E } else { libm::exp(x) }),
     ("floor", 1, |x, _| x.floor()),
     ("fround", 1, |x, _| (x as f32).into()),
     ("imul", 2, |x, y| truncate(x).wrapping_mul(truncate(y)).into()),
@@ -54,7 +55,9 @@ const CONSTANTS: [(&str, f64); 8] = [
 impl<B: ByteOrder> Machine<'_, B> {
     pub(super) fn install_math(&mut self, _: Ref) -> Result<()> {
         let math = self.namespace("Math")?;
-        CONSTANTS.into_iter().try_for_each(|(name, value)| self.put(math, name, Value::double(value), Attributes::empty()))?;
+        CONSTANTS
+            .into_iter()
+            .try_for_each(|(name, value)| self.put(math, name, Value::double(value), Attributes::empty()))?;
         let behaviour = Behaviour::Run(|vm, args| {
             let (_, length, function) = MATHS[vm.native(args.callee).row];
             Ok(Value::number(function(vm.double(args[0])?, if length > 1 { vm.double(args[1])? } else { 0.0 })))
@@ -62,11 +65,15 @@ impl<B: ByteOrder> Machine<'_, B> {
         for (row, &(name, length, _)) in MATHS.iter().enumerate() {
             self.add_native(math, Native { path: format!("Math.{name}"), length, behaviour, row })?;
         }
-        self.methods(math, "Math.", &[
-            ("min", 2, |vm, args| vm.extreme(args, f64::INFINITY, libm::fminimum)),
-            ("max", 2, |vm, args| vm.extreme(args, f64::NEG_INFINITY, libm::fmaximum)),
-            ("random", 0, |vm, _| Ok(Value::double(vm.random.f64()))),
-        ])
+        self.methods(
+            math,
+            "Math.",
+            &[
+                ("min", 2, |vm, args| vm.extreme(args, f64::INFINITY, libm::fminimum)),
+                ("max", 2, |vm, args| vm.extreme(args, f64::NEG_INFINITY, libm::fmaximum)),
+                ("random", 0, |vm, _| Ok(Value::double(vm.random.f64()))),
+            ],
+        )
     }
 
     fn extreme(&mut self, arguments: Arguments<'_>, start: f64, choose: fn(f64, f64) -> f64) -> Result<Value> {

@@ -153,6 +153,8 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     /// The primitive that `this` is or wraps, if it is of the right type.
     fn this_primitive(&mut self, arguments: Arguments<'_>, suits: fn(Value) -> bool) -> Result<Value> {
-        Some(self.unwrapped(arguments.this)).filter(|&value| suits(value)).map_or_else(|| self.wrong_this(arguments), Ok)
+        Some(self.unwrapped(arguments.this))
+            .filter(|&value| suits(value))
+            .map_or_else(|| self.wrong_this(arguments), Ok)
     }
 }

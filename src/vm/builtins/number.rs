@@ -28,35 +28,57 @@ impl<B: ByteOrder> Machine<'_, B> {
             let number = if args.list.is_empty() { Value::int(0) } else { vm.numeric(args[0])? };
             vm.wrapped(args, number)
         })?;
-        CONSTANTS.into_iter().try_for_each(|(name, value)| self.put(number, name, Value::double(value), Attributes::empty()))?;
-        self.methods(self.realm.number, "Number#", &[
-            ("valueOf", 0, |vm, args| vm.this_primitive(args, Value::is_number)),
-            ("toString", 1, |vm, args| {
-                vm.format(args, ("radix", 2..=36), |x, radix| match radix {
-                    None | Some(10) => number::shortest(x),
-                    Some(radix) => number::in_radix(x, radix as u32),
-                })
-            }),
-            ("toFixed", 1, |vm, args| vm.format(args, ("digits argument", 0..=100), |x, count| number::fixed(x, count.unwrap_or(0)))),
-            ("toExponential", 1, |vm, args| vm.format(args, ("argument", 0..=100), number::exponential)),
-            ("toPrecision", 1, |vm, args| {
-                vm.format(args, ("argument", 1..=100), |x, count| count.map_or_else(|| number::shortest(x), |count| number::precise(x, count)))
-            }),
-        ])?;
+        CONSTANTS
+            .into_iter()
+            .try_for_each(|(name, value)| self.put(number, name, Value::double(value), Attributes::empty()))?;
+        self.methods(
+            self.realm.number,
+            "Number#",
+            &[
+                ("valueOf", 0, |vm, args| vm.this_primitive(args, Value::is_number)),
+                ("toString", 1, |vm, args| {
+                    vm.format(args, ("radix", 2..=36), |x, radix| match radix {
+                        None | Some(10) => number::shortest(x),
+                        Some(radix) => number::in_radix(x, radix as u32),
+                    })
+                }),
+                ("toFixed", 1, |vm, args| {
+                    vm.format(args, ("digits argument", 0..=100), |x, count| number::fixed(x, count.unwrap_or(0)))
+                }),
+                ("toExponential", 1, |vm, args| vm.format(args, ("argument", 0..=100), number::exponential)),
+                ("toPrecision", 1, |vm, args| {
+                    vm.format(args, ("argument", 1..=100), |x, count| {
+                        count.map_or_else(|| number::shortest(x), |count| number::precise(x, count))
+                    })
+                }),
+            ],
+        )?;
 
-        self.constructor("Boolean", self.realm.boolean, 0, |vm, args| vm.wrapped(args, Value::boolean(vm.is_truthy(args[0]))))?;
-        self.methods(self.realm.boolean, "Boolean#", &[
-            ("valueOf", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::Boolean))),
-            ("toString", 0, |vm, args| {
-                let value = vm.this_primitive(args, |value| value.is(Tag::Boolean))?;
-                vm.stringify(value).map(Value::string)
-            }),
-        ])?;
+        self.constructor("Boolean", self.realm.boolean, 0, |vm, args| {
+            vm.wrapped(args, Value::boolean(vm.is_truthy(args[0])))
+        })?;
+        self.methods(
+            self.realm.boolean,
+            "Boolean#",
+            &[
+                ("valueOf", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::Boolean))),
+                ("toString", 0, |vm, args| {
+                    let value = vm.this_primitive(args, |value| value.is(Tag::Boolean))?;
+                    vm.stringify(value).map(Value::string)
+                }),
+            ],
+        )?;
 
-        self.methods(self.realm.global, "", &[
-            ("parseInt", 2, |vm, args| Ok(Value::number(parse_int(&vm.utf8(args[0])?, vm.int32(args[1])?)))),
-            ("parseFloat", 1, |vm, args| Ok(Value::number(number::parse_decimal(vm.utf8(args[0])?.trim_start_matches(number::is_space)).0))),
-        ])
+        self.methods(
+            self.realm.global,
+            "",
+            &[
+                ("parseInt", 2, |vm, args| Ok(Value::number(parse_int(&vm.utf8(args[0])?, vm.int32(args[1])?)))),
+                ("parseFloat", 1, |vm, args| {
+                    Ok(Value::number(number::parse_decimal(vm.utf8(args[0])?.trim_start_matches(number::is_space)).0))
+                }),
+            ],
+        )
     }
 
     /// Writes `this` by way of an optional argument, which has a name and limits.

@@ -11,43 +11,67 @@ use crate::vm::realm::ErrorKind;
 impl<B: ByteOrder> Machine<'_, B> {
     pub(super) fn install_object(&mut self, intrinsics: Ref) -> Result<()> {
         let object = self.constructor("Object", self.realm.object, 0, |vm, args| {
-            let object = if args[0].is_nullish() { vm.new_object_of(Class::Plain, vm.realm.object) } else { vm.objectify(args[0]) };
+            let object = if args[0].is_nullish() {
+                vm.new_object_of(Class::Plain, vm.realm.object)
+            } else {
+                vm.objectify(args[0])
+            };
             object.map(Value::object)
         })?;
-        self.methods(object, "Object.", &[
-            ("getPrototypeOf", 1, |vm, args| vm.objectify(args[0]).map(|object| Value::object_or_null(vm.prototype_of(object)))),
-            ("setPrototypeOf", 2, |vm, args| {
-                let (object, prototype) = (vm.objectify(args[0])?, vm.as_prototype(args[1])?);
-                vm.set_prototype(object, prototype).map(|()| args[0])
-            }),
-            ("keys", 1, |vm, args| vm.keys(args[0], Attributes::ENUMERABLE)),
-            ("getOwnPropertyNames", 1, |vm, args| vm.keys(args[0], Attributes::empty())),
-            ("isExtensible", 1, |vm, args| Ok(Value::boolean(args[0].as_object().is_some_and(|object| vm.is_extensible(object))))),
-            ("preventExtensions", 1, |vm, args| vm.restricted(args[0], Attributes::empty())),
-            ("seal", 1, |vm, args| vm.restricted(args[0], Attributes::CONFIGURABLE)),
-            ("freeze", 1, |vm, args| vm.restricted(args[0], Attributes::HIDDEN)),
-        ])?;
-        self.methods(self.realm.object, "Object#", &[
-            ("hasOwnProperty", 1, |vm, args| Ok(Value::boolean(vm.attributes(args.this, args[0])?.is_some()))),
-            ("valueOf", 0, |vm, args| vm.objectify(args.this).map(Value::object)),
-            ("toString", 0, |vm, args| vm.new_text(&format!("[object {}]", vm.class_name(args.this)))),
-        ])?;
-        self.methods(intrinsics, "", &[
-            ("create", 1, |vm, args| {
-                let prototype = vm.as_prototype(args[0])?;
-                vm.new_object_of(Class::Plain, prototype).map(Value::object)
-            }),
-            ("attributes", 2, |vm, args| Ok(Value::int(vm.attributes(args[0], args[1])?.map_or(-1, |found| found.bits().into())))),
-            ("put", 4, |vm, args| {
-                let (key, attributes) = (vm.key(args[1])?, Attributes::from_bits_truncate(args[3].payload() as u8));
-                vm.define(args[0].payload(), key, args[2], attributes).map(|()| Value::UNDEFINED)
-            }),
-        ])?;
+        self.methods(
+            object,
+            "Object.",
+            &[
+                ("getPrototypeOf", 1, |vm, args| {
+                    vm.objectify(args[0]).map(|object| Value::object_or_null(vm.prototype_of(object)))
+                }),
+                ("setPrototypeOf", 2, |vm, args| {
+                    let (object, prototype) = (vm.objectify(args[0])?, vm.as_prototype(args[1])?);
+                    vm.set_prototype(object, prototype).map(|()| args[0])
+                }),
+                ("keys", 1, |vm, args| vm.keys(args[0], Attributes::ENUMERABLE)),
+                ("getOwnPropertyNames", 1, |vm, args| vm.keys(args[0], Attributes::empty())),
+                ("isExtensible", 1, |vm, args| {
+                    Ok(Value::boolean(args[0].as_object().is_some_and(|object| vm.is_extensible(object))))
+                }),
+                ("preventExtensions", 1, |vm, args| vm.restricted(args[0], Attributes::empty())),
+                ("seal", 1, |vm, args| vm.restricted(args[0], Attributes::CONFIGURABLE)),
+                ("freeze", 1, |vm, args| vm.restricted(args[0], Attributes::HIDDEN)),
+            ],
+        )?;
+        self.methods(
+            self.realm.object,
+            "Object#",
+            &[
+                ("hasOwnProperty", 1, |vm, args| Ok(Value::boolean(vm.attributes(args.this, args[0])?.is_some()))),
+                ("valueOf", 0, |vm, args| vm.objectify(args.this).map(Value::object)),
+                ("toString", 0, |vm, args| vm.new_text(&format!("[object {}]", vm.class_name(args.this)))),
+            ],
+        )?;
+        self.methods(
+            intrinsics,
+            "",
+            &[
+                ("create", 1, |vm, args| {
+                    let prototype = vm.as_prototype(args[0])?;
+                    vm.new_object_of(Class::Plain, prototype).map(Value::object)
+                }),
+                ("attributes", 2, |vm, args| {
+                    Ok(Value::int(vm.attributes(args[0], args[1])?.map_or(-1, |found| found.bits().into())))
+                }),
+                ("put", 4, |vm, args| {
+                    let (key, attributes) = (vm.key(args[1])?, Attributes::from_bits_truncate(args[3].payload() as u8));
+                    vm.define(args[0].payload(), key, args[2], attributes).map(|()| Value::UNDEFINED)
+                }),
+            ],
+        )?;
 
         self.constructor("Function", self.realm.function, 0, |vm, _| {
             vm.throw(ErrorKind::Type, "the `Function` constructor is not supported, as `eval` is not")
         })?;
-        for (path, length, behaviour) in [("Function#call", 1, Behaviour::Call), ("Function#apply", 2, Behaviour::Apply)] {
+        for (path, length, behaviour) in
+            [("Function#call", 1, Behaviour::Call), ("Function#apply", 2, Behaviour::Apply)]
+        {
             self.add_native(self.realm.function, Native { path: path.into(), length, behaviour, row: 0 })?;
         }
         self.methods(self.realm.function, "Function#", &[("toString", 0, |vm, args| vm.source_of(args))])

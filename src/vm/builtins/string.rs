@@ -14,24 +14,39 @@ impl<B: ByteOrder> Machine<'_, B> {
             let string = if args.list.is_empty() { EMPTY_STRING } else { vm.stringify(args[0])? };
             vm.wrapped(args, Value::string(string))
         })?;
-        self.methods(string, "String.", &[("fromCharCode", 1, |vm, args| {
-            let units = args.list.iter().map(|&code| vm.int32(code).map(|code| code as u16)).collect::<Result<Vec<_>>>()?;
-            vm.new_string(&units).map(Value::string)
-        })])?;
-        self.methods(self.realm.string, "String#", &[
-            ("toString", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::String))),
-            ("valueOf", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::String))),
-            ("charCodeAt", 1, |vm, args| Ok(vm.unit_at(args)?.map_or(Value::NAN, |unit| Value::int(unit.into())))),
-            ("charAt", 1, |vm, args| vm.unit_at(args).and_then(|unit| vm.new_string(unit.as_slice())).map(Value::string)),
-            ("indexOf", 1, |vm, args| vm.find(args, false)),
-            ("lastIndexOf", 1, |vm, args| vm.find(args, true)),
-            ("substring", 2, |vm, args| vm.cut(args, |start, end, _| (start.min(end), start.max(end)))),
-            ("slice", 2, |vm, args| vm.cut(args, |start, end, length| (from_end(start, length), from_end(end, length)))),
-            ("substr", 2, |vm, args| vm.cut(args, |start, count, length| (from_end(start, length), from_end(start, length) + count))),
-            ("toLowerCase", 0, |vm, args| vm.change_case(args, str::to_lowercase)),
-            ("toUpperCase", 0, |vm, args| vm.change_case(args, str::to_uppercase)),
-            ("trim", 0, |vm, args| vm.trim(args)),
-        ])
+        self.methods(
+            string,
+            "String.",
+            &[("fromCharCode", 1, |vm, args| {
+                let units =
+                    args.list.iter().map(|&code| vm.int32(code).map(|code| code as u16)).collect::<Result<Vec<_>>>()?;
+                vm.new_string(&units).map(Value::string)
+            })],
+        )?;
+        self.methods(
+            self.realm.string,
+            "String#",
+            &[
+                ("toString", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::String))),
+                ("valueOf", 0, |vm, args| vm.this_primitive(args, |value| value.is(Tag::String))),
+                ("charCodeAt", 1, |vm, args| Ok(vm.unit_at(args)?.map_or(Value::NAN, |unit| Value::int(unit.into())))),
+                ("charAt", 1, |vm, args| {
+                    vm.unit_at(args).and_then(|unit| vm.new_string(unit.as_slice())).map(Value::string)
+                }),
+                ("indexOf", 1, |vm, args| vm.find(args, false)),
+                ("lastIndexOf", 1, |vm, args| vm.find(args, true)),
+                ("substring", 2, |vm, args| vm.cut(args, |start, end, _| (start.min(end), start.max(end)))),
+                ("slice", 2, |vm, args| {
+                    vm.cut(args, |start, end, length| (from_end(start, length), from_end(end, length)))
+                }),
+                ("substr", 2, |vm, args| {
+                    vm.cut(args, |start, count, length| (from_end(start, length), from_end(start, length) + count))
+                }),
+                ("toLowerCase", 0, |vm, args| vm.change_case(args, str::to_lowercase)),
+                ("toUpperCase", 0, |vm, args| vm.change_case(args, str::to_uppercase)),
+                ("trim", 0, |vm, args| vm.trim(args)),
+            ],
+        )
     }
 
     fn this_string(&mut self, arguments: Arguments<'_>) -> Result<Ref> {
@@ -44,10 +59,13 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     fn find(&mut self, arguments: Arguments<'_>, backward: bool) -> Result<Value> {
-        let (string, sought, from) = (self.this_string(arguments)?, self.flat_string(arguments[0])?, self.double(arguments[1])?);
+        let (string, sought, from) =
+            (self.this_string(arguments)?, self.flat_string(arguments[0])?, self.double(arguments[1])?);
         let (units, sought) = (self.units(string), self.units(sought));
         let from = if from.is_nan() && backward { units.len() } else { units.len().min(from as usize) };
-        let matches = |&at: &usize| sought.first().is_none_or(|first| units.get(at) == Some(first)) && units[at..].starts_with(sought);
+        let matches = |&at: &usize| {
+            sought.first().is_none_or(|first| units.get(at) == Some(first)) && units[at..].starts_with(sought)
+        };
         let found = if backward { (0..=from).rev().find(matches) } else { (from..=units.len()).find(matches) };
         Ok(Value::int(found.map_or(-1, |at| at as i32)))
     }
@@ -68,7 +86,9 @@ impl<B: ByteOrder> Machine<'_, B> {
         for decoded in char::decode_utf16(self.units(string).iter().copied()) {
             match decoded {
                 Ok(c) => run.push(c),
-                Err(lone) => units.extend(change(&std::mem::take(&mut run)).encode_utf16().chain([lone.unpaired_surrogate()])),
+                Err(lone) => {
+                    units.extend(change(&std::mem::take(&mut run)).encode_utf16().chain([lone.unpaired_surrogate()]))
+                }
             }
         }
         units.extend(change(&run).encode_utf16());

@@ -20,7 +20,8 @@ impl<B: ByteOrder> Machine<'_, B> {
         self.put(intrinsics, "typedPrototype", Value::object(shared), Attributes::HIDDEN)?;
         for class in Class::ALL.into_iter().filter(|class| class.is_typed()) {
             let prototype = self.new_object_of(Class::Plain, shared)?;
-            let constructor = self.constructor(&format!("{class:?}Array"), prototype, class as usize, |vm, args| vm.new_typed(args))?;
+            let constructor =
+                self.constructor(&format!("{class:?}Array"), prototype, class as usize, |vm, args| vm.new_typed(args))?;
             for owner in [constructor, prototype] {
                 self.put(owner, "BYTES_PER_ELEMENT", Value::int(1 << class.element_shift()), Attributes::empty())?;
             }
@@ -49,13 +50,20 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
         let (buffer, offset, length) = if is_view {
             let (offset, bytes) = (self.integer(arguments[1])?, f64::from(self.length(source.payload())));
-            let length = if arguments[2] == Value::UNDEFINED { (bytes - offset) / size } else { self.integer(arguments[2])? };
-            if offset < 0.0 || offset % size != 0.0 || length < 0.0 || length.fract() != 0.0 || offset + length * size > bytes {
+            let length =
+                if arguments[2] == Value::UNDEFINED { (bytes - offset) / size } else { self.integer(arguments[2])? };
+            if offset < 0.0
+                || offset % size != 0.0
+                || length < 0.0
+                || length.fract() != 0.0
+                || offset + length * size > bytes
+            {
                 return self.throw(ErrorKind::Range, format!("Invalid offset or length for a {class:?}Array"));
             }
             (source.payload(), offset as u32, length as u32)
         } else {
-            let length = if source.as_object().is_some() { self.get(source, self.realm.key(Name::Length))? } else { source };
+            let length =
+                if source.as_object().is_some() { self.get(source, self.realm.key(Name::Length))? } else { source };
             let length = self.integer(length)?;
             (self.new_buffer(length * size)?, 0, length as u32)
         };

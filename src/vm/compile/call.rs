@@ -52,7 +52,8 @@ impl<'a> Compiler<'a, '_, '_> {
         let base = self.open_window();
         self.expression_in(&new.callee, base + CALLEE);
         let (window, site) = (self.arguments(base, &new.arguments), self.named_site("prototype"));
-        let object = self.at(new.callee.span(), |this| this.op(Operation::NewThis, &[register(base + CALLEE), site], Some(kept)));
+        let object = self
+            .at(new.callee.span(), |this| this.op(Operation::NewThis, &[register(base + CALLEE), site], Some(kept)));
         self.copy(object, base + THIS);
         let result = self.invoke(base, window, new.callee.span());
         self.finish(kept, Operation::Constructed, &[object, result], into)

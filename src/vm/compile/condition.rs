@@ -31,7 +31,10 @@ impl<'a> Compiler<'a, '_, '_> {
         let mark = self.body.next;
         let literal = if let Expression::BooleanLiteral(literal) = test { Some(literal.value) } else { None };
         if let Some(truth) = literal.or(literal_number(test).map(|number| number != 0.0)) {
-            return if truth == when { self.jump(to) } else {};
+            return if truth == when {
+                self.jump(to)
+            } else {
+            };
         }
         self.at(test.span(), |this| {
             if let Expression::BinaryExpression(binary) = test
@@ -42,7 +45,9 @@ impl<'a> Compiler<'a, '_, '_> {
                 return;
             }
             match test {
-                Expression::UnaryExpression(not) if not.operator == UnaryOperator::LogicalNot => this.jump_if(&not.argument, !when, to),
+                Expression::UnaryExpression(not) if not.operator == UnaryOperator::LogicalNot => {
+                    this.jump_if(&not.argument, !when, to)
+                }
                 Expression::LogicalExpression(logical) => {
                     let (decides, end) = (logical.operator == LogicalOperator::Or, this.label());
                     this.jump_if(&logical.left, decides, if decides == when { to } else { end });

@@ -218,7 +218,9 @@ impl<'a> Compiler<'a, '_, '_> {
     fn unary(&mut self, unary: &'a ast::UnaryExpression<'a>, into: Option<u32>) -> Operand {
         let mark = self.body.next;
         let global = match &unary.argument {
-            Expression::Identifier(name) if self.local(&name.name).is_none() && self.fixed_global(&name.name).is_none() => {
+            Expression::Identifier(name)
+                if self.local(&name.name).is_none() && self.fixed_global(&name.name).is_none() =>
+            {
                 Some(name.name.as_str())
             }
             _ => None,
@@ -236,7 +238,9 @@ impl<'a> Compiler<'a, '_, '_> {
             UnaryOperator::LogicalNot => self.finish(mark, Operation::Not, &[operand], into),
             UnaryOperator::BitwiseNot => self.finish(mark, Operation::Xor, &[operand, small(-1)], into),
             UnaryOperator::Typeof => self.finish(mark, Operation::TypeOf, &[operand], into),
-            UnaryOperator::UnaryPlus => self.convert(operand, Type::Number, true, None).expect("any value can be coerced"),
+            UnaryOperator::UnaryPlus => {
+                self.convert(operand, Type::Number, true, None).expect("any value can be coerced")
+            }
             UnaryOperator::Void | UnaryOperator::Delete => self.constant(Value::UNDEFINED),
         }
     }
@@ -267,7 +271,9 @@ impl<'a> Compiler<'a, '_, '_> {
 
     pub fn member_of(&mut self, base: Operand, member: &'a ast::MemberExpression<'a>, later: Span) -> Reference<'a> {
         match member {
-            ast::MemberExpression::ComputedMemberExpression(member) => Reference::Element(base, self.kept(&member.expression, later)),
+            ast::MemberExpression::ComputedMemberExpression(member) => {
+                Reference::Element(base, self.kept(&member.expression, later))
+            }
             _ => Reference::Property(base, member.static_property_name().unwrap_or_default()),
         }
     }
@@ -284,7 +290,10 @@ impl<'a> Compiler<'a, '_, '_> {
             Reference::Variable(name) => self.read(name, into),
             Reference::Element(base, key) => self.finish(mark, Operation::GetElement, &[base, key], into),
             Reference::Property(base, name) => {
-                let (operation, site) = (if name == "length" { Operation::GetLength } else { Operation::GetProperty }, self.named_site(name));
+                let (operation, site) = (
+                    if name == "length" { Operation::GetLength } else { Operation::GetProperty },
+                    self.named_site(name),
+                );
                 self.finish(mark, operation, &[base, site], into)
             }
         }

@@ -27,7 +27,10 @@ impl<'a> Compiler<'a, '_, '_> {
             name: function.name().map_or(name, |name| name.as_str()).into(),
             span: function.span,
             parameters: function.params.items.len() as u32,
-            uses_arguments: own.variables.iter().any(|&variable| self.scopes.variables[variable].kind == Kind::Arguments),
+            uses_arguments: own
+                .variables
+                .iter()
+                .any(|&variable| self.scopes.variables[variable].kind == Kind::Arguments),
             uses_callee: own.uses_callee,
             fields: own.fields.len() as u32,
             ..Function::default()
@@ -73,7 +76,12 @@ impl<'a> Compiler<'a, '_, '_> {
         let function = &mut self.linker.program.functions[number as usize];
         function.is_strict = self.scopes.all[scope].is_strict;
         let next = ARGUMENTS + function.parameters + u32::from(function.uses_arguments);
-        self.body = Body { note: Note { function: number, span: function.span, ..Note::default() }, next, scope, ..Body::default() };
+        self.body = Body {
+            note: Note { function: number, span: function.span, ..Note::default() },
+            next,
+            scope,
+            ..Body::default()
+        };
         self.body.environment = self.temporary();
     }
 
@@ -81,7 +89,11 @@ impl<'a> Compiler<'a, '_, '_> {
         let bits = (self.body.code.len() as u32).saturating_mul(self.body.registers);
         self.check_limit(bits, MAX_LIVENESS_BITS, "for a function's instructions times its registers");
         let Body { code, notes, registers, .. } = &self.body;
-        if self.refusal.is_some() { Liveness::default() } else { Liveness::new(code, *registers, |pc| notes[pc as usize].handler) }
+        if self.refusal.is_some() {
+            Liveness::default()
+        } else {
+            Liveness::new(code, *registers, |pc| notes[pc as usize].handler)
+        }
     }
 
     fn relabel(&mut self, new: impl Fn(u32) -> u32) {

@@ -33,7 +33,11 @@ impl<'a> Compiler<'a, '_, '_> {
                 Departure::Return(value) => _ = self.op(Operation::Return, &[value], None),
             };
         };
-        departures.push(if let Departure::Return(_) = departure { Departure::Return(register(*value)) } else { departure });
+        departures.push(if let Departure::Return(_) = departure {
+            Departure::Return(register(*value))
+        } else {
+            departure
+        });
         let (start, reason, value, number) = (*start, *reason, *value, NORMAL - departures.len() as i32);
         if let Departure::Return(result) = departure {
             self.copy(result, value);
@@ -58,7 +62,10 @@ impl<'a> Compiler<'a, '_, '_> {
         let (end, caught) = (self.label(), self.temporary());
         self.guard(|this| this.block(&statement.block), end, caught);
         self.in_scope(self.scopes.index(&clause.scope_id), |this| {
-            clause.param.iter().for_each(|parameter| this.bind(bound_name(&parameter.pattern), register(caught), false));
+            clause
+                .param
+                .iter()
+                .for_each(|parameter| this.bind(bound_name(&parameter.pattern), register(caught), false));
             this.block(&clause.body);
         });
         self.place(end);
@@ -66,7 +73,8 @@ impl<'a> Compiler<'a, '_, '_> {
 
     pub fn try_statement(&mut self, statement: &'a ast::TryStatement<'a>) {
         let Some(finalizer) = &statement.finalizer else { return self.try_and_catch(statement) };
-        let (start, reason, value, undefined) = (self.label(), self.temporary(), self.temporary(), self.constant(Value::UNDEFINED));
+        let (start, reason, value, undefined) =
+            (self.label(), self.temporary(), self.temporary(), self.constant(Value::UNDEFINED));
         self.copy(small(NORMAL), reason);
         self.copy(undefined, value);
         self.body.enclosing.push(Enclosing::Finally(Finally { start, reason, value, departures: Vec::new() }));
@@ -80,7 +88,11 @@ impl<'a> Compiler<'a, '_, '_> {
         self.op(Operation::JumpIfSame, &[register(reason), small(NORMAL), count(true), end.into()], None);
         for (number, departure) in (1..).zip(departures) {
             let next = self.label();
-            self.op(Operation::JumpIfSame, &[register(reason), small(NORMAL - number), count(false), next.into()], None);
+            self.op(
+                Operation::JumpIfSame,
+                &[register(reason), small(NORMAL - number), count(false), next.into()],
+                None,
+            );
             self.depart(departure);
             self.place(next);
         }

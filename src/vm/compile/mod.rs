@@ -89,7 +89,8 @@ fn compile_script(linker: &mut Linker<'_>, text: &str, is_builtin: bool) -> Resu
         return Err(Refusal { at: at as u32, cause: format!("SyntaxError: {}", error.message) });
     }
     let scopes = Scopes::of(script);
-    let mut compiler = Compiler { linker, scopes, is_builtin, waiting: Vec::new(), body: Body::default(), refusal: None };
+    let mut compiler =
+        Compiler { linker, scopes, is_builtin, waiting: Vec::new(), body: Body::default(), refusal: None };
     compiler.script(script);
     while let Some((number, function)) = compiler.waiting.pop() {
         compiler.function(number, function);

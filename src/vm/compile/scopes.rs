@@ -114,7 +114,9 @@ impl<'a> Scopes<'a> {
         let Scope { function, is_strict, .. } = self.all[block];
         let outer = self.outward(block).skip(1).take_while(|&scope| self.all[scope].function == function);
         let mut rivals = outer.filter_map(|scope| self.own(scope, name)).map(|rival| self.variables[rival].kind);
-        block != function && !is_strict && !rivals.any(|kind| matches!(kind, Kind::Let | Kind::Const | Kind::Parameter(_)))
+        block != function
+            && !is_strict
+            && !rivals.any(|kind| matches!(kind, Kind::Let | Kind::Const | Kind::Parameter(_)))
     }
 
     /// The variable with the cell that holds `variable`, and its index there, if it is also an element of `arguments`.
@@ -132,12 +134,22 @@ impl<'a> Scopes<'a> {
 
     fn declare(&mut self, scope: usize, name: &'a str, kind: Kind, ready_at: u32) {
         match self.own(scope, name).map(|known| &mut self.variables[known]) {
-            Some(known) if known.kind == Kind::Callee || kind != Kind::Var => (known.kind, known.ready_at) = (kind, ready_at),
+            Some(known) if known.kind == Kind::Callee || kind != Kind::Var => {
+                (known.kind, known.ready_at) = (kind, ready_at)
+            }
             Some(_) => {}
             None => {
                 self.all[scope].names.insert(name, self.variables.len());
                 self.all[scope].variables.push(self.variables.len());
-                self.variables.push(Variable { name, kind, scope, ready_at, is_checked: false, cell: None, writes: Vec::new() });
+                self.variables.push(Variable {
+                    name,
+                    kind,
+                    scope,
+                    ready_at,
+                    is_checked: false,
+                    cell: None,
+                    writes: Vec::new(),
+                });
             }
         }
     }
@@ -146,7 +158,8 @@ impl<'a> Scopes<'a> {
         let function = self.all[scope].function;
         let is_local = |variable: usize| self.all[self.variables[variable].scope].function == function;
         if name == "arguments" && function != 0 && !self.resolve(scope, name).is_some_and(is_local) {
-            let has_parameters = self.all[function].variables.iter().any(|&v| matches!(self.variables[v].kind, Kind::Parameter(_)));
+            let has_parameters =
+                self.all[function].variables.iter().any(|&v| matches!(self.variables[v].kind, Kind::Parameter(_)));
             self.declare(function, name, Kind::Arguments, 0);
             if has_parameters && !self.all[function].is_strict {
                 self.declare(function, PARAMETER_CELL, Kind::Var, 0);
@@ -191,8 +204,12 @@ impl<'a> Visit<'a> for Scopes<'a> {
                 update.argument.get_identifier_name().into_iter().for_each(|name| assigned(name, update.span));
             }
             AstKind::AssignmentExpression(assignment) => match &assignment.left {
-                ast::AssignmentTarget::AssignmentTargetIdentifier(name) => assigned(name.name.as_str(), assignment.span),
-                ast::AssignmentTarget::StaticMemberExpression(member) if matches!(member.object, ast::Expression::ThisExpression(_)) => {
+                ast::AssignmentTarget::AssignmentTargetIdentifier(name) => {
+                    assigned(name.name.as_str(), assignment.span)
+                }
+                ast::AssignmentTarget::StaticMemberExpression(member)
+                    if matches!(member.object, ast::Expression::ThisExpression(_)) =>
+                {
                     let (fields, name) = (&mut self.all[function].fields, member.property.name.as_str());
                     if fields.len() < 64 && !fields.contains(&name) {
                         fields.push(name);

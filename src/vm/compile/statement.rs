@@ -14,7 +14,12 @@ use crate::vm::heap::Value;
 /// A statement that the code being compiled is inside.
 pub enum Enclosing<'a> {
     /// A loop has a place to continue at. It and a `switch` can be left without a name.
-    Target { names: Vec<&'a str>, end: Label, next: Option<Label>, needs_name: bool },
+    Target {
+        names: Vec<&'a str>,
+        end: Label,
+        next: Option<Label>,
+        needs_name: bool,
+    },
     Finally(Finally),
 }
 
@@ -60,7 +65,12 @@ impl<'a> Compiler<'a, '_, '_> {
         self.body.next = mark;
     }
 
-    fn value_or_undefined(&mut self, expression: Option<&'a ast::Expression<'a>>, name: &str, into: Option<u32>) -> Operand {
+    fn value_or_undefined(
+        &mut self,
+        expression: Option<&'a ast::Expression<'a>>,
+        name: &str,
+        into: Option<u32>,
+    ) -> Operand {
         match expression {
             Some(expression) => self.named(expression, name, into),
             None => self.constant(Value::UNDEFINED),
@@ -175,7 +185,10 @@ impl<'a> Compiler<'a, '_, '_> {
                 if let ast::ForStatementLeft::VariableDeclaration(declaration) = &statement.left {
                     this.bind(bound_name(&declaration.declarations[0].id), key, declaration.kind.is_var());
                 } else {
-                    let target = this.reference(statement.left.to_assignment_target().to_simple_assignment_target(), Span::default());
+                    let target = this.reference(
+                        statement.left.to_assignment_target().to_simple_assignment_target(),
+                        Span::default(),
+                    );
                     this.set(target, key);
                 }
                 this.statement(&statement.body);

@@ -64,7 +64,9 @@ fn unsupported(node: AstKind<'_>) -> Option<&'static str> {
         CatchClause(clause) if clause.param.is_none() => "`catch` without a parameter is",
         LogicalExpression(logical) if logical.operator == LogicalOperator::Coalesce => "the `??` operator is",
         BinaryExpression(binary) if binary.operator == BinaryOperator::Exponential => "the `**` operator is",
-        AssignmentExpression(assignment) if assignment.operator == AssignmentOperator::Exponential => "the `**=` operator is",
+        AssignmentExpression(assignment) if assignment.operator == AssignmentOperator::Exponential => {
+            "the `**=` operator is"
+        }
         AssignmentExpression(assignment) if assignment.operator.is_logical() => "logical assignment is",
         Decorator(_) => "decorators are",
         _ => return None,

@@ -15,7 +15,8 @@ const MAX_SPREAD: usize = 8;
 
 /// The lowest case, and the label for it and each integer after it.
 fn table(cases: &[(&ast::Expression<'_>, Label)], default: Label) -> Option<(i32, Vec<Label>)> {
-    let keys: Vec<i32> = cases.iter().map(|(test, _)| exact_int(Value::double(literal_number(test)?))).collect::<Option<_>>()?;
+    let keys: Vec<i32> =
+        cases.iter().map(|(test, _)| exact_int(Value::double(literal_number(test)?))).collect::<Option<_>>()?;
     let (lowest, highest) = (*keys.iter().min()?, *keys.iter().max()?);
     let last = highest.abs_diff(lowest) as usize;
     (keys.len() >= MIN_CASES && last < MAX_SPREAD * keys.len()).then(|| {
@@ -35,12 +36,21 @@ impl<'a> Compiler<'a, '_, '_> {
         self.expression_in(&switch.discriminant, subject);
         self.in_scope(self.scopes.index(&switch.scope_id), |this| {
             if let Some((lowest, table)) = table(&tests, default) {
-                this.op(Operation::Switch, &[register(subject), small(lowest), Type::Cases.of(table.len() as u32 + 1)], None);
+                this.op(
+                    Operation::Switch,
+                    &[register(subject), small(lowest), Type::Cases.of(table.len() as u32 + 1)],
+                    None,
+                );
                 table.into_iter().for_each(|label| this.jump(label));
             } else {
                 for &(test, label) in &tests {
                     let (mark, value) = (this.body.next, this.expression(test, None));
-                    this.finish(mark, Operation::JumpIfSame, &[register(subject), value, count(true), label.into()], None);
+                    this.finish(
+                        mark,
+                        Operation::JumpIfSame,
+                        &[register(subject), value, count(true), label.into()],
+                        None,
+                    );
                 }
             }
             this.jump(default);

@@ -82,7 +82,9 @@ impl<'a> Compiler<'a, '_, '_> {
     /// In sloppy code, reaching a function's declaration in a block also sets the `var` of its name.
     pub fn publish_function(&mut self, function: &ast::Function<'a>) {
         let (scope, name) = (self.body.scope, function.name().map_or("", |name| name.as_str()));
-        if let Some(outer) = self.scopes.own(self.scopes.all[scope].function, name).filter(|_| self.scopes.may_hoist(scope, name)) {
+        if let Some(outer) =
+            self.scopes.own(self.scopes.all[scope].function, name).filter(|_| self.scopes.may_hoist(scope, name))
+        {
             let closure = self.read(name, None);
             self.initialise(outer, closure);
         }
@@ -111,7 +113,12 @@ impl<'a> Compiler<'a, '_, '_> {
         }
         let super::scopes::Variable { name, scope, cell, .. } = self.scopes.variables[variable];
         let Some(index) = cell else {
-            return self.body.homes.get(&variable).copied().map_or_else(|| Home::Global(self.global(name)), Home::Register);
+            return self
+                .body
+                .homes
+                .get(&variable)
+                .copied()
+                .map_or_else(|| Home::Global(self.global(name)), Home::Register);
         };
         let between = self.scopes.outward(self.body.scope).take_while(|&inner| inner != scope);
         let hops = between.filter(|&inner| self.is_outside(inner) && self.scopes.all[inner].cells > 0).count() as u32;

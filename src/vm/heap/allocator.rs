@@ -38,7 +38,16 @@ pub struct Heap {
 impl Heap {
     pub fn new(start: u32) -> Heap {
         let (marks, narrow, wide) = (Vec::new(), Vec::new(), [(ARENA_BYTES - start, start)].into());
-        Heap { start, top: start, marks, narrow, wide, budget: MIN_BUDGET, collects_always: false, must_not_collect: false }
+        Heap {
+            start,
+            top: start,
+            marks,
+            narrow,
+            wide,
+            budget: MIN_BUDGET,
+            collects_always: false,
+            must_not_collect: false,
+        }
     }
 
     /// Counts memory outside the arena that a collection may free.
@@ -102,7 +111,11 @@ impl Heap {
             while changes != 0 {
                 let bit = changes.trailing_zeros();
                 let at = self.start + (index as u32 * 64 + bit) * GRANULE;
-                if word >> bit & 1 != 0 { self.add_gap(gap..at) } else { gap = at }
+                if word >> bit & 1 != 0 {
+                    self.add_gap(gap..at)
+                } else {
+                    gap = at
+                }
                 changes &= changes - 1;
             }
             (carry, alive) = (word >> 63, alive + word.count_ones() * GRANULE);

@@ -109,6 +109,8 @@ impl<B: ByteOrder> Arena<'_, B> {
     pub fn units(&self, at: u32, count: u32) -> &[u16] {
         // SAFETY: the span is inside and aligned. A string never changes, and is not collected while its machine is
         // borrowed.
-        unsafe { NonNull::slice_from_raw_parts(self.span(at & !1, count.saturating_mul(2)).cast(), count as usize).as_ref() }
+        unsafe {
+            NonNull::slice_from_raw_parts(self.span(at & !1, count.saturating_mul(2)).cast(), count as usize).as_ref()
+        }
     }
 }

@@ -13,7 +13,9 @@ impl<B: ByteOrder> Machine<'_, B> {
         self.collections += 1;
         self.heap.start_marking();
         let mut work = self.roots();
-        for shape in [self.realm.shapes(), self.pinned_shapes.iter().copied().chain(self.shapes.newborn).collect()].concat() {
+        for shape in
+            [self.realm.shapes(), self.pinned_shapes.iter().copied().chain(self.shapes.newborn).collect()].concat()
+        {
             self.mark_shape(shape, &mut work);
         }
         while let Some(value) = work.pop() {
@@ -44,7 +46,9 @@ impl<B: ByteOrder> Machine<'_, B> {
         for (frame, pc, end) in self.frames() {
             let function = self.program.function_at(pc);
             let registers = 0..function.registers.min((end - frame.at) / VALUE_BYTES);
-            roots.extend(registers.filter(|&register| function.is_live(pc, register)).map(|register| frame.get(register)));
+            roots.extend(
+                registers.filter(|&register| function.is_live(pc, register)).map(|register| frame.get(register)),
+            );
         }
         roots
     }

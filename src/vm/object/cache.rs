@@ -34,7 +34,11 @@ pub struct Caches {
 
 impl Caches {
     pub fn new(sites: usize) -> Caches {
-        Caches { epoch: 1 << 32, sites: vec![Lookup::default(); sites], shared: vec![Default::default(); SHARED_ENTRIES] }
+        Caches {
+            epoch: 1 << 32,
+            sites: vec![Lookup::default(); sites],
+            shared: vec![Default::default(); SHARED_ENTRIES],
+        }
     }
 
     #[inline(always)]
@@ -89,7 +93,8 @@ impl<B: ByteOrder> Machine<'_, B> {
             Some((.., attributes)) if !attributes.contains(Attributes::WRITABLE) && !defines => None,
             Some((holder, location, _)) if holder == object => Some(Lookup { stamp, holder: 0, location, next: id }),
             _ => {
-                let (next, location) = (*shape.children.get(&(Key::Name(name), Attributes::all()))?, shape.location(shape.slots()));
+                let (next, location) =
+                    (*shape.children.get(&(Key::Name(name), Attributes::all()))?, shape.location(shape.slots()));
                 let room = values::at(self.capacity(self.arena.word(object + OVERFLOW)));
                 (!location.overflows || location.offset < room).then_some(Lookup { stamp, holder: 0, location, next })
             }
@@ -122,7 +127,8 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     /// The object whose shape decides what `base` has by this name.
     pub fn receiver(&self, base: Value, name: Ref) -> Option<Ref> {
-        base.as_object().or_else(|| self.prototype_of_primitive(base).filter(|_| Key::Name(name) != self.realm.key(Name::Length)))
+        base.as_object()
+            .or_else(|| self.prototype_of_primitive(base).filter(|_| Key::Name(name) != self.realm.key(Name::Length)))
     }
 
     /// Fills the site's cache too.
@@ -130,7 +136,8 @@ impl<B: ByteOrder> Machine<'_, B> {
         let name = self.site_name(site);
         let Some(object) = self.receiver(base, name) else { return self.get(base, Key::Name(name)) };
         let shape = self.shape_of(object);
-        let index = (shape.0.wrapping_mul(0x9e37_79b9) ^ name.wrapping_mul(0x85eb_ca6b)) as usize / 4096 % SHARED_ENTRIES;
+        let index =
+            (shape.0.wrapping_mul(0x9e37_79b9) ^ name.wrapping_mul(0x85eb_ca6b)) as usize / 4096 % SHARED_ENTRIES;
         let (known, mut lookup) = self.caches.shared[index];
         if known != name || lookup.stamp != self.caches.stamp(shape) {
             let Some(found) = self.lookup_to_get(object, name) else { return self.get(base, Key::Name(name)) };

@@ -101,7 +101,8 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     fn make_room(&mut self, object: Ref, slot: u32) -> Result<()> {
-        let (Shape { prototype, inline, .. }, old) = (&self.shapes[self.shape_of(object)], self.arena.word(object + OVERFLOW));
+        let (Shape { prototype, inline, .. }, old) =
+            (&self.shapes[self.shape_of(object)], self.arena.word(object + OVERFLOW));
         let Some(index) = slot.checked_sub(*inline) else { return Ok(()) };
         if *prototype != 0 && self.class_of(object) == Class::Plain {
             let id = self.shape_of(*prototype);

@@ -113,23 +113,31 @@ impl<B: ByteOrder> Machine<'_, B> {
     pub fn reserve(&mut self, object: Ref, count: u32) -> Result<()> {
         let (old, capacity) = (self.elements(object), self.capacity(self.elements(object)));
         if count > capacity {
-            let elements = self.new_values(count.max(capacity + capacity / 2 + 4), Value::HOLE, (old, self.count(object)))?;
+            let elements =
+                self.new_values(count.max(capacity + capacity / 2 + 4), Value::HOLE, (old, self.count(object)))?;
             self.arena.set_word(object + ELEMENTS, elements);
         }
         Ok(())
     }
 
     /// `object` has no such property in its dictionary.
-    pub(super) fn define_element(&mut self, object: Ref, index: u32, value: Value, attributes: Attributes) -> Result<()> {
+    pub(super) fn define_element(
+        &mut self,
+        object: Ref,
+        index: u32,
+        value: Value,
+        attributes: Attributes,
+    ) -> Result<()> {
         let (class, count) = (self.class_of(object), self.count(object));
         if class.is_typed() {
             let number = self.numeric(value)?;
             self.set_typed_element(object, index, number);
             return Ok(());
         }
-        let mut may_grow = true;
+        // The rest of an `arguments` object's cell may hold parameters that were not passed.
+        let mut may_grow = class != Class::Arguments;
         if let Some(own) = self.own_part(object) {
-            may_grow = !own.has_indices;
+            may_grow &= !own.has_indices;
             if self.is_prototype(object) {
                 self.give_prototypes_elements();
             }
@@ -181,7 +189,8 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     pub fn set_length(&mut self, array: Ref, length: u32) {
-        (length..self.count(array)).for_each(|index| self.arena.set_value(self.element_address(array, index), Value::HOLE));
+        (length..self.count(array))
+            .for_each(|index| self.arena.set_value(self.element_address(array, index), Value::HOLE));
         self.arena.set_word(array + COUNT, self.count(array).min(length));
         if length < self.length(array) && !self.shape_of(array).is_shared() {
             let keys = self.shapes[self.shape_of(array)].properties().map(|(key, _)| key);

@@ -51,18 +51,21 @@ impl<B: ByteOrder> Machine<'_, B> {
     pub fn instance_shape(&mut self, constructor: Value, prototype: Value) -> ShapeId {
         let prototype = prototype.as_object().unwrap_or(self.realm.object);
         let fields = self.program.functions[self.code_of(constructor) as usize].fields.min(ShapeId::MAX_INLINE);
-        let needed = self.own_part(prototype).filter(|_| prototype != self.realm.object).map_or(0, |own| own.room_for_heirs);
+        let needed =
+            self.own_part(prototype).filter(|_| prototype != self.realm.object).map_or(0, |own| own.room_for_heirs);
         self.root_shape(Class::Plain, prototype, fields.max(needed))
     }
 
     /// The `this` of a `new`. A native makes its own object, and is told so by a hole.
     pub fn new_this(&mut self, constructor: Value, site: u32) -> Result<Value> {
         if self.is_a(constructor, Class::Closure) {
-            let prototype = self.get_cached(constructor, site).map_or_else(|| self.get_at_site(constructor, site), Ok)?;
+            let prototype =
+                self.get_cached(constructor, site).map_or_else(|| self.get_at_site(constructor, site), Ok)?;
             let shape = self.instance_shape(constructor, prototype);
             return self.new_object(shape).map(Value::object);
         }
-        match self.is_a(constructor, Class::Native).then(|| self.natives[self.code_of(constructor) as usize].behaviour) {
+        match self.is_a(constructor, Class::Native).then(|| self.natives[self.code_of(constructor) as usize].behaviour)
+        {
             Some(Behaviour::Construct(_)) => Ok(Value::HOLE),
             _ => self.not_callable("constructor"),
         }
@@ -95,6 +98,7 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     #[inline(always)]
     pub fn scoped_address(&self, scope: Value, place: Place) -> u32 {
-        (0..place.hops).fold(scope.payload(), |scope, _| self.arena.word(scope + values::PARENT)) + values::at(place.index)
+        (0..place.hops).fold(scope.payload(), |scope, _| self.arena.word(scope + values::PARENT))
+            + values::at(place.index)
     }
 }

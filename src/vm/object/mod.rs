@@ -12,8 +12,8 @@ use byteorder::ByteOrder;
 pub use cache::Caches;
 pub use shape::{Attributes, Key, Location, ShapeId, Shapes};
 
-use super::heap::layout::object::{INLINE, LENGTH, PRIMITIVE, SHAPE, SPECIAL_BYTES};
 use super::heap::layout::VALUE_BYTES;
+use super::heap::layout::object::{INLINE, LENGTH, PRIMITIVE, SHAPE, SPECIAL_BYTES};
 use super::heap::{Ref, Tag, Value};
 use super::machine::{Machine, Result};
 use super::realm::ErrorKind;
@@ -47,8 +47,25 @@ impl Class {
     pub const ALL: [Class; 19] = {
         use Class::*;
         [
-            Plain, Array, Arguments, Closure, Native, Error, Wrapper, Date, Global, Buffer, Int8, Uint8, Uint8Clamped,
-            Int16, Uint16, Int32, Uint32, Float32, Float64,
+            Plain,
+            Array,
+            Arguments,
+            Closure,
+            Native,
+            Error,
+            Wrapper,
+            Date,
+            Global,
+            Buffer,
+            Int8,
+            Uint8,
+            Uint8Clamped,
+            Int16,
+            Uint16,
+            Int32,
+            Uint32,
+            Float32,
+            Float64,
         ]
     };
 

@@ -59,7 +59,8 @@ impl<B: ByteOrder> Machine<'_, B> {
                 let unit = self.flatten(string).and_then(|string| self.substring(string, index..index + 1))?;
                 Some((Value::string(unit), Attributes::ENUMERABLE))
             }
-            _ => (key == self.realm.key(Name::Length)).then(|| (Value::number(self.string_length(string)), Attributes::empty())),
+            _ => (key == self.realm.key(Name::Length))
+                .then(|| (Value::number(self.string_length(string)), Attributes::empty())),
         })
     }
 
@@ -84,7 +85,9 @@ impl<B: ByteOrder> Machine<'_, B> {
         } else if let (Class::Global, Key::Name(name)) = (class, key) {
             return Ok(self.global_property(name));
         }
-        let Some(&name) = Self::implied_names(class).iter().find(|&&name| self.realm.key(name) == key) else { return Ok(None) };
+        let Some(&name) = Self::implied_names(class).iter().find(|&&name| self.realm.key(name) == key) else {
+            return Ok(None);
+        };
         let (length, buffer) = (self.length(object), self.arena.word(object + BUFFER));
         Ok(Some(match (class, name) {
             (Class::Closure | Class::Native, _) => self.of_function(object, name)?,
@@ -95,13 +98,16 @@ impl<B: ByteOrder> Machine<'_, B> {
             }
             (Class::Buffer, _) | (_, Name::Length) => (Value::number(length), fixed),
             (_, Name::ByteLength) => (Value::number(length << class.element_shift()), fixed),
-            (_, Name::ByteOffset) => (Value::number(self.arena.word(object + DATA) - self.arena.word(buffer + DATA)), fixed),
+            (_, Name::ByteOffset) => {
+                (Value::number(self.arena.word(object + DATA) - self.arena.word(buffer + DATA)), fixed)
+            }
             _ => (Value::object(buffer), fixed),
         }))
     }
 
     fn global_property(&self, name: Ref) -> Option<(Value, Attributes)> {
-        let number = *self.globals.numbers.get(&name).filter(|&number| !self.program.lexical_globals.contains(number))?;
+        let number =
+            *self.globals.numbers.get(&name).filter(|&number| !self.program.lexical_globals.contains(number))?;
         let (global, mut attributes) = (&self.globals.all[number as usize], Attributes::WRITABLE);
         attributes.set(Attributes::ENUMERABLE, global.is_enumerable);
         attributes.set(Attributes::CONFIGURABLE, !global.is_declared);
@@ -131,7 +137,9 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
         Ok(match self.lookup(object, key)? {
             Some((value, _)) => value,
-            None if self.is_proto(object, key) && base.is(Tag::Object) => Value::object_or_null(self.prototype_of(object)),
+            None if self.is_proto(object, key) && base.is(Tag::Object) => {
+                Value::object_or_null(self.prototype_of(object))
+            }
             None if self.is_proto(object, key) => Value::object(object),
             None => Value::UNDEFINED,
         })
@@ -218,7 +226,9 @@ impl<B: ByteOrder> Machine<'_, B> {
             (Some((slot, _)), _) => self.remove_property(object, key, slot),
             (None, Key::Index(_)) if id.class().is_typed() => return Ok(false),
             (None, Key::Index(index)) => self.delete_element(object, index)?,
-            (None, Key::Name(name)) if id.is(Class::Global) => self.set_global(self.globals.numbers[&name], Value::HOLE),
+            (None, Key::Name(name)) if id.is(Class::Global) => {
+                self.set_global(self.globals.numbers[&name], Value::HOLE)
+            }
             (None, Key::Name(_)) => {}
         }
         Ok(true)
@@ -228,7 +238,9 @@ impl<B: ByteOrder> Machine<'_, B> {
     pub fn own_keys(&mut self, object: Ref) -> Result<Vec<(Key, Attributes)>> {
         let class = self.class_of(object);
         let string = self.unwrapped(Value::object(object)).as_string();
-        let count = string.map_or(if class.is_typed() { self.length(object) } else { self.count(object) }, |string| self.string_length(string));
+        let count = string.map_or(if class.is_typed() { self.length(object) } else { self.count(object) }, |string| {
+            self.string_length(string)
+        });
         let mut implied = Vec::from_iter((0..count).map(Key::Index));
         if class < Class::Buffer {
             implied.extend(Self::implied_names(class).iter().map(|&name| self.realm.key(name)));
@@ -278,7 +290,8 @@ impl<B: ByteOrder> Machine<'_, B> {
         match base.as_object() {
             Some(object) => Ok(self.lookup(object, key)?.is_some()),
             None => {
-                let message = format!("Cannot use 'in' operator to search for '{}' in {}", self.key_text(key), self.utf8(base)?);
+                let message =
+                    format!("Cannot use 'in' operator to search for '{}' in {}", self.key_text(key), self.utf8(base)?);
                 self.throw(ErrorKind::Type, message)
             }
         }

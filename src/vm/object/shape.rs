@@ -166,7 +166,11 @@ impl Shapes {
         for (index, shape) in (0..).zip(&mut self.all) {
             if std::mem::take(&mut shape.is_marked) {
                 shape.children.retain(|_, id| marks[id.index()]);
-                shape.own.iter_mut().flat_map(|own| &mut own.heirs).for_each(|heirs| heirs.retain(|id| marks[id.index()]));
+                shape
+                    .own
+                    .iter_mut()
+                    .flat_map(|own| &mut own.heirs)
+                    .for_each(|heirs| heirs.retain(|id| marks[id.index()]));
             } else if !shape.is_free {
                 *shape = Shape { is_free: true, ..Shape::default() };
                 self.free.push(index);

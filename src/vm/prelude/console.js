@@ -84,7 +84,7 @@
             return "[Circular *" + (circular.indexOf(value) + 1) + "]";
         }
         var kind = classOf.call(value).slice(8, -1), maker = makerOf(value), indent = 2 * path.length;
-        var isList = kind === "Arguments" || kind.slice(-5) === "Array", isSimple = !isList && kind !== "Object";
+        var isList = kind.slice(-5) === "Array", isSimple = !isList && kind !== "Object" && kind !== "Arguments";
         var keys = Object.keys(value).filter(function (key) { return !isList && kind !== "String" || String(+key >>> 0) !== key; });
         var title = kind === "Arguments" ? "[Arguments]" : maker === kind && (kind === "Array" || kind === "Object") ? "" : maker;
         if (isList && title === maker) title += "(" + value.length + ")";

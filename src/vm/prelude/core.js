@@ -1,20 +1,5 @@
 // The parts of Object, Function, String, Number and Error that need no Rust.
 
-/** @typedef {Record<string, (this: any, ...rest: any[]) => any>} Methods */
-/**
- * @typedef {object} Intrinsics
- * @property {(prototype: any) => any} create
- * @property {(object: any, key: any) => number} attributes Of an own property, or -1.
- * @property {(object: any, key: any, value: any, attributes: number) => void} put
- * @property {(from: any, start: number, to: any, place: number, count: number) => boolean} copyDense
- * @property {(array: any) => boolean} shiftDense
- * @property {object} typedPrototype
- * @property {(owner: object, methods: Methods) => void} define
- * @property {(value: any) => any} callable
- * @property {(value: any) => number} integer
- * @property {(value: any, length: number, missing: number) => number} position
- */
-
 (/** @param {Intrinsics} vm */ function (vm) {
     "use strict";
     var WRITABLE = 1, ENUMERABLE = 2, CONFIGURABLE = 4;

@@ -47,14 +47,17 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             if matches!(behaviour, Behaviour::Run(_) | Behaviour::Construct(_)) {
                 return self.call_native(&call).map(Some);
             }
-            let this = if call.arguments.is_empty() { self.constant(Value::UNDEFINED) } else { call.arguments.remove(0) };
+            let this =
+                if call.arguments.is_empty() { self.constant(Value::UNDEFINED) } else { call.arguments.remove(0) };
             (call.callee, call.this) = (call.this, this);
             if let (Behaviour::Apply, Some(&list)) = (behaviour, call.arguments.first()) {
                 call.arguments = self.spread(list)?;
             }
         }
         let has_room = self.vm.current_frame().above(window.base).at < STACK_LIMIT;
-        (self.vm.is_a(call.callee.now, Class::Closure) && has_room).then(|| self.call_closure(window, call))?.map(|()| None)
+        (self.vm.is_a(call.callee.now, Class::Closure) && has_room)
+            .then(|| self.call_closure(window, call))?
+            .map(|()| None)
     }
 
     fn spread(&mut self, list: Known) -> Option<Vec<Known>> {
@@ -80,7 +83,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
 
         if self.retries() >= MAX_CALLEES && function.arity() <= count {
             self.guard_class(call.callee);
-            let (arity, entry) = (self.field(call.callee, object::ARITY, "closure"), self.field(call.callee, object::ENTRY, "closure"));
+            let (arity, entry) =
+                (self.field(call.callee, object::ARITY, "closure"), self.field(call.callee, object::ENTRY, "closure"));
             self.guard_that(Op::LeU, arity, count as i32);
             self.push_frame(window, &call, function.entry);
             // What this callee ignores, another may read.
@@ -89,7 +93,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             self.dispatch(frame, entry);
             return Some(());
         }
-        if self.vm.closures[code as usize] == 1 && self.retries() == 0 || matches!(call.callee.form, Form::Constant(_)) {
+        if self.vm.closures[code as usize] == 1 && self.retries() == 0 || matches!(call.callee.form, Form::Constant(_))
+        {
             call.callee = self.guard_identity(call.callee);
         } else {
             self.guard_class(call.callee);
@@ -110,7 +115,12 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         if depth >= MAX_RECURSION || self.state.calls.len() > MAX_INLINED || self.state.base > MAX_INLINED_BASE {
             self.callees.push(function.entry);
             let (frame, entry) = (self.depart(), self.b.constant(function.entry as i32));
-            self.go_to(Callee::global(&global_for(program, function.entry), super::signature(self.target)), &[], frame, entry);
+            self.go_to(
+                Callee::global(&global_for(program, function.entry), super::signature(self.target)),
+                &[],
+                frame,
+                entry,
+            );
         }
         Some(())
     }
@@ -120,7 +130,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         self.state.calls.push(Call { base, pc });
         (self.state.base, self.state.pc) = (base + window.base as i32, entry);
         self.write(LINK, Form::Constant(window.link(pc + 1)));
-        (THIS..).zip([&call.this, &call.callee].into_iter().chain(&call.arguments)).for_each(|(register, &part)| self.write(register, part));
+        (THIS..)
+            .zip([&call.this, &call.callee].into_iter().chain(&call.arguments))
+            .for_each(|(register, &part)| self.write(register, part));
     }
 
     /// Counts the current instruction and stores all that is live, for a jump to another trace. Gives the frame.
@@ -139,7 +151,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             return;
         }
         self.store_registers(CALLEE..CALLEE + 1);
-        let [distance, pc] = self.halves(self.slot_address(base + LINK as i32)).map(|half| self.load_word(half, "frame"));
+        let [distance, pc] =
+            self.halves(self.slot_address(base + LINK as i32)).map(|half| self.load_word(half, "frame"));
         let (frame, distance) = (self.depart(), self.b.pointer_sized(distance));
         let caller = self.b.sub(frame, distance);
         self.dispatch(caller, pc);

@@ -60,7 +60,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let by_type = relation.at_once(a.now, b.now);
         let (x, y) = match tags {
             (Tag::String, Tag::String) => self.comparable_strings(a, b, op),
-            (Tag::Object, Tag::Object) | (Tag::Boolean, Tag::Boolean) if op == Op::Eq => (self.payload(a), self.payload(b)),
+            (Tag::Object, Tag::Object) | (Tag::Boolean, Tag::Boolean) if op == Op::Eq => {
+                (self.payload(a), self.payload(b))
+            }
             _ if op == Op::Eq && !are_numbers && by_type.is_some() => return by_type.map(certain),
             _ => {
                 let (a, b) = (self.numeric(a)?.form, self.numeric(b)?.form);
@@ -83,7 +85,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         if let (Op::Eq, Some((_, word))) = (op, short.next()) {
             self.guard_that(Op::LtU, word, STACK as i32);
         } else if op == Op::Eq && is_atom(a) && is_atom(b) {
-            for (string, word) in [(a, x), (b, y)].into_iter().filter(|(string, _)| !matches!(string.form, Form::Constant(_))) {
+            for (string, word) in
+                [(a, x), (b, y)].into_iter().filter(|(string, _)| !matches!(string.form, Form::Constant(_)))
+            {
                 let atom = self.field(string, string::RIGHT, "string");
                 self.guard_between(Op::Eq, atom, word);
             }

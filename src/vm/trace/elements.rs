@@ -159,7 +159,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let (op, ty) = match class {
             Class::Float32 if !swaps => (Op::Load, Type::F32),
             Class::Float64 if !swaps => (Op::Load, Type::F64),
-            _ => [(Op::Load8U, Type::I32), (Op::Load16U, Type::I32), (Op::Load, Type::I32), (Op::Load, Type::I64)][class.element_shift() as usize],
+            _ => [(Op::Load8U, Type::I32), (Op::Load16U, Type::I32), (Op::Load, Type::I32), (Op::Load, Type::I64)]
+                [class.element_shift() as usize],
         };
         let bits = self.load(op, ty, address, "bytes");
         let bits = self.swapped(bits, class.element_shift(), swaps);
@@ -193,14 +194,23 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             Class::Float64 => double,
             Class::Uint8Clamped => {
                 let rounded = self.b.unary(Op::Nearest, double);
-                let word = if value.form.tag() == Tag::Int { self.payload(value) } else { self.b.unary(Op::SaturateI32, rounded) };
+                let word = if value.form.tag() == Tag::Int {
+                    self.payload(value)
+                } else {
+                    self.b.unary(Op::SaturateI32, rounded)
+                };
                 let positive = self.b.binary_imm(Op::Max, word, 0);
                 self.b.binary_imm(Op::Min, positive, 255)
             }
             _ => self.truncate(value).map(|word| self.payload(word))?,
         };
         let bits = self.swapped(bits, class.element_shift(), swaps);
-        self.store([Op::Store8, Op::Store16, Op::Store, Op::Store][class.element_shift() as usize], address, "bytes", bits);
+        self.store(
+            [Op::Store8, Op::Store16, Op::Store, Op::Store][class.element_shift() as usize],
+            address,
+            "bytes",
+            bits,
+        );
         Some(())
     }
 
@@ -209,7 +219,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let (string, cell) = (text.now.payload(), self.payload(text));
         let was_flat = self.vm.is_flat(string);
         self.vm.flatten(string).ok()?;
-        let (unit, length) = (*self.vm.units(string).get(now as usize)?, self.fixed_field(text, string::LENGTH, "string"));
+        let (unit, length) =
+            (*self.vm.units(string).get(now as usize)?, self.fixed_field(text, string::LENGTH, "string"));
         self.guard_between(Op::LtU, index, length);
         if !was_flat || self.retries() > 0 {
             self.checked_helper(Helper::Flatten, [cell; 2]);

@@ -15,8 +15,8 @@ use crate::jit::{Exit, FragmentId, InstallError, Jit};
 use crate::lir::{Builder, Datum};
 use crate::report::{self, Listing};
 use crate::runtime::{Memory, Outcome};
-use crate::vm::heap::layout::{ENTRIES, ENTRY_BYTES};
 use crate::vm::heap::Value;
+use crate::vm::heap::layout::{ENTRIES, ENTRY_BYTES};
 use crate::vm::machine::{FUEL, Machine, Result, Stop};
 use crate::vm::program::Program;
 use crate::{Code, Compiler, Options, Target};
@@ -98,7 +98,10 @@ impl Engine {
         stats: &mut report::Stats,
     ) -> Result<Option<FragmentId>> {
         let start = Instant::now();
-        let code = self.compiler.compile(&recording.function, self.target(), &self.options).map_err(|cause| failed(vm, cause))?;
+        let code = self
+            .compiler
+            .compile(&recording.function, self.target(), &self.options)
+            .map_err(|cause| failed(vm, cause))?;
         stats.compile_ns += start.elapsed().as_nanos() as u64;
         stats.code_bytes += code.bytes().len() as u64;
         stats.lir_instructions += recording.function.instruction_count() as u64;

@@ -47,7 +47,15 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     pub(super) fn exit(&mut self, kind: Kind) -> Block {
         let (block, state, is_behind) = (self.b.block(), self.state.clone(), self.may_import);
         let retries = if self.path == [state.pc] { self.retries() + 1 } else { 0 };
-        self.exits.push(Waiting { block, kind, state, executed: self.executed, is_behind, retries, tag: self.path.len() as u64 });
+        self.exits.push(Waiting {
+            block,
+            kind,
+            state,
+            executed: self.executed,
+            is_behind,
+            retries,
+            tag: self.path.len() as u64,
+        });
         block
     }
 

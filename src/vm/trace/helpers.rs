@@ -147,7 +147,10 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             Helper::Reserve => &["allocator", "elements", "element", "count", "capacity"],
             Helper::Flatten | Helper::CompareStrings | Helper::EqualStrings => &["allocator", "string"],
         };
-        let (regions, callee) = (Vec::from_iter(touched.iter().map(|name| self.b.region(name))), Callee::named("helper", signature(Type::I32)));
+        let (regions, callee) = (
+            Vec::from_iter(touched.iter().map(|name| self.b.region(name))),
+            Callee::named("helper", signature(Type::I32)),
+        );
         let callee = if helper == Helper::Interpret { callee } else { callee.reading(&regions).writing(&regions) };
         (self.b.declare(callee), self.b.constant(helper as i32))
     }

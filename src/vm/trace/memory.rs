@@ -109,7 +109,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             return self.load_as(from, region, now.tag());
         }
         let (number, exit, within) = (self.b.variable(Type::F64), self.bailout(), self.b.region(region));
-        let (double, is_double) = (self.load(Op::Load, Type::F64, from, region), self.b.binary_imm(Op::LtU, tag, Tag::Int as i32));
+        let (double, is_double) =
+            (self.load(Op::Load, Type::F64, from, region), self.b.binary_imm(Op::LtU, tag, Tag::Int as i32));
         self.b.set(number, double);
         self.b.guard(is_double, |b| {
             let is_other = b.binary_imm(Op::Ne, tag, Tag::Int as i32);
@@ -129,7 +130,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
                 let double = self.as_double(form);
                 return self.store(Op::Store, to, region, double);
             }
-            Form::Constant(value) if form.tag() == Tag::Double => self.store_constant(high, region, (value.0 >> 32) as u32),
+            Form::Constant(value) if form.tag() == Tag::Double => {
+                self.store_constant(high, region, (value.0 >> 32) as u32)
+            }
             _ if stored != Some(form.tag()) => self.store_constant(high, region, form.tag() as u32),
             _ => {}
         }
@@ -142,7 +145,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         if bytes > SMALL {
             return None;
         }
-        let (cursor, limit) = (self.load_word(self.fixed(CURSOR), "allocator"), self.load_word(self.fixed(LIMIT), "allocator"));
+        let (cursor, limit) =
+            (self.load_word(self.fixed(CURSOR), "allocator"), self.load_word(self.fixed(LIMIT), "allocator"));
         let (cell, size, exit) = (self.b.variable(Type::I32), self.b.constant(bytes as i32), self.bailout());
         let (end, (refill, which)) = (self.b.add(cursor, size), self.declare_helper(Helper::Allocate));
         let fits = self.b.le_u(end, limit);
@@ -163,6 +167,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let cell = self.address(cell, 0);
         self.store_constant(cell.plus(values::CAPACITY), "capacity", forms.len() as u32);
         self.store_word(cell.plus(values::PARENT), "parent", parent);
-        (0..).zip(forms).for_each(|(index, &form)| self.store_value(cell.plus(values::at(index)), &region(index), form, None));
+        (0..)
+            .zip(forms)
+            .for_each(|(index, &form)| self.store_value(cell.plus(values::at(index)), &region(index), form, None));
     }
 }

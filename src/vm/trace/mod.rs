@@ -37,7 +37,14 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { emulated: None, options: Options::default(), hotness: None, code_limit: 16 << 20, counts: false, lists: false }
+        Settings {
+            emulated: None,
+            options: Options::default(),
+            hotness: None,
+            code_limit: 16 << 20,
+            counts: false,
+            lists: false,
+        }
     }
 }
 

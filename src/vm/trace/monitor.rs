@@ -70,7 +70,11 @@ impl Drop for Monitor<'_> {
 }
 
 impl<'s> Monitor<'s> {
-    pub fn new<B: ByteOrder + 'static>(vm: &mut Machine<'_, B>, settings: &Settings, stats: &'s mut Stats) -> Result<Option<Self>> {
+    pub fn new<B: ByteOrder + 'static>(
+        vm: &mut Machine<'_, B>,
+        settings: &Settings,
+        stats: &'s mut Stats,
+    ) -> Result<Option<Self>> {
         let Some(engine) = Engine::new(vm, settings)? else { return Ok(None) };
         let (anchors, traces, hits, families) = Default::default();
         let mut monitor = Monitor { engine, hotness: settings.hotness, stats, anchors, traces, hits, families };
@@ -147,7 +151,9 @@ impl<'s> Monitor<'s> {
         };
         let (&exits::Exit { kind, ref state, .. }, program) = (&trace.exits[exit.number as usize], vm.program);
         vm.pc = match (kind, exit.case) {
-            (Kind::Table(..), Some(Case::Index(case))) | (Kind::Table(_, case), _) => program.code[(state.pc + 1 + case) as usize].operands[0],
+            (Kind::Table(..), Some(Case::Index(case))) | (Kind::Table(_, case), _) => {
+                program.code[(state.pc + 1 + case) as usize].operands[0]
+            }
             _ => state.pc,
         };
         match kind {
@@ -209,7 +215,11 @@ impl<'s> Monitor<'s> {
         let exits::Exit { kind, ref state, retries } = trace.exits[exit.number as usize];
         let (family, state) = ((kind == Kind::Guard).then_some(trace.family), State { pc, ..state.clone() });
         let stops_at_joins = family.is_some_and(|family| self.families[family] >= MAX_BRANCHES);
-        let plan = if kind == Kind::Misfit { self.root_plan(vm) } else { Plan { state, stops_at_joins, retries, ..Plan::default() } };
+        let plan = if kind == Kind::Misfit {
+            self.root_plan(vm)
+        } else {
+            Plan { state, stops_at_joins, retries, ..Plan::default() }
+        };
         let Some(branch) = self.record(vm, plan, family)? else { return Ok(()) };
         if let (Kind::Misfit, Some(anchor)) = (kind, self.anchors.get_mut(&pc)) {
             (anchor.versions, anchor.attempts) = (anchor.versions + 1, 0);
@@ -218,7 +228,12 @@ impl<'s> Monitor<'s> {
     }
 
     /// A trace that has no family founds one.
-    fn record<B: ByteOrder>(&mut self, vm: &mut Machine<'_, B>, mut plan: Plan, family: Option<usize>) -> Result<Option<FragmentId>> {
+    fn record<B: ByteOrder>(
+        &mut self,
+        vm: &mut Machine<'_, B>,
+        mut plan: Plan,
+        family: Option<usize>,
+    ) -> Result<Option<FragmentId>> {
         let name = format!("{}{}", if plan.is_loop { "loop" } else { "trace" }, self.stats.traces + 1);
         plan.must_pay = self.hotness.is_none() && self.anchors.get(&vm.pc).is_some_and(|anchor| anchor.trace.is_none());
         let recording = match Recorder::run(vm, self.engine.target(), &name, plan) {

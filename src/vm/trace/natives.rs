@@ -24,9 +24,13 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
                 x.now.as_object().into_iter().for_each(|_| self.guard_class(x));
                 Some(certain(self.vm.is_a(x.now, Class::Array)))
             }
-            ("String", &[x]) if this.now != Value::HOLE => self.stringify(x).map(|string| Form::Word(Tag::String, string)),
+            ("String", &[x]) if this.now != Value::HOLE => {
+                self.stringify(x).map(|string| Form::Word(Tag::String, string))
+            }
             ("String#charAt", &[index]) if is_text => self.get_element(this, index),
-            ("String#charCodeAt", &[index]) if is_text => self.index(index).and_then(|index| self.unit(this, index)).map(|unit| int(unit.0)),
+            ("String#charCodeAt", &[index]) if is_text => {
+                self.index(index).and_then(|index| self.unit(this, index)).map(|unit| int(unit.0))
+            }
             ("String.fromCharCode", &[unit]) => self.index(unit).and_then(|(unit, now)| self.character(unit, now)),
             ("Math.random", _) => {
                 let unused = self.b.constant(0.0);
@@ -56,9 +60,13 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let (x, y, result) = (self.as_double(a.form), self.as_double(b.form), function(a.now.as_f64(), b.now.as_f64()));
         let is_whole = Value::number(result).is(Tag::Int) && !self.has_overflowed();
         let double = match name {
-            _ if matches!((a.form, b.form), (Form::Constant(_), Form::Constant(_))) => return Some(Form::Constant(Value::number(result))),
+            _ if matches!((a.form, b.form), (Form::Constant(_), Form::Constant(_))) => {
+                return Some(Form::Constant(Value::number(result)));
+            }
             "floor" | "ceil" | "round" | "trunc" if self.as_wide(a.form).is_some() => return Some(a.form),
-            "floor" | "ceil" | "round" | "trunc" if is_whole && a.now.as_f64().abs() < 2f64.powi(30) => return Some(self.round(name, a)),
+            "floor" | "ceil" | "round" | "trunc" if is_whole && a.now.as_f64().abs() < 2f64.powi(30) => {
+                return Some(self.round(name, a));
+            }
             "abs" if a.form.tag() == Tag::Int && result < 2f64.powi(31) => {
                 let word = self.payload(a);
                 self.guard_that(Op::Ne, word, i32::MIN);

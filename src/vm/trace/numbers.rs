@@ -35,7 +35,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         match form {
             Form::Constant(value) => self.b.constant(value.as_f64()),
             Form::Double(double) => double,
-            Form::Wide { low, whole, .. } if self.b.unary(Op::UToI64, low) == whole && self.target.word_bytes() == 4 => {
+            Form::Wide { low, whole, .. }
+                if self.b.unary(Op::UToI64, low) == whole && self.target.word_bytes() == 4 =>
+            {
                 self.b.unary(Op::UToF64, low)
             }
             Form::Word(_, value) | Form::Wide { whole: value, .. } => self.b.unary(Op::ToF64, value),
@@ -48,7 +50,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             Form::Constant(value) => {
                 let (x, magnitude) = (value.as_f64(), whole(value.as_f64().abs()).filter(|&x| x < 1 << EXACT_BITS)?);
                 let bits = i64::BITS - magnitude.leading_zeros();
-                (x != 0.0 || x.is_sign_positive()).then(|| (self.b.constant(truncate(x)), self.b.constant(x as i64), bits))
+                (x != 0.0 || x.is_sign_positive())
+                    .then(|| (self.b.constant(truncate(x)), self.b.constant(x as i64), bits))
             }
             Form::Word(_, word) => Some((word, self.b.unary(Op::ToI64, word), i32::BITS - 1)),
             Form::Wide { low, whole, bits } => Some((low, whole, bits)),
@@ -209,7 +212,11 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             return int(rest);
         } else {
             let (x, y) = (self.as_double(a.form), self.as_double(b.form));
-            return Form::Double(if op == Arithmetic::Divide { self.b.div(x, y) } else { self.maths(Maths::Remainder, [x, y]) });
+            return Form::Double(if op == Arithmetic::Divide {
+                self.b.div(x, y)
+            } else {
+                self.maths(Maths::Remainder, [x, y])
+            });
         }
         if op == Arithmetic::Remainder {
             return int(self.b.binary(Op::RemU, x, y));
@@ -264,7 +271,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let ((x, _), (y, bits)) = (self.natural(a, i64::BITS - 1), self.natural(b, EXACT_BITS));
         self.guard_that(Op::Gt, y, 0i64);
         let rest = self.b.binary(Op::RemU, x, y);
-        let is_small = b.form.tag() == Tag::Int || matches!(b.form, Form::Constant(value) if value.as_f64() <= 2f64.powi(31));
+        let is_small =
+            b.form.tag() == Tag::Int || matches!(b.form, Form::Constant(value) if value.as_f64() <= 2f64.powi(31));
         Some(self.wide(rest, if is_small { 0 } else { bits }))
     }
 }

@@ -53,7 +53,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     }
 
     fn property(&mut self, holder: Known, location: Location, name: Ref) -> (Address, String) {
-        let cell = if location.overflows { self.field(holder, object::OVERFLOW, "overflow") } else { self.payload(holder) };
+        let cell =
+            if location.overflows { self.field(holder, object::OVERFLOW, "overflow") } else { self.payload(holder) };
         (self.address(cell, location.offset), format!("property_{}", self.vm.text(name)))
     }
 
@@ -149,7 +150,10 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let (closure, scope) = (self.new_object(self.vm.realm.closure_shape)?, self.payload(scope));
         let address = self.field_address(closure, 0);
         self.store_word(address.plus(object::SCOPE), "closure", scope);
-        self.vm.closure_fields(code).into_iter().for_each(|(field, word)| self.store_constant(address.plus(field), "closure", word));
+        self.vm
+            .closure_fields(code)
+            .into_iter()
+            .for_each(|(field, word)| self.store_constant(address.plus(field), "closure", word));
         self.vm.closures[code as usize] = u32::MAX;
         Some(closure)
     }
@@ -178,6 +182,10 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     }
 
     pub fn coerce_this(&mut self, this: Known) -> Option<Known> {
-        if this.now.is_nullish() { Some(self.constant(Value::object(self.vm.realm.global))) } else { this.now.as_object().map(|_| this) }
+        if this.now.is_nullish() {
+            Some(self.constant(Value::object(self.vm.realm.global)))
+        } else {
+            this.now.as_object().map(|_| this)
+        }
     }
 }

@@ -149,7 +149,10 @@ impl<'r, 'a, B: ByteOrder> Recorder<'r, 'a, B> {
         while self.b.is_open() {
             let (pc, is_outermost) = (self.state.pc, self.state.calls.is_empty());
             let (instruction, note) = (&program.code[pc as usize], &program.notes[pc as usize]);
-            if self.plan.must_stay && is_outermost && (!(start..=end).contains(&pc) || instruction.opcode == Opcode::Return) {
+            if self.plan.must_stay
+                && is_outermost
+                && (!(start..=end).contains(&pc) || instruction.opcode == Opcode::Return)
+            {
                 return Err(Failure::Aborted("left its loop"));
             }
             let is_anchor = note.loop_end.is_some() || note.is_join && self.plan.stops_at_joins;

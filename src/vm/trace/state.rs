@@ -16,7 +16,11 @@ pub enum Form {
     Double(Ssa),
     /// An integer whose magnitude is at most 2 to the power `bits`, which a double holds exactly. Most are only truncated
     /// again, and then all but `low` is dead code.
-    Wide { low: Ssa, whole: Ssa, bits: u32 },
+    Wide {
+        low: Ssa,
+        whole: Ssa,
+        bits: u32,
+    },
 }
 
 impl Form {

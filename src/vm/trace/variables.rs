@@ -98,7 +98,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     /// Jumps back to `head`, if each variable has the type that it had there.
     pub(super) fn close_loop(&mut self, head: Block) {
         let forms = Vec::from_iter(self.imports.clone().iter().map(|import| self.read(import.slot as u32).form));
-        let fits = |(import, form): (&Import, &Form)| import.form.tag() == form.tag() || import.stored().is_none() && form.is_number();
+        let fits = |(import, form): (&Import, &Form)| {
+            import.form.tag() == form.tag() || import.stored().is_none() && form.is_number()
+        };
         if !self.imports.iter().zip(&forms).all(fits) {
             return;
         }
@@ -122,7 +124,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         for import in self.imports.clone() {
             if self.state.slots.get(&import.slot).is_none_or(|slot| !slot.is_dirty) {
                 let form = Some(self.form_of(import.variable, import.form.tag()));
-                self.state.slots.insert(import.slot, Slot { form, is_dirty: import.is_changed, stored: import.stored() });
+                self.state
+                    .slots
+                    .insert(import.slot, Slot { form, is_dirty: import.is_changed, stored: import.stored() });
             }
         }
     }
@@ -179,7 +183,8 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             return Some(self.constant(now).form);
         }
         let known = self.globals.get(&number).copied();
-        let form = known.unwrap_or_else(|| self.load_value(self.fixed(layout::global(number)), &self.global_region(number), now));
+        let form = known
+            .unwrap_or_else(|| self.load_value(self.fixed(layout::global(number)), &self.global_region(number), now));
         self.globals.insert(number, form);
         Some(form)
     }
@@ -196,7 +201,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
 
     pub fn environment(&mut self, callee: Known) -> Form {
         match callee.form {
-            Form::Constant(callee) => self.constant(Value::scope(self.vm.arena.word(callee.payload() + object::SCOPE))).form,
+            Form::Constant(callee) => {
+                self.constant(Value::scope(self.vm.arena.word(callee.payload() + object::SCOPE))).form
+            }
             _ => Form::Word(Tag::Values, self.field(callee, object::SCOPE, "closure")),
         }
     }
@@ -230,7 +237,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
 
     pub fn new_scope(&mut self, parent: Known, size: u32) -> Option<Form> {
         let (cell, parent) = (self.allocate(values::at(size))?, self.payload(parent));
-        self.init_values(cell, parent, &vec![Form::Constant(Value::UNDEFINED); size as usize], |index| format!("scoped_{index}"));
+        self.init_values(cell, parent, &vec![Form::Constant(Value::UNDEFINED); size as usize], |index| {
+            format!("scoped_{index}")
+        });
         Some(Form::Word(Tag::Values, cell))
     }
 }

@@ -25,7 +25,7 @@ console.log(Object.getOwnPropertyDescriptor(fixed, "p"), Object.getOwnPropertyDe
     [{ 0: 1, a: 1 }, [1]].forEach(function (it) {
         Object[how](it);
         it[0] = it[1] = it.a = it.b = 2;
-        print(it[0], it[1], it.a, it.b, delete it[0], Object.isExtensible(it), Object.isSealed(it), Object.isFrozen(it), attempt(function () { return it.push(1); }));
+        print(it[0], it[1], it.a, it.b, Object.isExtensible(it), Object.isSealed(it), Object.isFrozen(it), delete it[0], attempt(function () { return it.push(1); }));
     });
 });
 
