@@ -29,7 +29,7 @@ const MAX_BRANCHES: u32 = 24;
 /// About as many bytecodes as the interpreter runs in the time of a trip into compiled code and back.
 const TRIP_COST: i64 = 40;
 /// How far an anchor's trips may fall behind that, with no new trace to help, before it is left alone for a while.
-const MAX_DEBT: i64 = 20_000;
+const MAX_DEBT: i64 = 500_000;
 const REST: u32 = 50_000;
 
 #[derive(Default)]

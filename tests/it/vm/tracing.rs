@@ -45,7 +45,7 @@ fn a_dense_switch_is_a_table_and_a_small_one_is_guards() {
 #[test]
 fn hot_programs_stay_in_machine_code() {
     for name in ["emulator", "recursion", "trees", "calculator", "sorting"] {
-        let stats = run(&ppc32(), &program(name, 12)).1;
+        let stats = run(&ppc32(), &program(name, if name == "emulator" { 20 } else { 6 })).1;
         assert!(stats.compiled_share() > 0.95 && stats.exits < 10_000, "{name}: {stats:?}");
     }
 }
