@@ -19,7 +19,10 @@ use crate::vm::heap::Value;
 use crate::vm::heap::layout::{ENTRIES, ENTRY_BYTES};
 use crate::vm::machine::{FUEL, Machine, Result, Stop};
 use crate::vm::program::Program;
-use crate::{Code, Compiler, Options, Target};
+use crate::{Code, Compiler, Options, Pass, Target};
+
+/// These find too little in a trace that is no loop to pay for themselves.
+const SLOW_PASSES: &[Pass] = &[Pass::Thread, Pass::Gvn, Pass::Ranges, Pass::DeadStores, Pass::IfConvert, Pass::Sink];
 
 pub struct Engine {
     pub jit: Jit<'static>,
@@ -98,9 +101,10 @@ impl Engine {
         stats: &mut report::Stats,
     ) -> Result<Option<FragmentId>> {
         let start = Instant::now();
+        let options = if recording.loops { self.options } else { self.options.without(SLOW_PASSES) };
         let code = self
             .compiler
-            .compile(&recording.function, self.target(), &self.options)
+            .compile(&recording.function, self.target(), &options)
             .map_err(|cause| failed(vm, cause))?;
         stats.compile_ns += start.elapsed().as_nanos() as u64;
         stats.code_bytes += code.bytes().len() as u64;

@@ -1,4 +1,4 @@
-//! Guards, and the ways out of a trace. An exit stores what is live and dirty, inlined frames included.
+//! Guards, and the ways out of a trace. An exit accounts for all that is live and dirty, inlined frames included.
 
 use byteorder::ByteOrder;
 
@@ -141,7 +141,10 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             if is_behind {
                 self.catch_up();
             }
-            self.store_dirty(|_| true);
+            match kind {
+                Kind::Guard | Kind::Table(..) => self.store_payloads(),
+                _ => self.store_dirty(|_| true),
+            }
             let frame = self.frame_at(self.state.base);
             let arguments = self.arguments(frame);
             match kind {

@@ -24,8 +24,15 @@ const PATIENCE: u32 = 3;
 const MAX_ATTEMPTS: u32 = 8;
 /// The versions of one loop for different types. The last checks each type where it is used.
 const MAX_VERSIONS: u32 = 4;
-/// After this many branch traces from one root or one case, the rest end at the first join.
-const MAX_BRANCHES: u32 = 24;
+/// Once the traces from one root or one case have this many bytecodes, the rest end at the first join.
+const MAX_FAMILY: usize = 1000;
+/// Compiling may take this many LIR instructions, and one more for so many bytecodes that have been interpreted, or have
+/// run as machine code. That is about a twentieth of the time spent, and a third of the time saved.
+const ALLOWANCE: u64 = 25_000;
+const INTERPRETED_PER_LIR: u64 = 4000;
+const COMPILED_PER_LIR: u64 = 600;
+/// Past that, code must be this much hotter.
+const THRIFT: u32 = 256;
 /// About as many bytecodes as the interpreter runs in the time of a trip into compiled code and back.
 const TRIP_COST: i64 = 40;
 /// How far an anchor's trips may fall behind that, with no new trace to help, before it is left alone for a while.
@@ -35,7 +42,7 @@ const REST: u32 = 50_000;
 #[derive(Default)]
 struct Anchor {
     trace: Option<FragmentId>,
-    /// How often compiled code has come here, while there is no trace.
+    /// How often the monitor has been brought here, while there is no trace.
     arrivals: u32,
     attempts: u32,
     versions: u32,
@@ -59,8 +66,8 @@ pub struct Monitor<'s> {
     traces: HashMap<FragmentId, Trace>,
     /// How often each exit that is not linked has been taken.
     hits: HashMap<Exit, u32>,
-    /// How many branch traces each root or case has.
-    families: Vec<u32>,
+    /// How many bytecodes the traces from each root or case have.
+    families: Vec<usize>,
 }
 
 impl Drop for Monitor<'_> {
@@ -82,16 +89,18 @@ impl<'s> Monitor<'s> {
         Ok(Some(monitor))
     }
 
-    /// Code that keeps being thrown away must be hotter each time.
-    fn threshold(&self, usual: u32) -> u32 {
-        self.hotness.unwrap_or(usual << (self.stats.flushes / 4).min(16))
+    /// Code must be hotter if it keeps being thrown away, or if compiling has yet to pay.
+    fn threshold<B>(&self, vm: &Machine<'_, B>, usual: u32) -> u32 {
+        let earned = ALLOWANCE + vm.interpreted / INTERPRETED_PER_LIR + self.stats.compiled / COMPILED_PER_LIR;
+        let thrift = if self.stats.code.lir_instructions > earned { THRIFT } else { 1 };
+        self.hotness.unwrap_or((usual * thrift) << (self.stats.flushes / 4).min(16))
     }
 
     fn reset<B: ByteOrder>(&mut self, vm: &mut Machine<'_, B>) {
         self.engine.clear(vm);
         (self.anchors, self.traces, self.hits, self.families) = Default::default();
         (vm.pinned, vm.pinned_shapes, vm.traces_are_stale) = Default::default();
-        let [of_loop, of_function] = [LOOP_HOTNESS, FUNCTION_HOTNESS].map(|usual| self.threshold(usual) - 1);
+        let [of_loop, of_function] = [LOOP_HOTNESS, FUNCTION_HOTNESS].map(|usual| self.hotness.unwrap_or(usual) - 1);
         for (heat, note) in vm.heat.iter_mut().zip(&vm.program.notes) {
             *heat = if note.loop_end.is_some() { of_loop } else { of_function };
         }
@@ -114,7 +123,7 @@ impl<'s> Monitor<'s> {
             return Ok(());
         }
         let pc = vm.pc;
-        let Some(first) = self.anchors.get(&pc).and_then(|anchor| anchor.trace) else { return self.record_root(vm) };
+        let Some(first) = self.anchors.get(&pc).and_then(|anchor| anchor.trace) else { return self.warm(vm) };
         let (mut next, mut gain) = (Some(first), 0);
         while let Some(trace) = next {
             let (exit, frame, executed) = self.engine.run(vm, trace)?;
@@ -128,6 +137,17 @@ impl<'s> Monitor<'s> {
             next = self.leave(vm, exit)?;
         }
         self.account(vm, pc, gain);
+        Ok(())
+    }
+
+    /// The interpreter has come to an anchor that has no trace.
+    fn warm<B: ByteOrder>(&mut self, vm: &mut Machine<'_, B>) -> Result<()> {
+        let (threshold, anchor) = (self.threshold(vm, 1), self.anchors.entry(vm.pc).or_default());
+        anchor.arrivals = anchor.arrivals.saturating_add(1);
+        if self.hotness.is_some() || anchor.arrivals >= threshold {
+            return self.record_root(vm);
+        }
+        vm.heat[vm.pc as usize] = LOOP_HOTNESS;
         Ok(())
     }
 
@@ -156,13 +176,14 @@ impl<'s> Monitor<'s> {
             }
             _ => state.pc,
         };
+        state.settle(vm.current_frame());
         match kind {
             Kind::Refuel => self.arrive(vm),
             Kind::Transfer => self.arrive(vm)?.map(|to| self.link(vm, exit, to).map(|()| to)).transpose(),
             // It was only time to collect.
             _ if std::mem::take(&mut vm.has_refused) => Ok(None),
             _ => {
-                let (threshold, hits) = (self.threshold(EXIT_HOTNESS), self.hits.entry(exit).or_default());
+                let (threshold, hits) = (self.threshold(vm, EXIT_HOTNESS), self.hits.entry(exit).or_default());
                 *hits += 1;
                 if *hits >= threshold {
                     *hits = 0;
@@ -175,7 +196,7 @@ impl<'s> Monitor<'s> {
 
     /// Compiled code has come to an anchor.
     fn arrive<B: ByteOrder>(&mut self, vm: &mut Machine<'_, B>) -> Result<Option<FragmentId>> {
-        let (threshold, anchor) = (self.threshold(EXIT_HOTNESS), self.anchors.entry(vm.pc).or_default());
+        let (threshold, anchor) = (self.threshold(vm, EXIT_HOTNESS), self.anchors.entry(vm.pc).or_default());
         anchor.arrivals = anchor.arrivals.saturating_add(1);
         match anchor.trace {
             None if anchor.arrivals >= threshold => self.record_root(vm).map(|()| None),
@@ -214,7 +235,7 @@ impl<'s> Monitor<'s> {
         let (pc, trace) = (vm.pc, &self.traces[&exit.fragment]);
         let exits::Exit { kind, ref state, retries } = trace.exits[exit.number as usize];
         let (family, state) = ((kind == Kind::Guard).then_some(trace.family), State { pc, ..state.clone() });
-        let stops_at_joins = family.is_some_and(|family| self.families[family] >= MAX_BRANCHES);
+        let stops_at_joins = family.is_some_and(|family| self.families[family] >= MAX_FAMILY);
         let plan = if kind == Kind::Misfit {
             self.root_plan(vm)
         } else {
@@ -259,7 +280,7 @@ impl<'s> Monitor<'s> {
             self.families.push(0);
             self.families.len() - 1
         });
-        self.families[family] += 1;
+        self.families[family] += recording.path.len();
         self.traces.insert(id, Trace { exits: recording.exits, family });
         Ok(Some(id))
     }

@@ -40,6 +40,7 @@ pub struct Plan {
 
 pub struct Recording {
     pub function: Function,
+    pub loops: bool,
     pub exits: Vec<Exit>,
     /// The instructions that it follows. An instruction's tag in the LIR is its place here, from 1.
     pub path: Vec<u32>,
@@ -109,13 +110,14 @@ impl<'r, 'a, B: ByteOrder> Recorder<'r, 'a, B> {
             shapes: HashMap::new(),
             globals: HashMap::new(),
         };
-        recorder.follow_from_start()?;
+        let loops = recorder.follow_from_start()?;
         let exits = recorder.fill_exits();
         let Recorder { b, path, callees, .. } = recorder;
-        Ok(Recording { function: b.finish().expect("the recorder's LIR is well formed"), exits, path, callees })
+        Ok(Recording { function: b.finish().expect("the recorder's LIR is well formed"), loops, exits, path, callees })
     }
 
-    fn follow_from_start(&mut self) -> Result<(), Failure> {
+    /// Says whether the trace jumps back to its own start.
+    fn follow_from_start(&mut self) -> Result<bool, Failure> {
         let entrance = self.plan.is_loop.then(|| (self.b.block(), self.b.block()));
         if let Some((prologue, head)) = entrance {
             self.b.jump(prologue);
@@ -134,12 +136,13 @@ impl<'r, 'a, B: ByteOrder> Recorder<'r, 'a, B> {
             }
             self.close_loop(head);
         }
+        let loops = has_come_round && !self.b.is_open();
         if self.b.is_open() {
             let exit = self.exit(Kind::Transfer);
             self.b.jump(exit);
         }
         entrance.into_iter().for_each(|(prologue, head)| self.fill_prologue(prologue, head));
-        Ok(())
+        Ok(loops)
     }
 
     /// Says whether it has come back to its start.

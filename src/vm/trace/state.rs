@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use byteorder::ByteOrder;
+
 use crate::lir::Value as Ssa;
+use crate::vm::frames::Frame;
 use crate::vm::heap::layout::frame::LINK;
 use crate::vm::heap::{Tag, Value};
 use crate::vm::program::Program;
@@ -59,6 +62,8 @@ pub struct Slot {
     pub is_dirty: bool,
     /// The tag that the frame is known to have.
     pub stored: Option<Tag>,
+    /// The tag that it should have, if it has only been given the payload.
+    pub owed: Option<Tag>,
 }
 
 /// A call that has been inlined, and has not returned.
@@ -91,7 +96,18 @@ impl State {
         })
     }
 
-    /// What a trace that starts here may assume, once all that is live has been stored.
+    /// Writes the constants and tags that an exit left to whatever follows it.
+    pub fn settle<B: ByteOrder>(&self, frame: Frame<'_, B>) {
+        for (&index, slot) in &self.slots {
+            match (slot.form, slot.owed) {
+                (Some(Form::Constant(value)), _) if slot.is_dirty => frame.set(index as u32, value),
+                (_, Some(tag)) => frame.set(index as u32, Value::new(tag, frame.get(index as u32).payload())),
+                _ => {}
+            }
+        }
+    }
+
+    /// What a trace that starts here may assume, after an exit has stored its payloads.
     pub fn inheritance(&self, program: &Program<'_>) -> State {
         let live = self.slots.iter().filter(|&(&slot, _)| self.is_live(slot, program));
         let constant = |slot: &Slot| slot.form.filter(|form| matches!(form, Form::Constant(_)));

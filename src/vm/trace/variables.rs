@@ -41,22 +41,24 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     pub fn read(&mut self, register: u32) -> Known {
         let (index, now) = (self.state.base + register as i32, self.vm.current_frame().get(register));
         let mut slot = self.state.slots.get(&index).copied().unwrap_or_default();
-        let form = match (slot.form, slot.stored) {
+        let form = match (slot.form, slot.owed.or(slot.stored)) {
             (Some(form), _) => form,
             (_, Some(tag)) => self.load_as(self.slot_address(index), "frame", tag),
-            _ if self.may_import => self.import(index, now.tag()),
-            _ => self.load_value(self.slot_address(index), "frame", now),
+            _ => {
+                slot.stored = Some(now.tag()).filter(|&tag| tag != Tag::Double);
+                match self.may_import {
+                    true => self.import(index, now.tag()),
+                    false => self.load_value(self.slot_address(index), "frame", now),
+                }
+            }
         };
-        if slot.form.replace(form).is_none() {
-            slot.stored = slot.stored.or(Some(form.tag()).filter(|&tag| tag != Tag::Double));
-            self.state.slots.insert(index, slot);
-        }
+        self.state.slots.insert(index, Slot { form: Some(form), ..slot });
         Known { form, now }
     }
 
     pub fn write(&mut self, register: u32, form: impl Into<Form>) {
         let slot = self.state.slots.entry(self.state.base + register as i32).or_default();
-        (slot.form, slot.is_dirty) = (Some(form.into()), true);
+        (slot.form, slot.is_dirty, slot.owed) = (Some(form.into()), true, None);
     }
 
     fn import(&mut self, slot: i32, tag: Tag) -> Form {
@@ -126,7 +128,7 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
                 let form = Some(self.form_of(import.variable, import.form.tag()));
                 self.state
                     .slots
-                    .insert(import.slot, Slot { form, is_dirty: import.is_changed, stored: import.stored() });
+                    .insert(import.slot, Slot { form, is_dirty: import.is_changed, stored: import.stored(), owed: None });
             }
         }
     }
@@ -141,10 +143,30 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         self.store_dirty(|_| true);
     }
 
+    /// The live registers that the frames lack all or part of.
+    fn outstanding(&self) -> Vec<(i32, Slot)> {
+        let behind = self.state.slots.iter().filter(|(_, slot)| slot.is_dirty || slot.owed.is_some());
+        behind.filter(|&(&index, _)| self.state.is_live(index, self.vm.program)).map(|(&index, &slot)| (index, slot)).collect()
+    }
+
     pub(super) fn store_dirty(&mut self, is_wanted: impl Fn(i32) -> bool) {
-        let dirty = self.state.slots.iter().filter(|&(&index, slot)| slot.is_dirty && is_wanted(index));
-        let live = dirty.filter(|&(&index, _)| self.state.is_live(index, self.vm.program));
-        Vec::from_iter(live.map(|(&index, _)| index)).into_iter().for_each(|index| self.store_slot(index));
+        self.outstanding().into_iter().filter(|&(index, _)| is_wanted(index)).for_each(|(index, _)| self.store_slot(index));
+    }
+
+    /// Stores only what is not known until the trace runs. A branch trace seldom needs the rest, which is most of an
+    /// inlined frame.
+    pub(super) fn store_payloads(&mut self) {
+        for (index, slot) in self.outstanding().into_iter().filter(|(_, slot)| slot.is_dirty) {
+            match slot.form {
+                Some(Form::Constant(_)) => {}
+                Some(Form::Word(tag, word)) => {
+                    self.store_word(self.halves(self.slot_address(index))[0], "frame", word);
+                    let owed = Some(tag).filter(|_| slot.stored != Some(tag));
+                    self.state.slots.insert(index, Slot { is_dirty: false, owed, ..slot });
+                }
+                _ => self.store_slot(index),
+            }
+        }
     }
 
     /// Stores registers that have been written, whether they are live or not.
@@ -153,10 +175,14 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     }
 
     fn store_slot(&mut self, index: i32) {
-        if let Some(&Slot { form: Some(form), stored, .. }) = self.state.slots.get(&index) {
-            self.store_value(self.slot_address(index), "frame", form, stored);
-            self.state.slots.insert(index, Slot { form: Some(form), is_dirty: false, stored: Some(form.tag()) });
+        let (slot, address) = (self.state.slots[&index], self.slot_address(index));
+        match (slot.form, slot.owed) {
+            (_, Some(tag)) => self.store_constant(self.halves(address)[1], "frame", tag as u32),
+            (Some(form), _) => self.store_value(address, "frame", form, slot.stored),
+            (None, None) => return,
         }
+        let stored = slot.owed.or(slot.form.map(Form::tag));
+        self.state.slots.insert(index, Slot { form: slot.form, is_dirty: false, stored, owed: None });
     }
 
     pub fn constant(&mut self, value: Value) -> Known {
