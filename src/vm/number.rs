@@ -10,6 +10,19 @@ pub fn truncate(x: f64) -> i32 {
     (if x.abs() < i64::MAX as f64 { x } else { x % 4_294_967_296.0 }) as i64 as i32
 }
 
+/// Most are of whole numbers, which need no loop.
+pub fn remainder(a: f64, b: f64) -> f64 {
+    match (whole(a), whole(b)) {
+        (Some(a), Some(b @ 1..)) => (a % b) as f64,
+        _ => a % b,
+    }
+}
+
+/// `x`, if it is a whole number from 0 up to 2^63, and not -0.
+pub fn whole(x: f64) -> Option<i64> {
+    (x.to_bits() < (i64::MAX as f64).to_bits() && (x as i64) as f64 == x).then_some(x as i64)
+}
+
 pub fn is_space(c: char) -> bool {
     const NOT_SPACES: [char; 2] = ['\u{85}', '\u{200b}'];
     matches!(c, ' ' | '\t') || is_line_terminator(c) || is_irregular_whitespace(c) && !NOT_SPACES.contains(&c)
@@ -108,6 +121,9 @@ fn with_point(digits: &str, decimals: usize) -> String {
 pub fn fixed(x: f64, decimals: usize) -> String {
     if x.abs() >= 1e21 {
         return shortest(x);
+    } else if (x.abs() * 2f64.powi(decimals as i32)).fract() != 0.5 {
+        // It is no tie.
+        return format!("{}{:.decimals$}", sign(x), x.abs());
     }
     format!("{}{}", sign(x), with_point(&rounded(x, |_| -(decimals as i32)).0, decimals))
 }
@@ -144,7 +160,7 @@ pub fn in_radix(x: f64, radix: u32) -> String {
     let mut leading = Vec::new();
     while whole >= 1.0 || leading.is_empty() {
         // A double says nothing of the digits below its 53 bits.
-        let digit = if whole / base < 2f64.powi(53) { whole % base } else { 0.0 };
+        let digit = if whole / base < 2f64.powi(53) { remainder(whole, base) } else { 0.0 };
         leading.push(digit as u32);
         whole = (whole - digit) / base;
     }

@@ -39,16 +39,8 @@ impl Arithmetic {
             Self::Subtract => Value::double(a - b),
             Self::Multiply => Value::double(a * b),
             Self::Divide => Value::double(a / b),
-            Self::Remainder => Value::number(remainder(a, b)),
+            Self::Remainder => Value::number(number::remainder(a, b)),
         }
-    }
-}
-
-/// Most are of whole numbers, which need no loop.
-pub fn remainder(a: f64, b: f64) -> f64 {
-    match (whole(a), whole(b)) {
-        (Some(a), Some(b @ 1..)) => (a % b) as f64,
-        _ => a % b,
     }
 }
 
@@ -58,11 +50,6 @@ pub fn exact_int(value: Value) -> Option<i32> {
     value
         .as_int()
         .or_else(|| Some(value.as_f64() as i32).filter(|&int| value.is_number() && f64::from(int) == value.as_f64()))
-}
-
-/// `x`, if it is a whole number from 0 up to 2^63, and not -0.
-pub fn whole(x: f64) -> Option<i64> {
-    (x.to_bits() < (i64::MAX as f64).to_bits() && (x as i64) as f64 == x).then_some(x as i64)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,7 +33,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
     }
 
-    fn check_length(&mut self, length: usize) -> Result<u32> {
+    pub fn check_length(&mut self, length: usize) -> Result<u32> {
         if length > MAX_LENGTH { self.throw(ErrorKind::Range, "Invalid string length") } else { Ok(length as u32) }
     }
 

@@ -33,11 +33,17 @@ impl<B: ByteOrder> Machine<'_, B> {
             intrinsics,
             "",
             &[
-                ("copyDense", 5, |vm, args| vm.copy_dense(args).map(Value::boolean)),
+                ("joinDense", 2, |vm, args| vm.join_dense(args[0], args[1].payload())),
+                ("sliceDense", 3, |vm, args| {
+                    vm.if_dense(args[0], &[args[1], args[2]], |vm, array| vm.slice_dense(array, args[1], args[2]))
+                }),
+                ("spliceDense", 2, |vm, args| vm.splice_dense(args[0], args[1].payload())),
+                ("appendDense", 2, |vm, args| vm.if_dense(args[1], &[], |vm, tail| vm.append_dense(args[0], tail))),
                 ("shiftDense", 1, |vm, args| {
-                    let is_dense = vm.is_dense_array(args[0]);
-                    is_dense.then(|| vm.shift(args[0].payload()));
-                    Ok(Value::boolean(is_dense))
+                    vm.if_dense(args[0], &[], |vm, array| {
+                        vm.shift(array);
+                        Ok(args[0])
+                    })
                 }),
             ],
         )
@@ -80,19 +86,89 @@ impl<B: ByteOrder> Machine<'_, B> {
         Ok(value)
     }
 
-    /// `(from, start, to, place, count)` copies elements between dense arrays, or says that they are not.
-    fn copy_dense(&mut self, arguments: Arguments<'_>) -> Result<bool> {
-        let [from, start, to, place, count] = [0, 1, 2, 3, 4].map(|index| arguments[index]);
-        let [start, place, count] = [start, place, count].map(|number| number.as_f64() as u32);
-        let reaches = |array: Value, end: u32| self.is_dense_array(array) && end <= self.length(array.payload());
-        if !reaches(from, start.saturating_add(count)) || !reaches(to, place) {
-            return Ok(false);
+    /// Gives `undefined`, so that the prelude goes the long way, unless `array` is dense and `numbers` need no conversion.
+    fn if_dense(
+        &mut self,
+        array: Value,
+        numbers: &[Value],
+        quickly: impl FnOnce(&mut Self, Ref) -> Result<Value>,
+    ) -> Result<Value> {
+        let are_plain = numbers.iter().all(|&number| number.as_int().is_some() || number == Value::UNDEFINED);
+        if are_plain && self.is_dense_array(array) { quickly(self, array.payload()) } else { Ok(Value::UNDEFINED) }
+    }
+
+    /// An index that counts from the end if it is negative.
+    fn position(&self, array: Ref, index: Value, missing: u32) -> u32 {
+        match index.as_int() {
+            Some(index @ ..0) => self.length(array).saturating_add_signed(index),
+            index => index.map_or(missing, |index| self.length(array).min(index as u32)),
         }
-        let (from, to) = (from.payload(), to.payload());
-        let length = self.length(to).max(place + count);
-        self.reserve(to, length)?;
-        [COUNT, LENGTH].into_iter().for_each(|field| self.arena.set_word(to + field, length));
+    }
+
+    fn copy_elements(&self, (from, start): (Ref, u32), (to, place): (Ref, u32), count: u32) {
         self.arena.copy(self.element_address(from, start), self.element_address(to, place), count * VALUE_BYTES);
-        Ok(true)
+    }
+
+    fn part(&mut self, array: Ref, start: u32, count: u32) -> Result<Value> {
+        let part = self.new_array(0)?;
+        self.lengthen(part, count)?;
+        self.copy_elements((array, start), (part, 0), count);
+        Ok(Value::object(part))
+    }
+
+    fn lengthen(&mut self, array: Ref, by: u32) -> Result<()> {
+        let length = self.length(array) + by;
+        self.reserve(array, length)?;
+        [COUNT, LENGTH].into_iter().for_each(|field| self.arena.set_word(array + field, length));
+        Ok(())
+    }
+
+    fn slice_dense(&mut self, array: Ref, from: Value, to: Value) -> Result<Value> {
+        let start = self.position(array, from, 0);
+        self.part(array, start, self.position(array, to, self.length(array)).saturating_sub(start))
+    }
+
+    /// `given` has `splice`'s arguments as its elements.
+    fn splice_dense(&mut self, array: Value, given: Ref) -> Result<Value> {
+        let [from, how_many] = [0, 1].map(|index| self.element(given, index).unwrap_or(Value::NAN));
+        self.if_dense(array, &[from, how_many], |vm, array| {
+            let (length, start, added) = (vm.length(array), vm.position(array, from, 0), vm.count(given) - 2);
+            let count = (how_many.as_int().unwrap_or(0).max(0) as u32).min(length - start);
+            let removed = vm.part(array, start, count)?;
+            vm.lengthen(array, added.saturating_sub(count))?;
+            vm.copy_elements((array, start + count), (array, start + added), length - start - count);
+            vm.copy_elements((given, 2), (array, start), added);
+            vm.set_length(array, length - count + added);
+            Ok(removed)
+        })
+    }
+
+    fn append_dense(&mut self, array: Value, tail: Ref) -> Result<Value> {
+        self.if_dense(array, &[], |vm, head| {
+            let (length, added) = (vm.length(head), vm.length(tail));
+            vm.lengthen(head, added)?;
+            vm.copy_elements((tail, 0), (head, length), added);
+            Ok(array)
+        })
+    }
+
+    /// Only of primitives, which cannot change the array as they are converted.
+    fn join_dense(&mut self, array: Value, gap: Ref) -> Result<Value> {
+        self.if_dense(array, &[], |vm, array| {
+            let (gap, mut units) = (vm.flatten(gap)?, Vec::new());
+            for index in 0..vm.length(array) {
+                units.extend(vm.units(gap).iter().filter(|_| index > 0));
+                match vm.element(array, index).filter(|item| !item.is_nullish()) {
+                    Some(item) if item.as_object().is_some() => return Ok(Value::UNDEFINED),
+                    Some(item) => {
+                        let string = vm.flat_string(item)?;
+                        units.extend(vm.units(string));
+                    }
+                    None => {}
+                }
+                vm.check_length(units.len())?;
+            }
+            vm.new_string(&units).map(Value::string)
+        })
     }
 }

@@ -44,6 +44,7 @@ impl<B: ByteOrder> Machine<'_, B> {
                 }),
                 ("toLowerCase", 0, |vm, args| vm.change_case(args, str::to_lowercase)),
                 ("toUpperCase", 0, |vm, args| vm.change_case(args, str::to_uppercase)),
+                ("split", 2, |vm, args| vm.split(args)),
                 ("trim", 0, |vm, args| vm.trim(args)),
             ],
         )
@@ -61,12 +62,9 @@ impl<B: ByteOrder> Machine<'_, B> {
     fn find(&mut self, arguments: Arguments<'_>, backward: bool) -> Result<Value> {
         let (string, sought, from) =
             (self.this_string(arguments)?, self.flat_string(arguments[0])?, self.double(arguments[1])?);
-        let (units, sought) = (self.units(string), self.units(sought));
-        let from = if from.is_nan() && backward { units.len() } else { units.len().min(from as usize) };
-        let matches = |&at: &usize| {
-            sought.first().is_none_or(|first| units.get(at) == Some(first)) && units[at..].starts_with(sought)
-        };
-        let found = if backward { (0..=from).rev().find(matches) } else { (from..=units.len()).find(matches) };
+        let (length, matches) = (self.string_length(string), |&at: &u32| self.is_at(string, at, sought));
+        let from = if from.is_nan() && backward { length } else { length.min(from as u32) };
+        let found = if backward { (0..=from).rev().find(matches) } else { (from..=length).find(matches) };
         Ok(Value::int(found.map_or(-1, |at| at as i32)))
     }
 
@@ -93,6 +91,29 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
         units.extend(change(&run).encode_utf16());
         self.new_string(&units).map(Value::string)
+    }
+
+    fn split(&mut self, arguments: Arguments<'_>) -> Result<Value> {
+        let (string, parts) = (self.this_string(arguments)?, self.new_array(0)?);
+        let most = if arguments[1] == Value::UNDEFINED { u32::MAX } else { self.int32(arguments[1])? as u32 };
+        let (gap, length, mut start) = (self.flat_string(arguments[0])?, self.string_length(string), 0);
+        let width = self.string_length(gap);
+        while self.length(parts) < most && (start < length || start == length && width > 0) {
+            let end = match arguments[0] {
+                Value::UNDEFINED => length,
+                _ if width == 0 => start + 1,
+                _ => (start..length).find(|&at| self.is_at(string, at, gap)).unwrap_or(length),
+            };
+            let part = self.substring(string, start..end)?;
+            self.set_element(Value::object(parts), Value::number(self.length(parts)), Value::string(part))?;
+            start = end + width;
+        }
+        Ok(Value::object(parts))
+    }
+
+    fn is_at(&self, string: Ref, at: u32, sought: Ref) -> bool {
+        let (rest, sought) = (&self.units(string)[at as usize..], self.units(sought));
+        sought.first().is_none_or(|first| rest.first() == Some(first) && rest.starts_with(sought))
     }
 
     fn trim(&mut self, arguments: Arguments<'_>) -> Result<Value> {

@@ -122,7 +122,10 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
     }
 
-    pub(super) fn remove_property(&mut self, object: Ref, key: Key, slot: u32) {
+    /// Gives its value, or a hole if the shape has no such property.
+    pub(super) fn remove_property(&mut self, object: Ref, key: Key) -> Value {
+        let Some((slot, _)) = self.shapes[self.shape_of(object)].find(key) else { return Value::HOLE };
+        let value = self.arena.value(self.slot_address(object, slot));
         self.arena.set_value(self.slot_address(object, slot), Value::HOLE);
         let (keys, own) = self.edit_shape(object);
         keys[slot as usize] = None;
@@ -130,6 +133,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         if keys.len() > 2 * own.slots.len() + 8 {
             self.close_gaps(object);
         }
+        value
     }
 
     fn close_gaps(&mut self, object: Ref) {

@@ -13,6 +13,8 @@ use crate::vm::realm::ErrorKind;
 /// The most holes that one store may leave in an array, and in another object, besides as many as it has elements.
 const MAX_GAP_IN_ARRAY: u32 = 1 << 20;
 const MAX_GAP: u32 = 1 << 10;
+/// The most room that gathering elements may take for each.
+const MAX_SPREAD: u32 = 16;
 /// `new Array(n)` makes room for its elements up to this length.
 const MAX_RESERVED: u32 = 1 << 25;
 
@@ -152,6 +154,7 @@ impl<B: ByteOrder> Machine<'_, B> {
             return self.define(object, Key::Index(index), value, attributes);
         } else {
             self.add_property(object, Key::Index(index), value, attributes)?;
+            self.gather_elements(object)?;
         }
         if class == Class::Array {
             self.arena.set_word(object + LENGTH, self.length(object).max(index + 1));
@@ -168,6 +171,28 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
         self.arena.set_word(object + COUNT, 0);
         self.arena.set_word(object + ELEMENTS, 0);
+        Ok(())
+    }
+
+    /// Moves them back, each time that the dictionary has doubled, if they have come to lie close together.
+    fn gather_elements(&mut self, object: Ref) -> Result<()> {
+        let shape = &self.shapes[self.shape_of(object)];
+        if !shape.slots().is_power_of_two() || self.class_of(object) > Class::Array || !self.is_extensible(object) {
+            return Ok(());
+        }
+        let index = |(key, attributes)| if let Key::Index(index) = key { Some((index, attributes)) } else { None };
+        let indices = Vec::from_iter(shape.properties().filter_map(index));
+        let count = indices.iter().map(|&(index, _)| index + 1).max().unwrap_or(0);
+        if indices.len() < (count / MAX_SPREAD) as usize || indices.iter().any(|entry| entry.1 != Attributes::all()) {
+            return Ok(());
+        }
+        self.reserve(object, count)?;
+        self.arena.set_word(object + COUNT, count);
+        for (index, _) in indices {
+            let value = self.remove_property(object, Key::Index(index));
+            self.arena.set_value(self.element_address(object, index), value);
+        }
+        self.edit_own(object).has_indices = false;
         Ok(())
     }
 
@@ -195,9 +220,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         if length < self.length(array) && !self.shape_of(array).is_shared() {
             let keys = self.shapes[self.shape_of(array)].properties().map(|(key, _)| key);
             for key in Vec::from_iter(keys.filter(|&key| matches!(key, Key::Index(index) if index >= length))) {
-                if let Some((slot, _)) = self.shapes[self.shape_of(array)].find(key) {
-                    self.remove_property(array, key, slot);
-                }
+                self.remove_property(array, key);
             }
         }
         self.arena.set_word(array + LENGTH, length);

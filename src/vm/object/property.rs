@@ -223,7 +223,7 @@ impl<B: ByteOrder> Machine<'_, B> {
             _ if !attributes.contains(Attributes::CONFIGURABLE) => {
                 return self.refuse(format!("Cannot delete property '{}'", self.key_text(key))).map(|()| false);
             }
-            (Some((slot, _)), _) => self.remove_property(object, key, slot),
+            (Some(_), _) => _ = self.remove_property(object, key),
             (None, Key::Index(_)) if id.class().is_typed() => return Ok(false),
             (None, Key::Index(index)) => self.delete_element(object, index)?,
             (None, Key::Name(name)) if id.is(Class::Global) => {

@@ -4,7 +4,8 @@
     "use strict";
     var TypeError = globalThis.TypeError, Object = globalThis.Object, String = globalThis.String;
     var Array = globalThis.Array, Math = globalThis.Math;
-    var callable = vm.callable, integer = vm.integer, position = vm.position, copyDense = vm.copyDense;
+    var callable = vm.callable, integer = vm.integer, position = vm.position;
+    var joinDense = vm.joinDense, sliceDense = vm.sliceDense, spliceDense = vm.spliceDense, appendDense = vm.appendDense;
 
     /** @param {any} value @returns {any} */
     function object(value) {
@@ -21,7 +22,6 @@
     /** Copies elements and holes. The two ranges may overlap.
      * @param {any} from @param {number} start @param {any} to @param {number} place @param {number} count */
     function copy(from, start, to, place, count) {
-        if (count > 8 && copyDense(from, start, to, place, count)) return;
         for (var step = 0; step < count; step++) {
             var index = from === to && place > start ? count - 1 - step : step;
             if (start + index in from) to[place + index] = from[start + index];
@@ -102,6 +102,8 @@
         },
         join: function (separator) {
             var list = object(this), length = lengthOf(list), gap = separator === undefined ? "," : String(separator), text = "";
+            var quick = joinDense(list, gap);
+            if (quick !== undefined) return quick;
             if (joining.indexOf(list) >= 0) return "";
             joining.push(list);
             try {
@@ -122,18 +124,22 @@
                 var item = index < 0 ? object(this) : arguments[index], end = result.length;
                 if (!Array.isArray(item)) {
                     result.push(item);
-                    continue;
+                } else if (!appendDense(result, item)) {
+                    copy(item, 0, result, end, item.length);
+                    result.length = end + item.length;
                 }
-                copy(item, 0, result, end, item.length);
-                result.length = end + item.length;
             }
             return result;
         },
         slice: function (from, to) {
+            var quick = sliceDense(this, from, to);
+            if (quick) return quick;
             var list = object(this), length = lengthOf(list), start = position(from, length, 0);
             return part(list, start, Math.max(position(to, length, length) - start, 0));
         },
         splice: function (from, howMany) {
+            var quick = spliceDense(this, arguments);
+            if (quick) return quick;
             var list = object(this), length = lengthOf(list), start = position(from, length, 0);
             var count = Math.min(arguments.length === 1 ? length : Math.max(integer(howMany), 0), length - start);
             var removed = part(list, start, count);
@@ -146,7 +152,10 @@
             replace(list, 0, Math.min(length, 1), arguments, Infinity);
             return first;
         },
-        unshift: function () { return replace(object(this), 0, 0, arguments, 0); },
+        unshift: function (first) {
+            var isDone = arguments.length === 1 && spliceDense(this, [0, 0, first]);
+            return isDone ? this.length : replace(object(this), 0, 0, arguments, 0);
+        },
         reverse: function () {
             var list = object(this);
             for (var low = 0, high = lengthOf(list) - 1; low < high; low++, high--) {

@@ -179,21 +179,6 @@
             var before = whole.slice(0, at), after = whole.slice(at + match.length);
             var isComputed = typeof replacement === "function";
             return before + (isComputed ? String(replacement(match, at, whole)) : expand(String(replacement), before, match, after)) + after;
-        },
-        split: function (separator, limit) {
-            var whole = text(this), most = limit === undefined ? Infinity : limit >>> 0, parts = [], start = 0;
-            var gap = String(separator);
-            if (gap === "") {
-                for (; start < whole.length && start < most; start++) parts.push(whole[start]);
-                return parts;
-            }
-            while (parts.length < most) {
-                var end = separator === undefined ? -1 : whole.indexOf(gap, start);
-                parts.push(whole.substring(start, end < 0 ? whole.length : end));
-                if (end < 0) break;
-                start = end + gap.length;
-            }
-            return parts;
         }
     });
 

@@ -7,9 +7,12 @@ interface Intrinsics {
     /** Of an own property, or -1. */
     attributes(object: any, key: any): number;
     put(object: any, key: any, value: any, attributes: number): void;
-    /** Says whether both arrays are dense, and does nothing otherwise. */
-    copyDense(from: any, start: number, to: any, place: number, count: number): boolean;
-    shiftDense(array: any): boolean;
+    // These give `undefined`, and do nothing, unless the arrays are dense.
+    joinDense(array: any, gap: string): string | undefined;
+    sliceDense(array: any, from: any, to: any): any[] | undefined;
+    spliceDense(array: any, given: ArrayLike<any>): any[] | undefined;
+    appendDense(array: any, tail: any): any[] | undefined;
+    shiftDense(array: any): any[] | undefined;
     typedPrototype: object;
 
     define(owner: object, methods: Methods): void;

@@ -102,10 +102,8 @@ impl Engine {
     ) -> Result<Option<FragmentId>> {
         let start = Instant::now();
         let options = if recording.loops { self.options } else { self.options.without(SLOW_PASSES) };
-        let code = self
-            .compiler
-            .compile(&recording.function, self.target(), &options)
-            .map_err(|cause| failed(vm, cause))?;
+        let code =
+            self.compiler.compile(&recording.function, self.target(), &options).map_err(|cause| failed(vm, cause))?;
         stats.compile_ns += start.elapsed().as_nanos() as u64;
         stats.code_bytes += code.bytes().len() as u64;
         stats.lir_instructions += recording.function.instruction_count() as u64;

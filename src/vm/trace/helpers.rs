@@ -15,8 +15,7 @@ use crate::vm::builtins::MATHS;
 use crate::vm::heap::Value;
 use crate::vm::heap::layout::NEXT_FRAME;
 use crate::vm::machine::{Machine, Result};
-use crate::vm::number::truncate;
-use crate::vm::operators::remainder;
+use crate::vm::number::{remainder, truncate};
 use crate::vm::program::LEAVE;
 
 /// These take two words, and give one.

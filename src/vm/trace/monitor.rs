@@ -31,12 +31,12 @@ const MAX_FAMILY: usize = 1000;
 const ALLOWANCE: u64 = 25_000;
 const INTERPRETED_PER_LIR: u64 = 4000;
 const COMPILED_PER_LIR: u64 = 600;
-/// Past that, code must be this much hotter.
-const THRIFT: u32 = 256;
+/// After this many flushes, the only globals that are taken for constants are those that hold functions.
+const MAX_SURPRISES: u64 = 4;
 /// About as many bytecodes as the interpreter runs in the time of a trip into compiled code and back.
-const TRIP_COST: i64 = 40;
+const TRIP_COST: i64 = 80;
 /// How far an anchor's trips may fall behind that, with no new trace to help, before it is left alone for a while.
-const MAX_DEBT: i64 = 500_000;
+const MAX_DEBT: i64 = 1_000_000;
 const REST: u32 = 50_000;
 
 #[derive(Default)]
@@ -89,11 +89,11 @@ impl<'s> Monitor<'s> {
         Ok(Some(monitor))
     }
 
-    /// Code must be hotter if it keeps being thrown away, or if compiling has yet to pay.
+    /// Code must be hotter the further compiling is from having paid.
     fn threshold<B>(&self, vm: &Machine<'_, B>, usual: u32) -> u32 {
         let earned = ALLOWANCE + vm.interpreted / INTERPRETED_PER_LIR + self.stats.compiled / COMPILED_PER_LIR;
-        let thrift = if self.stats.code.lir_instructions > earned { THRIFT } else { 1 };
-        self.hotness.unwrap_or((usual * thrift) << (self.stats.flushes / 4).min(16))
+        let overdraft = self.stats.code.lir_instructions.checked_sub(earned);
+        self.hotness.unwrap_or(usual << overdraft.map_or(0, |overdraft| (4 + overdraft / ALLOWANCE).min(20)))
     }
 
     fn reset<B: ByteOrder>(&mut self, vm: &mut Machine<'_, B>) {
@@ -256,6 +256,7 @@ impl<'s> Monitor<'s> {
         family: Option<usize>,
     ) -> Result<Option<FragmentId>> {
         let name = format!("{}{}", if plan.is_loop { "loop" } else { "trace" }, self.stats.traces + 1);
+        plan.trusts_data = self.stats.flushes < MAX_SURPRISES;
         plan.must_pay = self.hotness.is_none() && self.anchors.get(&vm.pc).is_some_and(|anchor| anchor.trace.is_none());
         let recording = match Recorder::run(vm, self.engine.target(), &name, plan) {
             Ok(recording) => recording,

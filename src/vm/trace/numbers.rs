@@ -8,8 +8,8 @@ use super::helpers::{Helper, Maths};
 use super::state::{Form, Known};
 use crate::lir::{Datum, Likelihood, Op, Value as Ssa};
 use crate::vm::heap::{Tag, Value};
-use crate::vm::number::truncate;
-use crate::vm::operators::{Arithmetic, exact_int, plain_number, whole};
+use crate::vm::number::{truncate, whole};
+use crate::vm::operators::{Arithmetic, exact_int, plain_number};
 
 /// A double holds every integer up to 2 to this power.
 const EXACT_BITS: u32 = f64::MANTISSA_DIGITS;

@@ -32,6 +32,8 @@ pub struct Plan {
     pub must_stay: bool,
     /// Whether to give up if the loop mostly calls the interpreter.
     pub must_pay: bool,
+    /// Whether a global that has been assigned once is a constant, even if it is no function.
+    pub trusts_data: bool,
     /// Whether it ends at the first join, so that paths do not multiply.
     pub stops_at_joins: bool,
     /// How many traces have started at this instruction and failed a guard there.

@@ -126,9 +126,10 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         for import in self.imports.clone() {
             if self.state.slots.get(&import.slot).is_none_or(|slot| !slot.is_dirty) {
                 let form = Some(self.form_of(import.variable, import.form.tag()));
-                self.state
-                    .slots
-                    .insert(import.slot, Slot { form, is_dirty: import.is_changed, stored: import.stored(), owed: None });
+                self.state.slots.insert(
+                    import.slot,
+                    Slot { form, is_dirty: import.is_changed, stored: import.stored(), owed: None },
+                );
             }
         }
     }
@@ -146,11 +147,17 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     /// The live registers that the frames lack all or part of.
     fn outstanding(&self) -> Vec<(i32, Slot)> {
         let behind = self.state.slots.iter().filter(|(_, slot)| slot.is_dirty || slot.owed.is_some());
-        behind.filter(|&(&index, _)| self.state.is_live(index, self.vm.program)).map(|(&index, &slot)| (index, slot)).collect()
+        behind
+            .filter(|&(&index, _)| self.state.is_live(index, self.vm.program))
+            .map(|(&index, &slot)| (index, slot))
+            .collect()
     }
 
     pub(super) fn store_dirty(&mut self, is_wanted: impl Fn(i32) -> bool) {
-        self.outstanding().into_iter().filter(|&(index, _)| is_wanted(index)).for_each(|(index, _)| self.store_slot(index));
+        self.outstanding()
+            .into_iter()
+            .filter(|&(index, _)| is_wanted(index))
+            .for_each(|(index, _)| self.store_slot(index));
     }
 
     /// Stores only what is not known until the trace runs. A branch trace seldom needs the rest, which is most of an
@@ -203,8 +210,11 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
 
     pub fn get_global(&mut self, number: u32) -> Option<Form> {
         let now = Some(self.vm.global(number)).filter(|&now| now != Value::HOLE)?;
+        let is_trusted = self.plan.trusts_data || self.vm.is_function(now);
         let history = &mut self.vm.globals.histories[number as usize];
-        if *history != History::Varying {
+        if *history != History::Watched && !is_trusted {
+            *history = History::Varying;
+        } else if *history != History::Varying {
             *history = History::Watched;
             return Some(self.constant(now).form);
         }
