@@ -31,10 +31,10 @@ impl<'a> Compiler<'a, '_, '_> {
         let mark = self.body.next;
         let literal = if let Expression::BooleanLiteral(literal) = test { Some(literal.value) } else { None };
         if let Some(truth) = literal.or(literal_number(test).map(|number| number != 0.0)) {
-            return if truth == when {
-                self.jump(to)
-            } else {
-            };
+            if truth == when {
+                self.jump(to);
+            }
+            return;
         }
         self.at(test.span(), |this| {
             if let Expression::BinaryExpression(binary) = test
