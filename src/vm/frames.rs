@@ -15,7 +15,7 @@ use super::program::LEAVE;
 use super::realm::{ErrorKind, Name};
 
 /// How deeply Rust may call back into JavaScript, as it does for `valueOf` and `toString`.
-pub const MAX_SUSPENDED: usize = 2000;
+const MAX_SUSPENDED: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub struct Frame<'a, B> {
@@ -113,7 +113,11 @@ impl<'a, B: ByteOrder> Machine<'a, B> {
     pub fn start_call(&mut self, frame: Frame<'a, B>, count: u32) -> Result<Called> {
         let (mut callee, mut this) = (frame.get(CALLEE), frame.get(THIS));
         let mut arguments = SmallVec::<[Value; 8]>::from_iter((0..count).map(|index| frame.get(ARGUMENTS + index)));
+        let mut detours = 0..MAX_SUSPENDED;
         while self.is_a(callee, Class::Native) {
+            if detours.next().is_none() {
+                return self.overflow_stack();
+            }
             let behaviour = self.natives[self.code_of(callee) as usize].behaviour;
             match behaviour {
                 Behaviour::Run(run) | Behaviour::Construct(run) => {

@@ -41,7 +41,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let (callee, this) = (self.read(window.base + CALLEE), self.read(window.base + THIS));
         let arguments = (0..window.arguments).map(|index| self.read(window.base + ARGUMENTS + index)).collect();
         let mut call = Invocation { callee, this, arguments };
+        let mut detours = 0..MAX_INLINED;
         while self.vm.is_a(call.callee.now, Class::Native) {
+            detours.next()?;
             self.guard_identity(call.callee);
             let behaviour = self.vm.native(call.callee.now).behaviour;
             if matches!(behaviour, Behaviour::Run(_) | Behaviour::Construct(_)) {

@@ -60,6 +60,7 @@ fn an_uncaught_exception_gives_its_line_and_status_3() {
             "for (var i = 0, a = [{}]; ; i++)\na[i >> 12].x;",
             "TypeError: Cannot read properties of undefined (reading 'x')",
         ),
+        ("var f = print.apply, a = [f]; a.push(a);\nf.apply(f, a);", "RangeError"),
         ("\nthrow 7;", "7"),
     ] {
         let (status, printed, error) = ppcjit("vm -", format!("print(1); {source}"));
