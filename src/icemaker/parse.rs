@@ -214,10 +214,11 @@ impl Parser<'_> {
                     return Mistake::new(line, "an overload has as many operands and results as its `impl`");
                 }
                 let mut types = variant.operands.iter().zip(&generic.operands);
-                if types.all(|(ours, theirs)| ours.0 == theirs.0) {
+                let Some(last) = types.rposition(|(ours, theirs)| ours.0 != theirs.0) else {
                     return Mistake::new(line, "this overload takes the same types as its `impl`");
-                }
-                variant.name.extend(variant.operands.iter().map(|&(ty, _)| camel_case(&self.made.types[ty].name)));
+                };
+                let named = &variant.operands[..=last];
+                variant.name.extend(named.iter().map(|&(ty, _)| camel_case(&self.made.types[ty].name)));
             }
             self.add(variant)?;
         }

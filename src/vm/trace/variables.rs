@@ -112,7 +112,9 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
         let kept = Vec::from_iter(self.imports.iter().filter(|import| !spoilt(import)).map(|import| import.slot));
         self.store_dirty(|slot| !kept.contains(&slot));
         for (index, form) in forms.into_iter().enumerate() {
-            self.imports[index].is_changed = form != self.imports[index].form;
+            let Import { slot, form: first, .. } = self.imports[index];
+            // It may have got its value back after a flush stored another.
+            self.imports[index].is_changed = form != first || self.state.slots[&slot].is_dirty;
             self.set_import(self.imports[index], form);
         }
         let fuel = self.b.get(self.fuel);

@@ -64,6 +64,8 @@ const STATEMENTS: &[&str] = &[
     "try { $ if (i % 7 === ?) throw #; } catch (e) { note(e); } finally { $ }",
     "if (list.length < 12) list.push(cap(#));",
     "note(#);",
+    "{ const saved = a; a = #; $ note(a); a = saved; }",
+    "{ const held = b; b = c; c = held; }",
     "thing = things[? % 3];",
 ];
 

@@ -9,8 +9,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ppcjit::target::Abi;
 use ppcjit::vm::{Runner, Stats};
-use ppcjit::{Options, Target};
+use ppcjit::{OptLevel, Options, Target};
 
 use crate::support::has_node;
 
@@ -84,6 +85,16 @@ fn powerpc_traces_print_what_node_does() {
 #[test]
 fn other_emulated_traces_print_what_node_does() {
     check_all_scripts(&with_low_thresholds_too(jits(&[Target::X86, Target::PPC64]))[..3]);
+}
+
+#[test]
+fn traces_work_at_every_level_and_on_every_abi() {
+    let darwin = Target::PPC32.with_abi(Abi::Darwin).unwrap().with_cpu("970".parse().unwrap()).unwrap();
+    let at = |level| Runner::new().with_options(Options::new(level)).with_hotness(2);
+    check_scripts(
+        "language",
+        &[at(OptLevel::O0).emulating(Target::PPC32), at(OptLevel::O1), at(OptLevel::O2).emulating(darwin)],
+    );
 }
 
 #[test]

@@ -41,6 +41,18 @@ var shapes = handlers.map(function (_, n) { var o = {}; o["p" + n] = n; o.v = n;
 for (i = total = 0; i < 2000; i++) total += handlers[i % 12](i, 2) + shapes[i % 12].v;
 print(total);
 
+function restores(kept, other, key) {
+    for (var k = 0; k < 300; k++) {
+        var saved = kept;
+        kept = other + k;
+        handlers[key];
+        other = kept & 7;
+        kept = saved;
+    }
+    return kept;
+}
+print(restores(1000, 2, "missing"));
+
 function ping(n) { for (var k = 0; k < 1; k++) return pong(n + 1); }
 function pong(n) { for (var k = 0; k < 1; k++) return ping(n + 1); }
 function deep(n) { return deep(n + 1) + 1; }
