@@ -82,6 +82,12 @@ impl<K: Id, V> IdVec<K, V> {
         self.0.clear();
     }
 
+    /// Makes it hold `values`, in the memory that it already has.
+    pub fn refill(&mut self, values: impl IntoIterator<Item = V>) {
+        self.0.clear();
+        self.0.extend(values);
+    }
+
     /// Makes it `len` copies of `value`, in the memory that it already has.
     pub fn reset(&mut self, len: usize, value: V)
     where

@@ -13,7 +13,7 @@ use super::lower::{Lowered, Lowering, Refusal};
 use super::regalloc::{self, Allocator};
 use super::wholes::{SplitExits, Wholes};
 use crate::lir::Function;
-use crate::lir::cfg::{Cfg, Loops, Uses};
+use crate::lir::cfg::Analysed;
 use crate::options::{Options, Pass};
 use crate::target::Target;
 
@@ -25,9 +25,6 @@ pub(crate) struct Generator<B: Backend> {
 
 #[derive(Default)]
 struct Shared {
-    cfg: Cfg,
-    loops: Loops,
-    uses: Uses,
     layout: Layout,
     split_exits: SplitExits,
     allocator: Allocator,
@@ -46,18 +43,11 @@ impl<B: Backend> Generator<B> {
     pub fn run(
         &mut self,
         source: &Function,
-        function: &Function,
+        Analysed { function, cfg, loops, uses }: Analysed<'_>,
         target: Target,
         options: &Options,
     ) -> Result<Code, Refusal> {
-        let Generator {
-            shared: Shared { cfg, loops, uses, layout, split_exits, allocator, frame, emit },
-            lowered,
-            assembly,
-        } = self;
-        cfg.compute(function);
-        loops.compute(cfg);
-        uses.compute(function, cfg);
+        let Generator { shared: Shared { layout, split_exits, allocator, frame, emit }, lowered, assembly } = self;
         layout.compute(function, cfg, loops);
         let wholes = Wholes::of(source, target, split_exits);
         Lowering::new(function, &wholes, target, options, uses, layout, lowered).run(cfg, loops)?;

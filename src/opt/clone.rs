@@ -38,13 +38,8 @@ pub(super) trait Duplication {
     fn emit_edge(&self, _out: &mut Builder, _flow: &Flow, _from: Instance, _to: (Block, Block), _args: &mut [Value]) {}
 }
 
-pub(super) struct Cloner {
-    out: Builder,
-    buffers: Buffers,
-}
-
 #[derive(Default)]
-struct Buffers {
+pub(super) struct Cloner {
     /// The first block of each repeated block's group.
     groups: IdVec<Block, Option<Block>>,
     first_copies: IdVec<Block, Block>,
@@ -58,16 +53,11 @@ struct Buffers {
     detours: Vec<(Block, Edge)>,
 }
 
-impl Default for Cloner {
-    fn default() -> Cloner {
-        Cloner { out: Builder::idle(), buffers: Buffers::default() }
-    }
-}
-
 impl Cloner {
-    pub fn run(&mut self, source: &Function, flow: &Flow, plan: &impl Duplication) -> &mut Function {
-        self.out.restart(source, Simplify::NONE);
-        let mut run = Run { source, flow, plan, out: &mut self.out, b: &mut self.buffers };
+    /// Leaves the copy in `out`.
+    pub fn run(&mut self, source: &Function, flow: &Flow, plan: &impl Duplication, out: &mut Builder) {
+        out.restart(source, Simplify::NONE);
+        let mut run = Run { source, flow, plan, out, b: self };
         run.make_blocks();
         run.make_floating_values();
         for block in flow.dominators.preorder() {
@@ -80,7 +70,6 @@ impl Cloner {
                 (None, Some(_)) => {}
             }
         }
-        self.out.function_mut()
     }
 }
 
@@ -89,7 +78,7 @@ struct Run<'a, D> {
     flow: &'a Flow,
     plan: &'a D,
     out: &'a mut Builder,
-    b: &'a mut Buffers,
+    b: &'a mut Cloner,
 }
 
 impl<'a, D: Duplication> Run<'a, D> {

@@ -25,6 +25,7 @@ use ranges::{Narrower, Ranges};
 use rewrite::Unchanged;
 use stage::{Stage, Workspace};
 
+use crate::lir::cfg::Analysed;
 use crate::lir::{BuildError, Function};
 use crate::options::{OptLevel, Options, Pass};
 use crate::target::Target;
@@ -60,7 +61,7 @@ impl Optimiser {
         function: &'a Function,
         target: Target,
         options: &Options,
-    ) -> Result<&'a Function, BuildError> {
+    ) -> Result<Analysed<'a>, BuildError> {
         let mut stage = self.improve(function, target, options)?;
         if let Some(mut packer) = Packer::needed_for(stage.function(), target, options) {
             stage.rewrite("pack", &mut packer)?;
@@ -73,7 +74,7 @@ impl Optimiser {
         if splitter.is_needed(stage.function()) {
             stage.rewrite("split", &mut splitter)?;
         }
-        Ok(stage.finish())
+        Ok(stage.finish_analysed())
     }
 
     /// The same without legalisation.
@@ -98,6 +99,9 @@ impl Optimiser {
         }
         if options.level() >= OptLevel::O2 {
             self.passes.run(&mut stage)?;
+            if stage.is_huge() {
+                self.passes = Passes::default();
+            }
         }
         Ok(stage)
     }

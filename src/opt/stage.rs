@@ -6,9 +6,13 @@ use super::clone::{Cloner, Duplication};
 use super::flow::Flow;
 use super::promote::Promoter;
 use super::rewrite::{Rewriter, Transform, Unchanged};
+use crate::lir::cfg::Analysed;
 use crate::lir::{BuildError, Builder, Function, Op, Simplify, Verifier};
 use crate::options::{Options, Pass};
 use crate::target::Target;
+
+/// The passes hold some tens of megabytes for a function of this many instructions.
+const HUGE: usize = 200_000;
 
 /// What a pass plans from.
 #[derive(Clone, Copy)]
@@ -63,7 +67,7 @@ impl Default for Workspace {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Analysed {
+enum Known {
     Nothing,
     Flow,
     Loops,
@@ -75,12 +79,12 @@ pub(super) struct Stage<'a> {
     target: Target,
     options: Options,
     work: &'a mut Workspace,
-    analysed: Analysed,
+    known: Known,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(source: &'a Function, target: Target, options: Options, work: &'a mut Workspace) -> Stage<'a> {
-        Stage { source: Some(source), target, options, work, analysed: Analysed::Nothing }
+        Stage { source: Some(source), target, options, work, known: Known::Nothing }
     }
 
     pub fn function(&self) -> &Function {
@@ -89,6 +93,29 @@ impl<'a> Stage<'a> {
 
     pub fn finish(self) -> &'a Function {
         self.source.unwrap_or(&self.work.latest)
+    }
+
+    /// Like `finish`, with the analyses that code generation needs. The last pass to look may have left them.
+    pub fn finish_analysed(self) -> Analysed<'a> {
+        if self.is_huge() {
+            let Workspace { rewriter, cloner, promoter, .. } = self.work;
+            (*rewriter, *cloner, *promoter) = Default::default();
+        }
+        let Workspace { latest, flow: Flow { cfg, loops, uses, .. }, .. } = self.work;
+        let function = self.source.unwrap_or(latest);
+        if self.known < Known::Flow {
+            cfg.compute(function);
+            uses.compute(function, cfg);
+        }
+        if self.known < Known::Loops {
+            loops.compute(cfg);
+        }
+        Analysed { function, cfg, loops, uses }
+    }
+
+    /// Whether the passes should give back their memory, rather than hold it all through code generation.
+    pub fn is_huge(&self) -> bool {
+        self.function().insts.len() > HUGE
     }
 
     pub fn has_loops(&mut self) -> bool {
@@ -109,9 +136,9 @@ impl<'a> Stage<'a> {
         if !(self.options.runs(pass) && self.options.runs(Pass::Promote) && duplication.plan(self.subject())) {
             return Ok(false);
         }
-        let Workspace { latest, flow, cloner, .. } = &mut *self.work;
-        let new = cloner.run(self.source.unwrap_or(latest), flow, duplication);
-        mem::swap(latest, new);
+        let Workspace { latest, flow, cloner, rewriter, .. } = &mut *self.work;
+        cloner.run(self.source.unwrap_or(latest), flow, duplication, rewriter.builder());
+        mem::swap(latest, rewriter.builder().function_mut());
         self.advance(pass.name())?;
         self.rewrite_promoting()?;
         Ok(true)
@@ -158,7 +185,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn rewrite(&mut self, name: &str, transform: &mut impl Transform) -> Result<(), BuildError> {
-        self.analyse(Analysed::Flow);
+        self.analyse(Known::Flow);
         let simplify = Simplify { fold: self.options.runs(Pass::Fold), share: self.options.runs(Pass::Cse) };
         let Workspace { latest, flow, rewriter, .. } = &mut *self.work;
         let new = rewriter.run(self.source.unwrap_or(latest), flow, simplify, transform);
@@ -168,7 +195,7 @@ impl<'a> Stage<'a> {
 
     /// Goes on to the function that a pass has made, verifying it if the options ask.
     fn advance(&mut self, pass: &str) -> Result<(), BuildError> {
-        (self.source, self.analysed) = (None, Analysed::Nothing);
+        (self.source, self.known) = (None, Known::Nothing);
         let function = &self.work.latest;
         tracing::debug!(pass, function = function.name(), instructions = function.insts.len());
         tracing::trace!("after {pass}:\n{function}");
@@ -176,19 +203,19 @@ impl<'a> Stage<'a> {
     }
 
     fn subject(&mut self) -> Subject<'_> {
-        self.analyse(Analysed::Loops);
+        self.analyse(Known::Loops);
         Subject { function: self.function(), flow: &self.work.flow, target: self.target, version: self.work.version }
     }
 
-    fn analyse(&mut self, wanted: Analysed) {
+    fn analyse(&mut self, wanted: Known) {
         let function = self.source.unwrap_or(&self.work.latest);
-        if self.analysed < Analysed::Flow {
+        if self.known < Known::Flow {
             self.work.flow.compute(function);
             self.work.version += 1;
         }
-        if self.analysed < Analysed::Loops && wanted == Analysed::Loops {
+        if self.known < Known::Loops && wanted == Known::Loops {
             self.work.flow.add_loops(function);
         }
-        self.analysed = self.analysed.max(wanted);
+        self.known = self.known.max(wanted);
     }
 }

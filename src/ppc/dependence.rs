@@ -4,7 +4,7 @@ use super::linkage::{R0, SCRATCH};
 use super::resource::Resources;
 use super::row::Action;
 use super::{Cond, CrBit, Inst, Ppc, operation};
-use crate::codegen::assembly::{Body, Role};
+use crate::codegen::assembly::{Body, Branch, Role};
 use crate::codegen::code::RelocationKind;
 use crate::lir::Region;
 use crate::target::{Pipeline, Reg, Work};
@@ -68,12 +68,7 @@ impl Footprint {
     pub fn of(body: &Body<Ppc>, pipeline: &Pipeline) -> Footprint {
         match *body {
             Body::Label(_) => Footprint::BARRIER,
-            Body::Branch(branch) => {
-                let tested = |cond: Cond| {
-                    if cond.bit == CrBit::Count { Resources::CTR } else { Resources::cr_field(cond.field) }
-                };
-                Footprint { reads: branch.cond.map_or(Resources::NONE, tested), ..Footprint::BARRIER }
-            }
+            Body::Branch(branch) => Footprint { reads: tested_by(branch), ..Footprint::BARRIER },
             Body::Inst(inst, role) => {
                 let ((reads, writes), work) = (inst.reads_and_writes(), operation::work(inst));
                 let latency = pipeline.latency(work);
@@ -112,9 +107,8 @@ impl Footprint {
         self.writes
     }
 
-    /// What no other item may change as it passes this one.
-    pub fn needs(&self) -> Resources {
-        self.reads | self.kept
+    pub fn kept(&self) -> Resources {
+        self.kept
     }
 
     pub fn has_effect(&self) -> bool {
@@ -146,8 +140,8 @@ impl Footprint {
     /// Whether the two do the same in either order.
     #[inline]
     pub fn is_independent_of(&self, other: &Footprint) -> bool {
-        !self.writes.intersects(other.needs() | other.writes)
-            && !other.writes.intersects(self.needs())
+        !self.writes.intersects(other.reads | other.kept | other.writes)
+            && !other.writes.intersects(self.reads | self.kept)
             && self.effect_commutes_with(other)
     }
 
@@ -163,6 +157,11 @@ impl Footprint {
             (Effect::Memory(a), Effect::Memory(b)) => a.is_independent_of(b),
         }
     }
+}
+
+pub(super) fn tested_by(branch: Branch<Cond>) -> Resources {
+    let tested = |cond: Cond| if cond.bit == CrBit::Count { Resources::CTR } else { Resources::cr_field(cond.field) };
+    branch.cond.map_or(Resources::NONE, tested)
 }
 
 impl Memory {

@@ -1,9 +1,9 @@
 //! One instruction on physical registers.
 
-use super::operand::{BO_ALWAYS, Kind, Operand, RA_OR_0, RA_UPDATED, RT};
+use super::operand::{BO_ALWAYS, Kind, Operand, RA_OR_0, RA_UPDATED, REGISTER_FIELDS, RT};
 use super::resource::Resources;
 use super::table::Opcode;
-use crate::target::{Endian, Reg, RegClass};
+use crate::target::{Endian, Reg, RegClass, RegSet};
 
 /// The number zero, as the base of `addi`, `addis`, a load or a store. It has r0's encoding, so r0 is refused there.
 pub(crate) const ZERO: Reg = Reg::from_index(Reg::COUNT);
@@ -131,20 +131,22 @@ impl Inst {
     pub fn reads_and_writes(self) -> (Resources, Resources) {
         let row = self.opcode.row();
         let (mut reads, mut writes) = (row.reads, row.writes);
-        for operand in row.operands.iter().filter(|operand| operand.reads || operand.writes) {
-            let number = operand.number(self.word);
-            let resource = match operand.kind {
-                Kind::Base if number == 0 => continue,
-                Kind::Gpr | Kind::Base => Resources::reg(Reg::int(number)),
-                Kind::CrField => Resources::cr_field(number),
-                Kind::CrBit => Resources::cr_field(number / 4),
-                _ => Resources::reg(Reg::float(number)),
+        for (field, [read, written]) in REGISTER_FIELDS.into_iter().zip(row.fields) {
+            let named = RegSet::numbered(field.number(self.word));
+            reads |= Resources::regs(named & read);
+            writes |= Resources::regs(named & written);
+        }
+        for operand in if row.names_cr { row.operands } else { &[] } {
+            let field = match operand.kind {
+                Kind::CrField => Resources::cr_field(operand.number(self.word)),
+                Kind::CrBit => Resources::cr_field(operand.number(self.word) / 4),
+                _ => continue,
             };
             if operand.reads {
-                reads |= resource;
+                reads |= field;
             }
             if operand.writes {
-                writes |= resource;
+                writes |= field;
             }
         }
         (reads, writes)

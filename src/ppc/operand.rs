@@ -2,6 +2,8 @@
 
 use core::ops::RangeInclusive;
 
+use crate::target::{Reg, RegClass, RegSet};
+
 /// A field, and what the instruction does with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Operand {
@@ -100,6 +102,9 @@ pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16).in_words();
 pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26).in_words();
 
+/// Every register operand lies where one of these does.
+pub(super) const REGISTER_FIELDS: [Operand; 4] = [FRC, FRB, FRA, FRT];
+
 /// Values of BO. The first two have room for a hint in their two low bits.
 pub(super) const BO_IF_CLEAR: i32 = 0b00100;
 pub(super) const BO_IF_SET: i32 = 0b01100;
@@ -140,6 +145,17 @@ impl Operand {
 
     pub const fn is_register(self) -> bool {
         matches!(self.kind, Kind::Gpr | Kind::Base | Kind::Fpr | Kind::Vr | Kind::Vsr { .. })
+    }
+
+    /// For a register operand, its place in `REGISTER_FIELDS` and the registers that it can name.
+    pub const fn registers(self) -> Option<(usize, RegSet)> {
+        let regs = match self.kind {
+            _ if !self.is_register() => return None,
+            Kind::Gpr => RegSet::class(RegClass::Int),
+            Kind::Base => RegSet::range(Reg::int(1), Reg::int(31)),
+            _ => RegSet::class(RegClass::Float),
+        };
+        Some((((self.shift - FRC.shift) / self.bits) as usize, regs))
     }
 
     pub const fn step(self) -> i32 {

@@ -1,8 +1,8 @@
 //! What the instruction table says about each opcode.
 
-use super::operand::{Kind, Operand};
+use super::operand::{Kind, Operand, REGISTER_FIELDS};
 use super::resource::Resources;
-use crate::target::{Features, Work};
+use crate::target::{Features, RegSet, Work};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
@@ -15,6 +15,10 @@ pub(super) struct Row {
     pub operands: &'static [Operand],
     /// It steps its base register.
     pub updates: bool,
+    /// For each of the `REGISTER_FIELDS`, the registers that it is read as one of, and likewise written.
+    pub fields: [[RegSet; 2]; REGISTER_FIELDS.len()],
+    /// Some operand is a field or a bit of the CR.
+    pub names_cr: bool,
     /// What it reads and writes besides its operands.
     pub reads: Resources,
     pub writes: Resources,
@@ -36,12 +40,19 @@ pub(super) enum Action {
 
 impl Row {
     pub const fn new(mnemonic: &'static str, bits: u32, operands: &'static [Operand]) -> Row {
-        let (mut fixed, mut updates) = (u32::MAX, false);
-        let mut i = 0;
-        while i < operands.len() {
-            fixed &= !operands[i].mask();
-            updates |= matches!(operands[i].kind, Kind::Base) && operands[i].writes;
-            i += 1;
+        let (mut fixed, mut updates, mut names_cr) = (u32::MAX, false, false);
+        let (mut fields, mut left) = ([[RegSet::EMPTY; 2]; REGISTER_FIELDS.len()], operands);
+        while let [operand, rest @ ..] = left {
+            fixed &= !operand.mask();
+            updates |= matches!(operand.kind, Kind::Base) && operand.writes;
+            names_cr |= matches!(operand.kind, Kind::CrField | Kind::CrBit);
+            if let Some((field, regs)) = operand.registers() {
+                fields[field] = [
+                    if operand.reads { regs } else { RegSet::EMPTY },
+                    if operand.writes { regs } else { RegSet::EMPTY },
+                ];
+            }
+            left = rest;
         }
         Row {
             mnemonic,
@@ -49,12 +60,18 @@ impl Row {
             fixed,
             operands,
             updates,
+            fields,
+            names_cr,
             reads: Resources::NONE,
             writes: Resources::NONE,
             action: Action::None,
             work: Work::Simple,
             needs: Features::empty(),
         }
+    }
+
+    pub const fn uses_cr(&self) -> bool {
+        self.names_cr || self.reads.union(self.writes).intersects(Resources::CR)
     }
 
     pub const fn reads(self, resources: Resources) -> Row {

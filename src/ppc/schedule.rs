@@ -6,10 +6,10 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::dependence::Footprint;
+use super::dependence::{Footprint, tested_by};
 use super::resource::members;
-use super::{Assembler, Ppc, Resources};
-use crate::codegen::assembly::{Body, Item};
+use super::{Assembler, Resources};
+use crate::codegen::assembly::{Body, Branch};
 use crate::entity::Id;
 use crate::options::Pass;
 use crate::target::{Cost, Pipeline, Work};
@@ -36,19 +36,30 @@ struct Node {
 
 pub(super) fn run(assembler: &mut Assembler) {
     let pipeline = &assembler.target().cpu().spec().pipeline;
-    let footprints = footprints(assembler, pipeline);
-    let (mut nodes, mut unordered) = (Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW));
+    assembler.drop_unused_labels();
+    let mut beyond_guards = fields_beyond_guards(assembler);
+    let (mut window, mut nodes, mut unordered) =
+        (Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW), Vec::with_capacity(WINDOW));
     let mut start = 0;
-    while start < footprints.len() {
-        let window = &footprints[start..footprints.len().min(start + WINDOW)];
-        let window = window.iter().position(Footprint::is_barrier).map_or(window, |last| &window[..=last]);
+    while start < assembler.items.len() {
+        window.clear();
+        for item in assembler.items[start..].iter().take(WINDOW) {
+            window.push(Footprint::of(&item.body, pipeline));
+            let footprint = window.last_mut().expect("it was just pushed");
+            if let Body::Branch(Branch { live: Some(regs), .. }) = item.body {
+                *footprint = footprint.as_guard(Resources::regs(regs) | beyond_guards.pop().unwrap_or_default());
+            }
+            if footprint.is_barrier() {
+                break;
+            }
+        }
         if window.len() > 2 {
-            link(window, pipeline, &mut nodes);
-            measure(window, &mut nodes);
+            link(&window, pipeline, &mut nodes);
+            measure(&window, &mut nodes);
             let Assembler { items, notes, .. } = assembler;
             unordered.clear();
             unordered.extend_from_slice(&items[start..start + window.len()]);
-            choose_order(window, &mut nodes, pipeline, |place, index| {
+            choose_order(&window, &mut nodes, pipeline, |place, index| {
                 items[start + place] = unordered[index];
                 if index > place {
                     notes.add(unordered[index].id, Pass::Schedule, format_args!("up {}", index - place));
@@ -59,29 +70,27 @@ pub(super) fn run(assembler: &mut Assembler) {
     }
 }
 
-/// Drops the labels that nothing leads to, and gives the footprint of each item that is left.
-fn footprints(assembler: &mut Assembler, pipeline: &Pipeline) -> Vec<Footprint> {
-    assembler.drop_unused_labels();
-    // A comparison is kept in its CR field only along forward branches, so one pass backward finds where those are live.
+/// The CR fields that are live where each guard leads, the last guard's first. A comparison is kept in its field only
+/// along forward branches, so one pass backward finds them.
+fn fields_beyond_guards(assembler: &Assembler) -> Vec<Resources> {
     let (mut at_labels, mut live) = (vec![Resources::NONE; assembler.label_count()], Resources::NONE);
-    let footprint = |item: &Item<Ppc>| {
-        let mut footprint = Footprint::of(&item.body, pipeline);
+    let mut beyond_guards = Vec::with_capacity(assembler.label_count());
+    for item in assembler.items.iter().rev() {
         match item.body {
             Body::Label(label) => at_labels[label.index()] = live,
             Body::Branch(branch) => {
                 let beyond = at_labels[branch.label.index()];
-                live = live | beyond | footprint.reads();
-                footprint = branch
-                    .live
-                    .map_or(footprint, |regs| footprint.as_guard(Resources::regs(regs) | beyond.within(Resources::CR)));
+                live = live | beyond | tested_by(branch);
+                beyond_guards.extend(branch.live.map(|_| beyond.within(Resources::CR)));
             }
-            Body::Inst(..) => live = live.without(footprint.writes()) | footprint.reads(),
+            Body::Inst(inst, _) if inst.opcode().row().uses_cr() => {
+                let (reads, writes) = inst.reads_and_writes();
+                live = live.without(writes) | reads;
+            }
+            Body::Inst(..) => {}
         }
-        footprint
-    };
-    let mut footprints: Vec<Footprint> = assembler.items.iter().rev().map(footprint).collect();
-    footprints.reverse();
-    footprints
+    }
+    beyond_guards
 }
 
 /// Finds the dependences, without most of those that follow from others.
@@ -93,11 +102,13 @@ fn link(window: &[Footprint], pipeline: &Pipeline, nodes: &mut Vec<Node>) {
     nodes.clear();
     for (index, footprint) in window.iter().enumerate() {
         let (this, mut after, mut waits_for) = (1 << index, 0, 0);
-        footprint.reads().indices().for_each(|resource| waits_for |= accesses[resource].0);
-        footprint.needs().indices().for_each(|resource| {
-            after |= accesses[resource].0;
+        let mut need = |writers: &mut Set, resource: usize| {
+            *writers |= accesses[resource].0;
             accesses[resource].1 |= this;
-        });
+        };
+        footprint.reads().indices().for_each(|resource| need(&mut waits_for, resource));
+        footprint.kept().indices().for_each(|resource| need(&mut after, resource));
+        after |= waits_for;
         footprint.writes().indices().for_each(|resource| {
             let (writer, users) = core::mem::replace(&mut accesses[resource], (this, 0));
             after |= writer | users & !this;

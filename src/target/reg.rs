@@ -53,6 +53,11 @@ impl RegSet {
         RegSet(1 << reg.index())
     }
 
+    /// The register of each class that has this number.
+    pub const fn numbered(number: u8) -> RegSet {
+        RegSet(0x1_0000_0001 << number)
+    }
+
     /// From `first` to `last`, both included.
     pub const fn range(first: Reg, last: Reg) -> RegSet {
         RegSet((u64::MAX << first.index()) & (u64::MAX >> (63 - last.index())))

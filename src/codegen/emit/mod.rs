@@ -194,7 +194,9 @@ impl<'a, B: Backend> Emitter<'a, B> {
 
     #[inline]
     fn emit_moves(&mut self, moves: &[Move]) {
-        moves.iter().for_each(|one| self.emit_move(one));
+        for one in moves {
+            self.emit_move(one);
+        }
     }
 
     fn emit_move(&mut self, one: &Move) {

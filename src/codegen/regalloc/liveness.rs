@@ -4,18 +4,22 @@ use alloc::vec::Vec;
 use core::iter::successors;
 
 use crate::codegen::vcode::{VBlock, VCode, VReg};
-use crate::entity::IdVec;
+use crate::entity::{IdVec, Span};
 
 /// The most values tracked through one block, which bounds the work at this many steps a block. It is well above the
 /// number of registers, so the values left out would mostly have been in memory anyway.
 const MAX_TRACKED: u32 = 128;
 
+/// A block's list moves to a place this much larger when it is full, which happens at most twice.
+const GROWTH: u32 = 4;
+
 const END: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct BlockFacts {
-    first_live: u32,
-    live_count: u32,
+    live: Span,
+    /// How many the span has room for.
+    room: u32,
     /// The last value to have been walked through here.
     visitor: VReg,
 }
@@ -32,15 +36,15 @@ struct ValueFacts {
 pub(super) struct Liveness {
     blocks: IdVec<VBlock, BlockFacts>,
     values: IdVec<VReg, ValueFacts>,
-    /// Linked lists: a block's live values, and the blocks that use a value.
-    live: Vec<(VReg, u32)>,
+    live: Vec<VReg>,
+    /// Linked lists of the blocks that use a value.
     users: Vec<(VBlock, u32)>,
     stack: Vec<VBlock>,
 }
 
 impl Liveness {
     pub fn compute(&mut self, code: &VCode) {
-        self.blocks.reset(code.blocks.len(), BlockFacts { first_live: END, live_count: 0, visitor: VCode::SPARE });
+        self.blocks.reset(code.blocks.len(), BlockFacts { live: Span::default(), room: 0, visitor: VCode::SPARE });
         self.values.reset(code.vregs.len(), ValueFacts { user: None, other_users: END, in_memory: false });
         self.live.clear();
         self.users.clear();
@@ -64,7 +68,7 @@ impl Liveness {
     /// Values with a recipe and those that [stay in memory](Self::stays_in_memory) are not among them.
     #[inline]
     pub fn live_in(&self, block: VBlock) -> impl Iterator<Item = VReg> {
-        chain(&self.live, self.blocks[block].first_live).filter(|&vreg| !self.stays_in_memory(vreg))
+        self.live[self.blocks[block].live.range()].iter().rev().copied().filter(|&vreg| !self.stays_in_memory(vreg))
     }
 
     /// Whether it was too much to track, and so is in its slot between blocks.
@@ -87,7 +91,8 @@ impl Liveness {
         let ValueFacts { user, other_users, .. } = self.values[vreg];
         if user != Some(home) || other_users != END {
             self.stack.extend(user);
-            chain(&self.users, other_users).for_each(|user| self.stack.push(user));
+            let user = |link: u32| self.users.get(link as usize);
+            successors(user(other_users), |last| user(last.1)).for_each(|user| self.stack.push(user.0));
             self.spread(code, vreg, home);
         }
     }
@@ -99,19 +104,20 @@ impl Liveness {
             if block == home || facts.visitor == vreg {
                 continue;
             }
-            if facts.live_count == MAX_TRACKED {
-                self.values[vreg].in_memory = true;
-                return self.stack.clear();
+            if facts.live.len() == facts.room as usize {
+                if facts.room == MAX_TRACKED {
+                    self.values[vreg].in_memory = true;
+                    return self.stack.clear();
+                }
+                let start = self.live.len();
+                facts.room = (facts.room * GROWTH).max(MAX_TRACKED / GROWTH / GROWTH);
+                self.live.resize(start + facts.room as usize, vreg);
+                self.live.copy_within(facts.live.range(), start);
+                facts.live = Span::new(start..start + facts.live.len());
             }
-            self.live.push((vreg, facts.first_live));
-            *facts =
-                BlockFacts { first_live: self.live.len() as u32 - 1, live_count: facts.live_count + 1, visitor: vreg };
+            self.live[facts.live.end as usize] = vreg;
+            (facts.live.end, facts.visitor) = (facts.live.end + 1, vreg);
             code.preds(block).for_each(|edge| self.stack.push(edge.from));
         }
     }
-}
-
-#[inline]
-fn chain<T: Copy>(links: &[(T, u32)], first: u32) -> impl Iterator<Item = T> {
-    successors(links.get(first as usize), |link| links.get(link.1 as usize)).map(|link| link.0)
 }

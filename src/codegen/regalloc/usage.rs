@@ -2,14 +2,17 @@
 //! suit them, and how crowded each loop is.
 
 use alloc::vec::Vec;
+use core::mem::replace;
 
 use super::liveness::Liveness;
-use crate::codegen::vcode::{Clobbers, Role, VBlock, VCode, VReg};
+use crate::codegen::vcode::{Clobbers, Operand, Role, VBlock, VCode, VInst, VReg};
 use crate::entity::IdVec;
-use crate::target::Reg;
+use crate::target::{Reg, RegClass};
 
 /// The position of a use that never comes.
 pub(super) const NEVER: u32 = u32::MAX;
+
+const NOWHERE: VBlock = VBlock(u32::MAX);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct OperandUsage {
@@ -29,8 +32,10 @@ pub(super) struct ValueUsage {
     pub heir: Option<VReg>,
     /// It lives across a call that is not rare.
     pub crosses_call: bool,
+    class: RegClass,
+    has_recipe: bool,
     /// While it is live in the backward walk: the block being walked, and the calls seen when its life began.
-    live_in: Option<VBlock>,
+    live_in: VBlock,
     calls_seen: u32,
 }
 
@@ -51,6 +56,14 @@ pub(super) struct Usage {
     pub values: IdVec<VReg, ValueUsage>,
     /// By header.
     pub loops: IdVec<VBlock, LoopUsage>,
+}
+
+/// The way back through one block.
+struct Walk<'a> {
+    code: &'a VCode,
+    values: &'a mut IdVec<VReg, ValueUsage>,
+    block: VBlock,
+    /// By class.
     live_count: [u32; 2],
     calls_seen: u32,
 }
@@ -66,14 +79,22 @@ impl LoopUsage {
 
 impl Usage {
     pub fn compute(&mut self, code: &VCode, liveness: &Liveness) {
-        let unused =
-            ValueUsage { next: NEVER, hint: None, heir: None, crosses_call: false, live_in: None, calls_seen: 0 };
-        self.values.reset(code.vregs.len(), unused);
+        self.values.refill(code.vregs.iter().map(|vreg| ValueUsage {
+            next: NEVER,
+            hint: None,
+            heir: None,
+            crosses_call: false,
+            class: vreg.ty.class(),
+            has_recipe: vreg.recipe.is_some(),
+            live_in: NOWHERE,
+            calls_seen: 0,
+        }));
         self.loops.reset(code.blocks.len(), LoopUsage::default());
         self.operands.clear();
         self.operands.resize(code.operands.len(), OperandUsage::default());
         for block in code.blocks.ids().rev() {
-            let own = self.walk_block(code, liveness, block);
+            let walk = Walk { code, values: &mut self.values, block, live_count: [0, 0], calls_seen: 0 };
+            let own = walk.run(liveness, &mut self.operands);
             let data = &code.blocks[block];
             if let Some(header) = data.header {
                 self.loops[header].include(own);
@@ -84,12 +105,15 @@ impl Usage {
             }
         }
     }
+}
 
-    fn walk_block(&mut self, code: &VCode, liveness: &Liveness, block: VBlock) -> LoopUsage {
-        (self.live_count, self.calls_seen) = ([0, 0], 0);
+impl Walk<'_> {
+    #[inline]
+    fn run(mut self, liveness: &Liveness, usages: &mut [OperandUsage]) -> LoopUsage {
+        let Walk { code, block, .. } = self;
         for edge in code.edges(block) {
             for vreg in liveness.live_in(edge.to) {
-                self.make_live(code, vreg, block);
+                self.make_live(vreg);
             }
             for (arg, param) in code.bindings(edge) {
                 // A move costs most on the way round a loop, and least on a cold edge.
@@ -103,13 +127,13 @@ impl Usage {
         }
         let mut pressure = [0, 0];
         for inst in code.blocks[block].insts.range().rev() {
-            let wanted = self.walk_inst(code, inst, block);
+            let wanted = self.step(inst, usages);
             pressure = [0, 1].map(|class| pressure[class].max(wanted[class]));
         }
         if self.calls_seen > 0 {
             for vreg in liveness.live_in(block).chain(code.params(block).iter().copied()) {
                 let value = &mut self.values[vreg];
-                value.crosses_call |= value.live_in == Some(block) && value.calls_seen != self.calls_seen;
+                value.crosses_call |= value.live_in == block && value.calls_seen != self.calls_seen;
             }
         }
         LoopUsage { pressure, has_call: self.calls_seen > 0, end: code.blocks[block].insts.end, height: 0 }
@@ -117,14 +141,17 @@ impl Usage {
 
     /// Gives the registers that the instruction needs, by class, with those of the values that live through it.
     #[inline]
-    fn walk_inst(&mut self, code: &VCode, inst: usize, block: VBlock) -> [u32; 2] {
-        let range = code.operand_range(inst);
-        let operands = &code.operands[range.clone()];
+    fn step(&mut self, inst: usize, usages: &mut [OperandUsage]) -> [u32; 2] {
+        let VInst { operands: span, clobbers } = self.code.insts[inst];
+        let (operands, usages) = (&self.code.operands[span.range()], &mut usages[span.range()]);
         let (mut after, mut fleeting) = (self.live_count, [0, 0]);
-        for (index, operand) in range.clone().zip(operands).filter(|(_, operand)| operand.role.is_def()) {
-            let (class, value) = (code.class(operand.vreg) as usize, &mut self.values[operand.vreg]);
-            let dead = value.live_in.take() != Some(block);
-            self.operands[index] = OperandUsage { next: value.next, last: dead };
+        for (&Operand { vreg, role }, usage) in operands.iter().zip(&mut *usages) {
+            if !role.is_def() {
+                continue;
+            }
+            let value = &mut self.values[vreg];
+            let (class, dead) = (value.class as usize, replace(&mut value.live_in, NOWHERE) != self.block);
+            *usage = OperandUsage { next: value.next, last: dead };
             if dead {
                 after[class] += 1;
             } else {
@@ -134,28 +161,26 @@ impl Usage {
                     self.values[heir].crosses_call = true;
                 }
             }
-            match operand.role {
+            match role {
                 Role::DefEarly => fleeting[class] += 1,
-                Role::DefTied(tied) => self.bequeath(operands[tied as usize].vreg, operand.vreg, block),
-                Role::DefReusing => {
-                    if let Some(first) = operands[1..].iter().find(|used| self.values[used.vreg].live_in != Some(block))
-                    {
-                        self.bequeath(first.vreg, operand.vreg, block);
-                    }
-                }
+                Role::DefTied(tied) => _ = self.bequeath(operands[tied as usize].vreg, vreg),
+                Role::DefReusing => _ = operands[1..].iter().any(|used| self.bequeath(used.vreg, vreg)),
                 _ => {}
             }
         }
-        if code.insts[inst].clobbers != Clobbers::None && !code.is_rare(block) {
+        if clobbers != Clobbers::None && !self.code.is_rare(self.block) {
             self.calls_seen += 1;
         }
-        for (index, operand) in range.zip(operands).rev().filter(|(_, operand)| !operand.role.is_def()) {
-            let has_recipe = code.has_recipe(operand.vreg);
-            let last = !has_recipe && self.make_live(code, operand.vreg, block);
-            let value = &mut self.values[operand.vreg];
-            self.operands[index] = OperandUsage { next: value.next, last };
-            match operand.role {
-                Role::Use if has_recipe => fleeting[code.class(operand.vreg) as usize] += 1,
+        for (&Operand { vreg, role }, usage) in operands.iter().zip(usages).rev() {
+            if role.is_def() {
+                continue;
+            }
+            let has_recipe = self.values[vreg].has_recipe;
+            let last = !has_recipe && self.make_live(vreg);
+            let value = &mut self.values[vreg];
+            *usage = OperandUsage { next: value.next, last };
+            match role {
+                Role::Use if has_recipe => fleeting[value.class as usize] += 1,
                 // It is made straight into its destination, so holding it in a register would save nothing.
                 _ if has_recipe => continue,
                 Role::UseFixed(reg) if last => value.hint = Some(reg),
@@ -166,23 +191,24 @@ impl Usage {
         [0, 1].map(|class| after[class].max(self.live_count[class] + fleeting[class]))
     }
 
-    /// Makes `heir` take over from `vreg`, if that dies at the instruction being walked.
+    /// Says whether `vreg` dies at the instruction being walked, and if so makes `heir` take over from it.
     #[inline]
-    fn bequeath(&mut self, vreg: VReg, heir: VReg, block: VBlock) {
+    fn bequeath(&mut self, vreg: VReg, heir: VReg) -> bool {
         let value = &mut self.values[vreg];
-        if value.live_in != Some(block) && value.heir.is_none() {
-            value.heir = Some(heir);
+        if value.live_in != self.block {
+            value.heir.get_or_insert(heir);
         }
+        value.live_in != self.block
     }
 
     /// Whether it was not live already.
     #[inline]
-    fn make_live(&mut self, code: &VCode, vreg: VReg, block: VBlock) -> bool {
+    fn make_live(&mut self, vreg: VReg) -> bool {
         let value = &mut self.values[vreg];
-        let is_new = value.live_in != Some(block);
+        let is_new = value.live_in != self.block;
         if is_new {
-            (value.live_in, value.calls_seen) = (Some(block), self.calls_seen);
-            self.live_count[code.class(vreg) as usize] += 1;
+            (value.live_in, value.calls_seen) = (self.block, self.calls_seen);
+            self.live_count[value.class as usize] += 1;
         }
         is_new
     }

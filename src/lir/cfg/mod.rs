@@ -19,6 +19,15 @@ use crate::entity::{IdVec, Span};
 /// The number of a block that has none, and the end of a linked list.
 const NONE: u32 = u32::MAX;
 
+/// A function, and what code generation needs to know about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Analysed<'a> {
+    pub function: &'a Function,
+    pub cfg: &'a Cfg,
+    pub loops: &'a Loops,
+    pub uses: &'a Uses,
+}
+
 /// The reachable blocks, in depth-first orders, and the edges into each.
 #[derive(Debug, Default)]
 pub(crate) struct Cfg {

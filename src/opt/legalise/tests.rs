@@ -18,7 +18,7 @@ const PLAIN: Options = Options::new(OptLevel::O0).checked();
 const FAST: Options = Options::new(OptLevel::O1).checked().annotated();
 
 fn legalised(function: &Function, target: Target, options: &Options) -> Function {
-    let result = Optimiser::default().run(function, target, options).unwrap().clone();
+    let result = Optimiser::default().run(function, target, options).unwrap().function.clone();
     for inst in result.blocks.ids().flat_map(|block| result.body(block)).map(|value| result.insts[value]) {
         assert!(is_native(target, inst.op, inst.ty), "{inst:?} is left in\n{result}");
     }

@@ -39,10 +39,8 @@ impl Ranges {
             return;
         }
         let function = subject.function;
-        self.current.clear();
-        for value in function.insts.ids() {
-            self.current.push(function.int(value).map_or(Range::all(function.type_of(value)), Range::exactly));
-        }
+        let at_first = |value| function.int(value).map_or(Range::all(function.type_of(value)), Range::exactly);
+        self.current.refill(function.insts.ids().map(at_first));
         self.first_param.clear();
         self.arriving.clear();
         for block in function.blocks.iter() {

@@ -69,6 +69,11 @@ impl Default for Rewriter {
 }
 
 impl Rewriter {
+    /// Its builder, which is free between runs.
+    pub fn builder(&mut self) -> &mut Builder {
+        &mut self.out
+    }
+
     /// The new function keeps tags, notes, coldness, likelihoods, and the ids of callees and regions.
     pub fn run(
         &mut self,

@@ -132,6 +132,7 @@ impl Field {
 }
 
 /// `insert`: lowers `inst` as one `rlwimi` or `rldimi`, if it joins a field to something that has no bits there.
+#[inline]
 pub(super) fn insert(cx: &mut Cx<'_>, inst: &Inst) -> bool {
     if !matches!(inst.op, Op::Or | Op::Xor | Op::Add) || !cx.options.runs(Pass::Insert) {
         return false;
@@ -148,7 +149,9 @@ pub(super) fn insert(cx: &mut Cx<'_>, inst: &Inst) -> bool {
 
 /// What to put `part` into, and as which field, if that does away with an instruction besides the join.
 fn insertion(cx: &Cx<'_>, rest: Value, part: Value) -> Option<(Value, Field)> {
-    if cx.function.int(rest).is_some() || cx.function.int(part).is_some() {
+    let may_save = cx.function.insts[rest].op == Op::And
+        || link(cx, &cx.function.insts[part], cx.function.type_of(part)).is_some();
+    if !may_save || cx.function.int(rest).is_some() || cx.function.int(part).is_some() {
         return None;
     }
     let ty = cx.function.type_of(part);

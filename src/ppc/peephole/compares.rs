@@ -108,6 +108,9 @@ impl Fields {
     }
 
     fn step(&mut self, inst: Inst, wide: bool) {
+        if self.compared == Resources::NONE && !inst.opcode().row().uses_cr() {
+            return;
+        }
         let (_, writes) = inst.reads_and_writes();
         if writes.intersects(self.compared) {
             self.compared = self.compared.without(writes);
@@ -152,7 +155,9 @@ pub(super) fn run(assembler: &mut Assembler) {
             falls_through = true;
             continue;
         }
-        assembler.items[straight.end] = assembler.items[index];
+        if straight.end < index {
+            assembler.items[straight.end] = assembler.items[index];
+        }
         straight.end += 1;
         let is_straight;
         (falls_through, is_straight) = match assembler.items[index].body {

@@ -37,7 +37,9 @@ pub(super) fn run(assembler: &mut Assembler) {
                 notes.add(items[index].id, Pass::EarlyReturn, "returns without a jump");
             }
         }
-        items.swap(kept, index);
+        if kept < index {
+            items[kept] = items[index];
+        }
         kept += 1;
         // A return that only such branches led to goes too.
         if is_return(&items[kept - 1]) || matches!(items[kept - 1].body, Body::Branch(branch) if branch.cond.is_none())
