@@ -30,18 +30,23 @@ pub struct Global {
 pub struct Globals {
     pub all: Vec<Global>,
     pub histories: Vec<History>,
+    /// All but those of `let` and `const`.
     pub numbers: HashMap<Ref, u32>,
 }
 
 impl<B: ByteOrder> Machine<'_, B> {
+    /// Of a property of the global object.
     pub fn global_number(&mut self, name: Ref) -> Result<u32> {
+        let number = self.globals.numbers.get(&name).copied().map_or_else(|| self.add_global(name), Ok)?;
+        self.globals.numbers.insert(name, number);
+        Ok(number)
+    }
+
+    pub fn add_global(&mut self, name: Ref) -> Result<u32> {
         let next = self.globals.all.len() as u32;
-        if let Some(&number) = self.globals.numbers.get(&name) {
-            return Ok(number);
-        } else if next == MAX_GLOBALS {
+        if next == MAX_GLOBALS {
             return self.throw(ErrorKind::Range, format!("the limit is {MAX_GLOBALS} globals"));
         }
-        self.globals.numbers.insert(name, next);
         self.globals.all.push(Global { name, is_enumerable: true, is_declared: false });
         self.globals.histories.push(History::Unassigned);
         self.arena.set_value(layout::global(next), Value::HOLE);

@@ -150,8 +150,9 @@ impl<'a, B: ByteOrder> Machine<'a, B> {
             };
             self.constants.push(value);
         }
-        for name in &program.globals {
-            self.atom(name).and_then(|name| self.global_number(name))?;
+        for (number, name) in (0..).zip(&program.globals) {
+            let name = self.atom(name)?;
+            if program.lexical_globals.contains(&number) { self.add_global(name) } else { self.global_number(name) }?;
         }
         self.install_builtins(&program.scripts[..program.scripts.len() - 1])
     }

@@ -224,7 +224,8 @@ impl<B: ByteOrder> Machine<'_, B> {
 
     pub fn instance_of(&mut self, value: Value, constructor: Value) -> Result<bool> {
         if !self.is_function(constructor) {
-            return self.throw(ErrorKind::Type, "Right-hand side of 'instanceof' is not callable");
+            let lacking = if constructor.is(Tag::Object) { "callable" } else { "an object" };
+            return self.throw(ErrorKind::Type, format!("Right-hand side of 'instanceof' is not {lacking}"));
         }
         let Some(object) = value.as_object() else { return Ok(false) };
         match self.get(constructor, self.realm.key(Name::Prototype))?.as_object() {

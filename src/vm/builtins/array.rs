@@ -54,17 +54,17 @@ impl<B: ByteOrder> Machine<'_, B> {
         self.integer(length).map(|length| length as u32)
     }
 
-    /// Fails in sloppy code too, as a built-in must.
     fn resize(&mut self, base: Value, length: f64) -> Result<Value> {
-        if base.as_object().is_some_and(|object| !self.is_extensible(object)) {
-            return self.throw(ErrorKind::Type, "Cannot change the length of an object that is not extensible");
-        }
         self.set(base, self.realm.key(Name::Length), Value::number(length)).map(|()| Value::number(length))
     }
 
     fn push(&mut self, Arguments { this, list, .. }: Arguments<'_>) -> Result<Value> {
         let is_dense = self.is_dense_array(this);
         let length = f64::from(if is_dense { self.length(this.payload()) } else { self.length_of(this)? });
+        // A built-in fails in sloppy code too.
+        if !is_dense && !list.is_empty() && this.as_object().is_some_and(|object| !self.is_extensible(object)) {
+            return self.throw(ErrorKind::Type, self.inextensible(Key::Index(length as u32)));
+        }
         for (index, &value) in (0..).zip(list) {
             self.set_element(this, Value::number(length + f64::from(index)), value)?;
         }
@@ -79,9 +79,11 @@ impl<B: ByteOrder> Machine<'_, B> {
         let value = self.get(this, Key::Index(last)).map(|value| self.hold(value))?;
         if is_dense {
             self.set_length(this.payload(), last);
-        } else {
-            self.delete(this, Key::Index(last))?;
+        } else if self.delete(this, Key::Index(last))? {
             self.resize(this, last.into())?;
+        } else {
+            let message = self.objectify(this).and_then(|object| self.undeletable(object, Key::Index(last)))?;
+            return self.throw(ErrorKind::Type, message);
         }
         Ok(value)
     }

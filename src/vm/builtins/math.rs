@@ -1,11 +1,10 @@
-//! `Math`. `libm` and V8 both descend from fdlibm, so results agree with `node`'s, but for the last bit of some
-//! powers. They are the same on every host.
+//! `Math`. Its results follow `node`'s, and are the same on every host.
 
 use std::f64::consts;
 
 use byteorder::ByteOrder;
 
-use super::{Arguments, Behaviour, Native};
+use super::{Arguments, Behaviour, Native, fdlibm};
 use crate::vm::heap::{Ref, Value};
 use crate::vm::machine::{Machine, Result};
 use crate::vm::number::truncate;
@@ -23,21 +22,21 @@ pub const MATHS: &[Row] = &[
     ("cbrt", 1, |x, _| libm::cbrt(x)),
     ("ceil", 1, |x, _| x.ceil()),
     ("clz32", 1, |x, _| truncate(x).leading_zeros().into()),
-    ("cos", 1, |x, _| libm::cos(x)),
+    ("cos", 1, |x, _| fdlibm::cos(x)),
     ("exp", 1, |x, _| if x == 1.0 { consts::E } else { libm::exp(x) }),
     ("floor", 1, |x, _| x.floor()),
     ("fround", 1, |x, _| (x as f32).into()),
     ("imul", 2, |x, y| truncate(x).wrapping_mul(truncate(y)).into()),
-    ("log", 1, |x, _| libm::log(x)),
-    ("log10", 1, |x, _| libm::log10(x)),
+    ("log", 1, |x, _| fdlibm::log(x)),
+    ("log10", 1, |x, _| fdlibm::log10(x)),
     ("log2", 1, |x, _| libm::log2(x)),
-    ("pow", 2, |x, y| if y.is_nan() || x.abs() == 1.0 && y.is_infinite() { f64::NAN } else { libm::pow(x, y) }),
+    ("pow", 2, fdlibm::pow),
     ("round", 1, |x, _| (x.floor() + f64::from(x - x.floor() >= 0.5)).copysign(x)),
     ("sign", 1, |x, _| if x == 0.0 { x } else { x.signum() }),
-    ("sin", 1, |x, _| libm::sin(x)),
+    ("sin", 1, |x, _| fdlibm::sin(x)),
     ("sqrt", 1, |x, _| x.sqrt()),
     ("tan", 1, |x, _| libm::tan(x)),
-    ("tanh", 1, |x, _| libm::tanh(x)),
+    ("tanh", 1, |x, _| fdlibm::tanh(x)),
     ("trunc", 1, |x, _| x.trunc()),
 ];
 

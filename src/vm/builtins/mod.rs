@@ -1,6 +1,7 @@
 //! The built-in functions that are written in Rust. The prelude makes the rest from these.
 
 mod array;
+mod fdlibm;
 mod global;
 mod math;
 mod number;

@@ -37,7 +37,7 @@ impl<B: ByteOrder> Machine<'_, B> {
             &[
                 ("valueOf", 0, |vm, args| vm.this_primitive(args, Value::is_number)),
                 ("toString", 1, |vm, args| {
-                    vm.format(args, ("radix", 2..=36), |x, radix| match radix {
+                    vm.format(args, ("radix argument", 2..=36), |x, radix| match radix {
                         None | Some(10) => number::shortest(x),
                         Some(radix) => number::in_radix(x, radix as u32),
                     })

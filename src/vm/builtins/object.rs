@@ -98,7 +98,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         value.as_object().map_or(Ok(()), |object| self.restrict(object, lost)).map(|()| value)
     }
 
-    fn class_name(&self, value: Value) -> String {
+    pub fn class_name(&self, value: Value) -> String {
         let value = self.unwrapped(value);
         match value.as_object().map(|object| self.class_of(object)) {
             None if value.is_number() => "Number".into(),

@@ -156,8 +156,12 @@ impl<'a> Scopes<'a> {
 
     fn note_use(&mut self, scope: usize, name: &'a str, at: u32, is_write: bool) {
         let function = self.all[scope].function;
-        let is_local = |variable: usize| self.all[self.variables[variable].scope].function == function;
-        if name == "arguments" && function != 0 && !self.resolve(scope, name).is_some_and(is_local) {
+        // A `var` of that name starts as the object.
+        let hides = |variable: usize| {
+            let Variable { kind, scope, .. } = self.variables[variable];
+            self.all[scope].function == function && !matches!(kind, Kind::Var | Kind::Callee)
+        };
+        if name == "arguments" && function != 0 && !self.resolve(scope, name).is_some_and(hides) {
             let has_parameters =
                 self.all[function].variables.iter().any(|&v| matches!(self.variables[v].kind, Kind::Parameter(_)));
             self.declare(function, name, Kind::Arguments, 0);

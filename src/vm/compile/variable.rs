@@ -20,10 +20,15 @@ enum Home {
 impl<'a> Compiler<'a, '_, '_> {
     pub fn declare_globals(&mut self) {
         for variable in self.scopes.all[0].variables.clone() {
-            let global = self.global(self.scopes.variables[variable].name);
-            match self.scopes.variables[variable].kind {
-                Kind::Let | Kind::Const => _ = self.linker.program.lexical_globals.insert(global.bits),
-                _ => _ = self.op(Operation::DeclareGlobal, &[global], None),
+            let super::scopes::Variable { name, kind, .. } = self.scopes.variables[variable];
+            if matches!(kind, Kind::Let | Kind::Const) {
+                // It hides a built-in of that name, which the prelude and the global object keep.
+                self.linker.globals.remove(name);
+                let global = self.global(name);
+                self.linker.program.lexical_globals.insert(global.bits);
+            } else {
+                let global = self.global(name);
+                self.op(Operation::DeclareGlobal, &[global], None);
             }
         }
     }

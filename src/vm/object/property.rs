@@ -106,8 +106,7 @@ impl<B: ByteOrder> Machine<'_, B> {
     }
 
     fn global_property(&self, name: Ref) -> Option<(Value, Attributes)> {
-        let number =
-            *self.globals.numbers.get(&name).filter(|&number| !self.program.lexical_globals.contains(number))?;
+        let number = *self.globals.numbers.get(&name)?;
         let (global, mut attributes) = (&self.globals.all[number as usize], Attributes::WRITABLE);
         attributes.set(Attributes::ENUMERABLE, global.is_enumerable);
         attributes.set(Attributes::CONFIGURABLE, !global.is_declared);
@@ -154,23 +153,41 @@ impl<B: ByteOrder> Machine<'_, B> {
         if self.is_strict() { self.throw(ErrorKind::Type, message) } else { Ok(()) }
     }
 
+    /// As node's messages name an object.
+    fn describe(&mut self, object: Ref) -> Result<String> {
+        let maker = self.get(Value::object(object), self.realm.key(Name::Constructor))?;
+        if self.class_of(object) == Class::Array || !self.is_function(maker) {
+            return Ok(format!("[object {}]", self.class_name(Value::object(object))));
+        }
+        let name = self.get(maker, self.realm.key(Name::OfFunction))?;
+        Ok(format!("#<{}>", self.utf8(name)?))
+    }
+
+    pub fn inextensible(&self, key: Key) -> String {
+        format!("Cannot add property {}, object is not extensible", self.key_text(key))
+    }
+
+    pub fn undeletable(&mut self, object: Ref, key: Key) -> Result<String> {
+        Ok(format!("Cannot delete property '{}' of {}", self.key_text(key), self.describe(object)?))
+    }
+
     pub fn set(&mut self, base: Value, key: Key, value: Value) -> Result<()> {
         let Some(object) = base.as_object() else {
             let (base_text, name) = (self.utf8(base)?, self.key_text(key));
+            let kind = self.text(self.type_of(base).payload());
             return match base.is_nullish() {
                 true => self.throw(ErrorKind::Type, format!("Cannot set properties of {base_text} (setting '{name}')")),
-                false => self.refuse(format!("Cannot create property '{name}' on '{base_text}'")),
+                false => self.refuse(format!("Cannot create property '{name}' on {kind} '{base_text}'")),
             };
         };
         let own = self.own(object, key)?;
         let found = if own.is_some() { own } else { self.lookup(self.prototype_of(object), key)? };
         match found {
             Some((_, attributes)) if !attributes.contains(Attributes::WRITABLE) => {
-                self.refuse(format!("Cannot assign to read only property '{}' of object", self.key_text(key)))
+                let (name, owner) = (self.key_text(key), self.describe(object)?);
+                self.refuse(format!("Cannot assign to read only property '{name}' of object '{owner}'"))
             }
-            _ if own.is_none() && !self.is_extensible(object) => {
-                self.refuse(format!("Cannot add property {}, object is not extensible", self.key_text(key)))
-            }
+            _ if own.is_none() && !self.is_extensible(object) => self.refuse(self.inextensible(key)),
             None if self.is_proto(object, key) => match value.tag() {
                 Tag::Object | Tag::Null => self.set_prototype(object, value.payload()),
                 _ => Ok(()),
@@ -221,7 +238,8 @@ impl<B: ByteOrder> Machine<'_, B> {
         let id = self.shape_of(object);
         match (self.shapes[id].find(key), key) {
             _ if !attributes.contains(Attributes::CONFIGURABLE) => {
-                return self.refuse(format!("Cannot delete property '{}'", self.key_text(key))).map(|()| false);
+                let message = self.undeletable(object, key)?;
+                return self.refuse(message).map(|()| false);
             }
             (Some(_), _) => _ = self.remove_property(object, key),
             (None, Key::Index(_)) if id.class().is_typed() => return Ok(false),
@@ -246,7 +264,8 @@ impl<B: ByteOrder> Machine<'_, B> {
             implied.extend(Self::implied_names(class).iter().map(|&name| self.realm.key(name)));
         }
         if class == Class::Global {
-            implied.extend(self.globals.all.iter().map(|global| Key::Name(global.name)));
+            let is_property = |(number, _): &(u32, _)| !self.program.lexical_globals.contains(number);
+            implied.extend((0..).zip(&self.globals.all).filter(is_property).map(|(_, global)| Key::Name(global.name)));
         }
         let mut keys = Vec::new();
         for key in implied {

@@ -4,6 +4,7 @@
     "use strict";
     var Object = globalThis.Object, String = globalThis.String, Array = globalThis.Array, Math = globalThis.Math;
     var everything = /** @type {any} */ (globalThis), print = everything.print, classOf = Object.prototype.toString;
+    var parseInt = globalThis.parseInt, parseFloat = globalThis.parseFloat;
     var WIDTH = 80, MAX_DEPTH = 2, MAX_ITEMS = 100;
 
     /** @param {string} text */
@@ -14,6 +15,15 @@
             if (known >= 0 || unit === quote) return "\\" + (known >= 0 ? "btnfr\\"[known] : unit);
             return code < 32 || code >= 127 && code < 160 ? "\\x" + (256 + code).toString(16).slice(1).toUpperCase() : unit;
         }).join("") + quote;
+    }
+
+    /** A string that is too wide is quoted a line at a time.
+     * @param {string} text @param {number} indent */
+    function linesOf(text, indent) {
+        if (text.length <= WIDTH - indent - 4) return quoted(text);
+        var lines = text.split("\n"), last = /** @type {string} */ (lines.pop());
+        lines = lines.map(function (line) { return line + "\n"; }).concat(last || []);
+        return lines.map(quoted).join(" +\n" + " ".repeat(indent + 2));
     }
 
     /** @param {string} key */
@@ -77,7 +87,7 @@
     /** @param {any} value @param {any[]} path The objects around it. @param {any[]} circular Those found inside themselves.
      * @returns {string} */
     function inspect(value, path, circular) {
-        if (typeof value === "string") return quoted(value);
+        if (typeof value === "string") return linesOf(value, 2 * path.length);
         if (Object(value) !== value) return Object.is(value, -0) ? "-0" : String(value);
         if (path.indexOf(value) >= 0) {
             if (circular.indexOf(value) < 0) circular.push(value);
@@ -116,7 +126,11 @@
 
     /** @type {Methods} */
     var FORMATS = {
-        s: word,
+        c: function () { return ""; },
+        s: function (value) {
+            var method = typeof value === "object" && value !== null && value.toString;
+            return typeof method === "function" && String(method).indexOf("[native code]") < 0 ? String(value) : word(value);
+        },
         d: function (value) { return word(+value); },
         i: function (value) { return word(parseInt(value)); },
         f: function (value) { return word(parseFloat(value)); },

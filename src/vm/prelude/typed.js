@@ -31,7 +31,8 @@
     "every fill forEach indexOf join lastIndexOf reduce reduceRight reverse some toString".split(" ").forEach(function (name) {
         methods[name] = generic[name];
     });
-    vm.define(vm.typedPrototype, methods);
+    var typedPrototype = vm.typedPrototype;
+    vm.define(typedPrototype, methods);
 
     /** -0 comes before 0, and NaN last.
      * @param {number} a @param {number} b */
@@ -39,6 +40,9 @@
         return a !== a ? +(b === b) : b !== b ? -1 : a - b || 1 / a - 1 / b;
     }
 
+    vm.define(ArrayBuffer, {
+        isView: function (value) { return typedPrototype.isPrototypeOf(value) || value instanceof DataView; }
+    });
     vm.define(ArrayBuffer.prototype, {
         slice: function (from, to) { return new Uint8Array(this).slice(from, to).buffer; }
     });

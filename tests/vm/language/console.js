@@ -16,3 +16,5 @@ console.log(new Uint8Array(3), new Float64Array(0), (function () { return argume
 });
 console.log(range(8, function (i) { return { id: i, at: new Point(i) }; }), range(3, function () { return range(10, function (i) { return i / 4; }); }));
 for (var width = 56; width < 66; width++) console.log({ k: "x".repeat(width), n: 1 });
+console.log({ text: "a long first line ".repeat(3) + "\n" + "and a second one ".repeat(3) + "\n" });
+console.log("%s and %s%c", { toString: function () { return "own"; } }, { a: 1 }, "color: red");

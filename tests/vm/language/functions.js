@@ -32,3 +32,4 @@ Custom.prototype.name = "Custom";
 [new Custom("m"), new RangeError("r"), Error(), TypeError("t"), new URIError("u")].forEach(function (error) {
     print(error, error instanceof Error, error.constructor.name, Object.prototype.toString.call(error));
 });
+print((function () { var arguments; return arguments.length; })(1, 2), (function arguments() { return typeof arguments; })(), (function (arguments) { return arguments; })(7));

@@ -22,3 +22,11 @@ print(attempt(function () { return (1).toFixed(101); }), attempt(function () { r
 });
 for (var i = 1, sum = 0; i < 400; i++) sum += power(i / 7, 1.3) + Math.pow(10, i % 23) % 7 + Math.sin(i * i) + Math.exp(i / 100) + Math.log(i);
 print(sum, 010, 0xff, 1e3, Math.random() < 1, typeof Date.now(), new Date() - new Date(0) > 0, new Date(5).getTime());
+["sin", "cos", "log", "log10", "tanh"].forEach(function (name) {
+    var result = new Float64Array(1), bits = new Int32Array(result.buffer), hash = 0;
+    for (var i = 1; i < 1500; i++) {
+        result[0] = Math[name](i * i / 997 + 1 / i) + (i % 3 ? 0 : Math[name](1 / i));
+        hash = Math.imul(hash, 31) + bits[0] + bits[1] | 0;
+    }
+    print(name, hash);
+});

@@ -42,3 +42,10 @@ print(seen, leaf.__proto__ === middle, Object.getPrototypeOf(Object.create(null)
 print([1, "s", true, null, undefined, [], {}, Math.abs, new Date(), new Int8Array(1)].map(function (x) { return Object.prototype.toString.call(x); }));
 globalThis.viaObject = 1;
 print(viaObject, this.i, "o" in this, typeof Object(1), Object("s").length);
+
+function message(f) { try { return f(); } catch (error) { return error.message; } }
+function Frozen() { this.a = 1; Object.freeze(this); }
+[function () { Object.freeze([1]).push(2); }, function () { Object.seal([1]).pop(); }, function () { return Object.preventExtensions([1, 2]).pop(); },
+    function () { "use strict"; new Frozen().a = 2; }, function () { "use strict"; delete new Frozen().a; }, function () { "use strict"; "s".a = 1; },
+    function () { return {} instanceof 1; }, function () { return {} instanceof {}; }, function () { (1).toString(1); }
+].forEach(function (f) { print(message(f)); });

@@ -17,3 +17,4 @@ view.setUint16(0, 0x1234); view.setFloat32(4, 1.5, true);
 words.set(words.subarray(1, 3), 2);
 print(nans, words, view.getUint8(0), view.getInt16(0, true), words.subarray(1).byteOffset, buffer.slice(4, 8).byteLength, words.buffer === buffer);
 print(attempt(function () { return new Int32Array(buffer, 1); }), attempt(function () { return new Int8Array(-1); }), attempt(function () { words.set([1], 4); }), attempt(function () { return Int8Array(1); }));
+print([words, view, buffer, [], null].map(ArrayBuffer.isView));
