@@ -39,6 +39,7 @@ fn assert_errors(rows: &[(&str, &str, &str)]) {
 #[test]
 fn files_are_read_as_editors_save_them() {
     assert_eq!(run("\u{feff}; caf\u{e9} \u{1f980}\r|\r|\ta\t=immi 0xFf;,\r|L:reti a \r"), "255");
+    assert_eq!(run("a\u{a0}= immi\u{2003}7\u{a0}|reti\u{3000}a"), "7");
     let error = error("\u{feff}a = imi 1 ; \u{e9}");
     assert_eq!((error.line, error.column, error.span), (1, 5, 7..10));
 }
@@ -162,7 +163,7 @@ fn bad_statements_are_placed_and_explained() {
         ("a = allocp -4", "1:12", "out of range"),
         ("1a = immi 1", "1:1", "cannot start with a digit"),
         ("a =", "1:4", "expected an opcode"),
-        ("a\u{a0}= immi 1", "1:2", "unexpected character `\\u{a0}`"),
+        ("a\u{200b}= immi 1", "1:2", "unexpected character `\\u{200b}`"),
         ("p = allocp 4|sti p p 0 const", "2:11", "only a load"),
         ("p = allocp 4|a = ldi p 0 @x @y", "2:16", "at most one region"),
         ("a = immi 1|b = modi a", "2:10", "must name a `divi`"),

@@ -37,7 +37,8 @@ impl<'a> Source<'a> {
 }
 
 fn is_blank(c: char) -> bool {
-    matches!(c, ' ' | '\t' | '\x0b' | '\x0c' | '\r')
+    // Text from a web page has no-break spaces.
+    c.is_whitespace()
 }
 
 pub(super) fn is_word_char(c: char) -> bool {
