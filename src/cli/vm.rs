@@ -97,9 +97,7 @@ pub fn compare(input: &Input, settings: &RunArgs, passes: &[Pass]) -> Result<Com
     let runner =
         on_engine(Runner::new().with_timeout(settings.timeout).counting(true), settings.engine, &settings.compile);
     report::compare_with(settings.target(), passes, |off, output| {
-        let mut printed = Vec::new();
-        let run = runner.clone().with_options(settings.compile.options().without(off)).run(&input.text, &mut printed);
-        *output = String::from_utf8_lossy(&printed).into();
+        let run = runner.clone().with_options(settings.compile.options().without(off)).run(&input.text, output);
         let outcome = match run.outcome {
             Ok(()) => Ok(Outcome::Return(None)),
             Err(Error::Interrupted) => Err(Fault::Timeout.into()),

@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Run, Runner, SetupError, Stats};
+use super::{Capture, Run, Runner, SetupError, Stats};
 use crate::lir::Module;
 use crate::options::Pass;
 use crate::runtime::{Fault, Outcome, RunError};
@@ -40,7 +40,8 @@ pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Resu
     compare_with(runner.target, passes, |off, output| {
         let mut runner = runner.clone().counting(true);
         runner.options = runner.options.without(off);
-        runner.run(module, output).map(|run| (run.outcome, run.stats))
+        let run = runner.run(module, output)?;
+        output.check().map(|()| (run.outcome, run.stats))
     })
 }
 
@@ -49,13 +50,14 @@ pub fn compare_passes(module: &Module, runner: &Runner, passes: &[Pass]) -> Resu
 pub fn compare_with<E>(
     target: Target,
     passes: &[Pass],
-    mut run: impl FnMut(&[Pass], &mut String) -> Result<(Result<Outcome, RunError>, Stats), E>,
+    mut run: impl FnMut(&[Pass], &mut Capture) -> Result<(Result<Outcome, RunError>, Stats), E>,
 ) -> Result<Comparison, E> {
     let together: [(String, &[Pass]); 2] = [("all on".into(), &[]), ("all off".into(), passes)];
     let alone = passes.chunks(1).map(|pass| (format!("no {}", pass[0]), pass));
     let measure = |(name, off): (String, &[Pass])| {
-        let mut output = String::new();
-        run(off, &mut output).map(|(outcome, stats)| Variant { name, output, run: Run { outcome, stats } })
+        let mut output = Capture::default();
+        let (outcome, stats) = run(off, &mut output)?;
+        Ok(Variant { name, output: output.text(), run: Run { outcome, stats } })
     };
     let variants = together.into_iter().chain(alone).map(measure).collect::<Result<_, _>>()?;
     Ok(Comparison { target, variants })

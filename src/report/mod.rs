@@ -1,6 +1,8 @@
 //! What people read about code: listings, the figures of a run, profiles, and comparisons of the peepholes.
 
 #[cfg(feature = "std")]
+mod capture;
+#[cfg(feature = "std")]
 mod compare;
 #[cfg(feature = "cli")]
 mod html;
@@ -15,6 +17,8 @@ mod section;
 mod side_by_side;
 mod source;
 
+#[cfg(feature = "std")]
+pub use capture::Capture;
 #[cfg(feature = "std")]
 pub use compare::{Comparison, Variant, compare, compare_passes, compare_with};
 #[cfg(feature = "cli")]

@@ -43,13 +43,19 @@ pub(crate) fn call_builtin(
 }
 
 fn read_string(memory: &dyn Memory, address: u64) -> Result<Vec<u8>, MemoryFault> {
-    let (mut text, mut byte) = (Vec::new(), [0]);
+    let (mut text, mut buffer) = (Vec::new(), [0; 256]);
     loop {
-        memory.read(address.wrapping_add(text.len() as u64), &mut byte)?;
-        if byte == [0] {
+        let next = address.wrapping_add(text.len() as u64);
+        // Memory may end soon after the string does.
+        let piece = match memory.read(next, &mut buffer) {
+            Ok(()) => &buffer[..],
+            Err(_) => memory.read(next, &mut buffer[..1]).map(|()| &buffer[..1])?,
+        };
+        let end = piece.iter().position(|&byte| byte == 0);
+        text.extend_from_slice(&piece[..end.unwrap_or(piece.len())]);
+        if end.is_some() {
             return Ok(text);
         }
-        text.extend(byte);
     }
 }
 

@@ -148,4 +148,8 @@ fn stats_and_compare_take_scripts() {
             && table.contains("All agree"),
         "{table}"
     );
+
+    fs::write(&script, "for (var text = 'x'.repeat(1e5); ; ) print(text);").unwrap();
+    let (status, _, error) = ppcjit(&format!("compare {}", script.display()), "");
+    assert!(status == 1 && error.contains("more than 67108864 bytes"), "{error}");
 }
