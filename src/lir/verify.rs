@@ -137,7 +137,7 @@ impl Verifier {
 }
 
 /// Checks an instruction that does not float, whether or not it has been added yet.
-#[inline]
+#[inline(always)]
 pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), Mistake> {
     let shape = inst.op.shape();
     let Some(arity) = inst.op.arity().filter(|_| shape != Shape::CallPart) else {

@@ -18,11 +18,10 @@ mod tests;
 use branches::{IfConverter, Sinker, Threader};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-use legalise::{Legaliser, Packer, Splitter};
+use legalise::{Copier, Legaliser, Packer, Splitter};
 use loops::{Hoister, Peeler, Reducer, Rotator, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder};
 use ranges::{Narrower, Ranges};
-use rewrite::Unchanged;
 use stage::{Stage, Workspace};
 
 use crate::lir::cfg::Analysed;
@@ -62,11 +61,13 @@ impl Optimiser {
         target: Target,
         options: &Options,
     ) -> Result<Analysed<'a>, BuildError> {
-        let mut stage = self.improve(function, target, options)?;
+        let mut legaliser = Legaliser { target, options };
+        // At `-O2` the passes must see what the client wrote.
+        let copier = Copier((options.level() < OptLevel::O2).then_some(legaliser));
+        let mut stage = self.improve(function, target, options, copier)?;
         if let Some(mut packer) = Packer::needed_for(stage.function(), target, options) {
             stage.rewrite("pack", &mut packer)?;
         }
-        let mut legaliser = Legaliser { target, options };
         if legaliser.is_needed(stage.function()) {
             stage.rewrite("legalise", &mut legaliser)?;
         }
@@ -84,7 +85,7 @@ impl Optimiser {
         target: Target,
         options: &Options,
     ) -> Result<&'a Function, BuildError> {
-        self.improve(function, target, options).map(Stage::finish)
+        self.improve(function, target, options, Copier(None)).map(Stage::finish)
     }
 
     fn improve<'a>(
@@ -92,11 +93,10 @@ impl Optimiser {
         function: &'a Function,
         target: Target,
         options: &Options,
+        copier: Copier<'_>,
     ) -> Result<Stage<'a>, BuildError> {
         let mut stage = Stage::new(function, target, *options, &mut self.workspace);
-        if !stage.promote()? && !function.simplified && (options.runs(Pass::Fold) || options.runs(Pass::Cse)) {
-            stage.rewrite("simplify", &mut Unchanged)?;
-        }
+        stage.simplify(copier)?;
         if options.level() >= OptLevel::O2 {
             self.passes.run(&mut stage)?;
             if stage.is_huge() {

@@ -4,8 +4,9 @@ use core::mem;
 
 use super::clone::{Cloner, Duplication};
 use super::flow::Flow;
+use super::legalise::Copier;
 use super::promote::Promoter;
-use super::rewrite::{Rewriter, Transform, Unchanged};
+use super::rewrite::{Rewriter, Transform};
 use crate::lir::cfg::Analysed;
 use crate::lir::{BuildError, Builder, Function, Op, Simplify, Verifier};
 use crate::options::{Options, Pass};
@@ -140,7 +141,7 @@ impl<'a> Stage<'a> {
         cloner.run(self.source.unwrap_or(latest), flow, duplication, rewriter.builder());
         mem::swap(latest, rewriter.builder().function_mut());
         self.advance(pass.name())?;
-        self.rewrite_promoting()?;
+        self.rewrite_promoting(Copier(None))?;
         Ok(true)
     }
 
@@ -161,25 +162,28 @@ impl<'a> Stage<'a> {
         mem::swap(latest, editor.function_mut());
         self.advance(pass.name())?;
         if E::MAKES_SLOTS {
-            self.rewrite_promoting()?
+            self.rewrite_promoting(Copier(None))?
         } else {
-            self.rewrite("simplify", &mut Unchanged)?
+            self.rewrite("simplify", &mut Copier(None))?
         }
         Ok(true)
     }
 
-    /// Promotes slots, if that is on and there are any, and says whether it was and there were.
-    pub fn promote(&mut self) -> Result<bool, BuildError> {
-        let runs = self.options.runs(Pass::Promote) && self.function().insts.iter().any(|inst| inst.op == Op::Slot);
-        if runs {
-            self.rewrite_promoting()?;
+    /// Promotes slots, or else folds and shares if the builder has not. `rest` takes the other instructions.
+    pub fn simplify(&mut self, mut rest: Copier<'_>) -> Result<(), BuildError> {
+        let (function, runs) = (self.function(), |pass| self.options.runs(pass));
+        if runs(Pass::Promote) && function.insts.iter().any(|inst| inst.op == Op::Slot) {
+            self.rewrite_promoting(rest)
+        } else if !function.simplified && (runs(Pass::Fold) || runs(Pass::Cse)) {
+            self.rewrite("simplify", &mut rest)
+        } else {
+            Ok(())
         }
-        Ok(runs)
     }
 
-    fn rewrite_promoting(&mut self) -> Result<(), BuildError> {
+    fn rewrite_promoting(&mut self, rest: Copier<'_>) -> Result<(), BuildError> {
         let mut promoter = mem::take(&mut self.work.promoter);
-        let result = self.rewrite(Pass::Promote.name(), &mut promoter);
+        let result = self.rewrite(Pass::Promote.name(), &mut promoter.with(rest));
         self.work.promoter = promoter;
         result
     }

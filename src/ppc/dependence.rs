@@ -64,7 +64,7 @@ impl Footprint {
         updates: Resources::NONE,
     };
 
-    #[inline]
+    #[inline(always)]
     pub fn of(body: &Body<Ppc>, pipeline: &Pipeline) -> Footprint {
         match *body {
             Body::Label(_) => Footprint::BARRIER,

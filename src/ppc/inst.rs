@@ -3,7 +3,7 @@
 use super::operand::{BO_ALWAYS, Kind, Operand, RA_OR_0, RA_UPDATED, REGISTER_FIELDS, RT};
 use super::resource::Resources;
 use super::table::Opcode;
-use crate::target::{Endian, Reg, RegClass, RegSet};
+use crate::target::{Endian, Reg, RegSet};
 
 /// The number zero, as the base of `addi`, `addis`, a load or a store. It has r0's encoding, so r0 is refused there.
 pub(crate) const ZERO: Reg = Reg::from_index(Reg::COUNT);
@@ -33,17 +33,15 @@ impl Inst {
     #[inline]
     pub(super) fn checked(opcode: Opcode, regs: &[Reg], imms: &[i32]) -> Option<Inst> {
         let row = opcode.row();
-        let (mut regs, mut imms) = (regs.iter(), imms.iter());
         let mut word = row.bits;
-        for operand in row.operands {
-            word |= if operand.is_register() {
-                operand.place(regs.next().filter(|&&reg| accepts(operand, reg))?.number().into())
-            } else {
-                operand.place(*imms.next().filter(|&&value| operand.holds(value))?)
-            };
+        for (index, &reg) in regs.iter().enumerate() {
+            word |= row.registers.get(index)?.as_ref()?.place(reg)?;
+        }
+        for (index, &value) in imms.iter().enumerate() {
+            word |= row.immediates.get(index)?.as_ref().filter(|operand| operand.holds(value))?.place(value);
         }
         let loads_into_base = row.updates && row.operands[0] == RT && RT.number(word) == RA_UPDATED.number(word);
-        (regs.len() + imms.len() == 0 && !loads_into_base).then_some(Inst { opcode, word })
+        (regs.len() + imms.len() == row.operands.len() && !loads_into_base).then_some(Inst { opcode, word })
     }
 
     #[track_caller]
@@ -127,7 +125,7 @@ impl Inst {
     }
 
     /// All that it reads, and all that it writes.
-    #[inline]
+    #[inline(always)]
     pub fn reads_and_writes(self) -> (Resources, Resources) {
         let row = self.opcode.row();
         let (mut reads, mut writes) = (row.reads, row.writes);
@@ -136,7 +134,11 @@ impl Inst {
             reads |= Resources::regs(named & read);
             writes |= Resources::regs(named & written);
         }
-        for operand in if row.names_cr { row.operands } else { &[] } {
+        if row.names_cr { self.with_cr_operands(reads, writes) } else { (reads, writes) }
+    }
+
+    fn with_cr_operands(self, mut reads: Resources, mut writes: Resources) -> (Resources, Resources) {
+        for operand in self.opcode.row().operands {
             let field = match operand.kind {
                 Kind::CrField => Resources::cr_field(operand.number(self.word)),
                 Kind::CrBit => Resources::cr_field(operand.number(self.word) / 4),
@@ -150,15 +152,5 @@ impl Inst {
             }
         }
         (reads, writes)
-    }
-}
-
-#[inline]
-fn accepts(operand: &Operand, reg: Reg) -> bool {
-    match operand.kind {
-        Kind::Base if reg == ZERO => !operand.writes,
-        Kind::Base => reg.class() == RegClass::Int && reg != Reg::int(0),
-        Kind::Fpr | Kind::Vr | Kind::Vsr { .. } => reg.class() == RegClass::Float && reg != ZERO,
-        _ => reg.class() == RegClass::Int,
     }
 }

@@ -2,6 +2,7 @@
 
 use core::ops::RangeInclusive;
 
+use super::ZERO;
 use crate::target::{Reg, RegClass, RegSet};
 
 /// A field, and what the instruction does with it.
@@ -44,6 +45,24 @@ pub(super) enum Kind {
     Offset,
     /// A branch's distance in bytes.
     Displacement,
+}
+
+/// An operand that names a register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RegisterField {
+    shift: u8,
+    class: RegClass,
+    /// What the number zero stands for, if it is allowed.
+    zero: Option<Reg>,
+}
+
+impl RegisterField {
+    /// A word with nothing but `reg` in this field, if the field can name it.
+    #[inline]
+    pub fn place(self, reg: Reg) -> Option<u32> {
+        let fits = if reg.number() == 0 { Some(reg) == self.zero } else { reg.class() == self.class };
+        fits.then_some(u32::from(reg.number()) << self.shift)
+    }
 }
 
 pub(super) const RT: Operand = Operand::new(Kind::Gpr, 21, 5).written();
@@ -156,6 +175,15 @@ impl Operand {
             _ => RegSet::class(RegClass::Float),
         };
         Some((((self.shift - FRC.shift) / self.bits) as usize, regs))
+    }
+
+    pub const fn as_register(self) -> RegisterField {
+        let (class, zero) = match self.kind {
+            Kind::Gpr => (RegClass::Int, Some(Reg::int(0))),
+            Kind::Base => (RegClass::Int, if self.writes { None } else { Some(ZERO) }),
+            _ => (RegClass::Float, Some(Reg::float(0))),
+        };
+        RegisterField { shift: self.shift, class, zero }
     }
 
     pub const fn step(self) -> i32 {

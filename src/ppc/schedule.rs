@@ -60,7 +60,9 @@ pub(super) fn run(assembler: &mut Assembler) {
             unordered.clear();
             unordered.extend_from_slice(&items[start..start + window.len()]);
             choose_order(&window, &mut nodes, pipeline, |place, index| {
-                items[start + place] = unordered[index];
+                if index != place {
+                    items[start + place] = unordered[index];
+                }
                 if index > place {
                     notes.add(unordered[index].id, Pass::Schedule, format_args!("up {}", index - place));
                 }
@@ -144,18 +146,21 @@ fn choose_order(window: &[Footprint], nodes: &mut [Node], pipeline: &Pipeline, m
     let mut ready = (0..).zip(&*nodes).fold(0, |ready, (index, node)| ready | Set::from(node.after == 0) << index);
     let mut free = [0u32; u16::BITS as usize];
     for place in 0..nodes.len() {
-        let options = members(ready).map(|index| {
-            let node = &nodes[index];
-            let unit = members(node.cost.units.into()).min_by_key(|&unit| free[unit]).unwrap_or(0);
+        let (mut rank, mut index, mut unit) = (u64::MAX, 0, 0);
+        for candidate in members(ready) {
+            let node = &nodes[candidate];
+            let (its_unit, is_free) = first_free(node.cost.units, &free);
             let is_full = slots + node.cost.slots > pipeline.dispatch_width;
             // A branch is predicted, so it holds nothing up while it waits.
-            let start = match window[index].work {
+            let start = match window[candidate].work {
                 Work::Branch => cycle,
-                _ => node.fed.max(free[unit]).max(cycle + u32::from(is_full)),
+                _ => node.fed.max(is_free).max(cycle + u32::from(is_full)),
             };
-            (u64::from(start) << 32 | u64::from(!node.height), index, unit)
-        });
-        let (rank, index, unit) = options.min_by_key(|option| option.0).expect("dependences have no cycle");
+            let its_rank = u64::from(start) << 32 | u64::from(!node.height);
+            if its_rank < rank {
+                (rank, index, unit) = (its_rank, candidate, its_unit);
+            }
+        }
         let (start, Node { cost, before, .. }) = ((rank >> 32) as u32, nodes[index]);
         (slots, cycle) = (cost.slots + if start == cycle { slots } else { 0 }, start);
         free[unit] = start + u32::from(cost.busy);
@@ -169,4 +174,14 @@ fn choose_order(window: &[Footprint], nodes: &mut [Node], pipeline: &Pipeline, m
         }
         put(place, index);
     }
+}
+
+/// The one of `units` that is free soonest, and when that is.
+#[inline(always)]
+fn first_free(units: u16, free: &[u32; u16::BITS as usize]) -> (usize, u32) {
+    let mut first = units.trailing_zeros() as usize % free.len();
+    for unit in members((units & units.wrapping_sub(1)).into()) {
+        first = if free[unit] < free[first] { unit } else { first };
+    }
+    (first, free[first])
 }

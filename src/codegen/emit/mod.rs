@@ -192,13 +192,14 @@ impl<'a, B: Backend> Emitter<'a, B> {
         B::announce_floats(self, floats.min(target.abi_spec().float_args.len()) as u32, address)
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_moves(&mut self, moves: &[Move]) {
         for one in moves {
             self.emit_move(one);
         }
     }
 
+    #[inline(never)]
     fn emit_move(&mut self, one: &Move) {
         let slot = |vreg| self.frame.spill_offset(self.allocation, vreg);
         let Place::Slot(to) = one.to else {

@@ -86,22 +86,29 @@ impl Liveness {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, code: &VCode, vreg: VReg, home: VBlock) {
         let ValueFacts { user, other_users, .. } = self.values[vreg];
         if user != Some(home) || other_users != END {
-            self.stack.extend(user);
-            let user = |link: u32| self.users.get(link as usize);
-            successors(user(other_users), |last| user(last.1)).for_each(|user| self.stack.push(user.0));
             self.spread(code, vreg, home);
         }
     }
 
-    /// Walks back from the blocks on the stack.
+    /// Walks back from the blocks that use `vreg`.
+    #[inline(never)]
     fn spread(&mut self, code: &VCode, vreg: VReg, home: VBlock) {
+        let ValueFacts { user, other_users, .. } = self.values[vreg];
+        let visit = |stack: &mut Vec<VBlock>, block| {
+            if block != home {
+                stack.push(block);
+            }
+        };
+        user.into_iter().for_each(|user| visit(&mut self.stack, user));
+        let user = |link: u32| self.users.get(link as usize);
+        successors(user(other_users), |last| user(last.1)).for_each(|user| visit(&mut self.stack, user.0));
         while let Some(block) = self.stack.pop() {
             let facts = &mut self.blocks[block];
-            if block == home || facts.visitor == vreg {
+            if facts.visitor == vreg {
                 continue;
             }
             if facts.live.len() == facts.room as usize {
@@ -117,7 +124,7 @@ impl Liveness {
             }
             self.live[facts.live.end as usize] = vreg;
             (facts.live.end, facts.visitor) = (facts.live.end + 1, vreg);
-            code.preds(block).for_each(|edge| self.stack.push(edge.from));
+            code.preds(block).for_each(|edge| visit(&mut self.stack, edge.from));
         }
     }
 }

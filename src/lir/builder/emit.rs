@@ -123,6 +123,7 @@ impl Builder {
     }
 
     /// Adds an instruction that neither floats nor ends a block, or gives a value that makes it needless.
+    #[inline(always)]
     pub(crate) fn emit(&mut self, inst: Inst) -> Value {
         if self.checks
             && let Err(mistake) = self.check(&inst)
@@ -133,7 +134,7 @@ impl Builder {
     }
 
     /// Like `emit`, for an access to the `slot` of a variable.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit_access(&mut self, access: Inst, slot: Value) -> Value {
         if let Err(mistake) = self.check(&access) {
             return self.fail(mistake);
@@ -142,8 +143,9 @@ impl Builder {
         known.unwrap_or_else(|| self.push(access))
     }
 
+    #[inline(always)]
     pub(crate) fn simplify_and_push(&mut self, mut inst: Inst) -> Value {
-        self.fold(&mut inst).unwrap_or_else(|| self.share_or_push(inst))
+        if let Some(value) = self.fold(&mut inst) { value } else { self.share_or_push(inst) }
     }
 
     /// Gives a value that `inst` equals, or else leaves it in its simplest form.
@@ -153,7 +155,7 @@ impl Builder {
     }
 
     /// Adds `inst` as it is, unless an earlier instruction has its result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn share_or_push(&mut self, inst: Inst) -> Value {
         match if self.simplify.share { self.cse.instruction(&self.function, &inst) } else { None } {
             None => self.push(inst),
@@ -179,6 +181,7 @@ impl Builder {
     }
 
     /// Ends the current block with `terminator`.
+    #[inline(always)]
     pub(crate) fn end<'a>(&mut self, terminator: Inst, to: impl IntoIterator<Item = Destination<'a>>) -> Value {
         let Function { edges, lists, .. } = &mut self.function;
         let edge = |to: Destination<'_>| Edge { to: to.block, args: Span::append(lists, to.args.iter().copied()) };
@@ -245,7 +248,7 @@ impl Builder {
     }
 
     /// Whether `inst` may come next. After a mistake nothing may, since the folder trusts what has been kept.
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, inst: &Inst) -> Result<(), Mistake> {
         if !self.open || self.error.is_some() {
             return Err(Mistake::BlockEnded(self.current));

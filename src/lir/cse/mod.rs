@@ -86,7 +86,7 @@ impl Cse {
         self.intern(function, mix(mix(bits as u64) ^ (bits >> 64) as u64), same)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&mut self, function: &Function, inst: &Inst) -> Option<Known> {
         let writes = match inst.op.shape() {
             Shape::Load(_) if inst.flags.contains(Flags::VOLATILE) => false,
@@ -153,7 +153,7 @@ impl Cse {
     }
 
     /// An available instruction like `inst`, from `since` on. Failing that, `inst` takes the place of any other twin.
-    #[inline]
+    #[inline(always)]
     fn twin(&mut self, function: &Function, inst: &Inst, since: Value) -> Option<Value> {
         let (key, new) = (key(inst), next(function));
         let [x, y, z] = key.args;

@@ -32,11 +32,13 @@ struct Scope {
 
 #[derive(Clone, Copy, Debug)]
 struct BlockState {
-    /// Its place on the stack, if it is still there.
+    /// Its place on the stack, or `OFF`.
     depth: u32,
     waiting: u32,
     last_pred: Block,
 }
+
+const OFF: u32 = u32::MAX;
 
 impl Scopes {
     pub fn clear(&mut self) {
@@ -48,7 +50,7 @@ impl Scopes {
 
     #[inline]
     pub fn add_block(&mut self) {
-        self.blocks.push(BlockState { depth: u32::MAX, waiting: 0, last_pred: Function::ENTRY });
+        self.blocks.push(BlockState { depth: OFF, waiting: 0, last_pred: Function::ENTRY });
     }
 
     /// Forgets the newest block, which is the current one.
@@ -80,7 +82,7 @@ impl Scopes {
 
     #[inline]
     pub fn dominates_current(&self, block: Block) -> bool {
-        self.stack.get(self.blocks[block].depth as usize).is_some_and(|scope| scope.block == block)
+        self.blocks[block].depth != OFF
     }
 
     /// Where the current run of blocks with one predecessor began. What was written before it is not all in `writes`.
@@ -118,6 +120,7 @@ impl Scopes {
     fn keep(&mut self, depth: usize) {
         if let Some(dropped) = self.stack.get(depth) {
             self.writes.truncate(dropped.writes);
+            self.stack[depth..].iter().for_each(|scope| self.blocks[scope.block].depth = OFF);
             self.stack.truncate(depth);
             self.common = self.common.min(depth);
         }

@@ -25,6 +25,7 @@ use crate::lir::{Function, Inst, Op, Shape, Type, Value};
 use crate::options::{Options, Pass};
 use crate::target::Target;
 
+#[derive(Clone, Copy)]
 pub(super) struct Legaliser<'a> {
     pub target: Target,
     pub options: &'a Options,
@@ -73,6 +74,23 @@ impl Transform for Legaliser<'_> {
             let inst = cx.translate(value);
             let new = self.emitter(cx).emit(inst);
             cx.define(value, new);
+        }
+    }
+}
+
+/// Copies instructions. Given a legaliser it does the scalar part of that one's work too, which mostly leaves it none.
+#[derive(Clone, Copy)]
+pub(super) struct Copier<'a>(pub Option<Legaliser<'a>>);
+
+impl Transform for Copier<'_> {
+    #[inline]
+    fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
+        let inst = &cx.source.insts[value];
+        match &mut self.0 {
+            Some(legaliser) if inst.ty != Type::F32x4 && inst.result != Some(Type::F32x4) => {
+                legaliser.instruction(cx, value);
+            }
+            _ => cx.copy(value),
         }
     }
 }

@@ -12,6 +12,7 @@ use alloc::vec::Vec;
 use fields::{Field, Fields};
 use place::Placement;
 
+use super::legalise::Copier;
 use super::rewrite::{Context, Transform};
 use crate::entity::IdVec;
 use crate::lir::{Block, Datum, Op, Shape, Type, Value};
@@ -32,45 +33,53 @@ struct Change {
     before: Option<Value>,
 }
 
-impl Transform for Promoter {
+/// A run of the promoter.
+pub(super) struct Promotion<'a> {
+    promoter: &'a mut Promoter,
+    rest: Copier<'a>,
+}
+
+impl Transform for Promotion<'_> {
     fn begin(&mut self, cx: &mut Context<'_>) {
-        self.fields.find(cx);
-        self.placement.place(cx, &mut self.fields);
-        self.current.reset(self.fields.len(), None);
-        self.undo.clear();
+        let Promoter { fields, placement, current, undo } = self.promoter;
+        fields.find(cx);
+        placement.place(cx, fields);
+        current.reset(fields.len(), None);
+        undo.clear();
     }
 
     fn extra_params(&self, block: Block, types: &mut Vec<Type>) {
-        types.extend(self.placement.params(block).map(|field| self.fields.ty(field)));
+        types.extend(self.promoter.placement.params(block).map(|field| self.promoter.fields.ty(field)));
     }
 
     fn extra_args(&mut self, cx: &mut Context<'_>, to: Block, args: &mut Vec<Value>) {
-        args.extend(self.placement.params(to).map(|field| self.read(cx, field)));
+        self.promoter.placement.params(to).for_each(|field| args.push(self.promoter.read(cx, field)));
     }
 
     fn enter(&mut self, cx: &mut Context<'_>, block: Block, extra: &[Value]) {
+        let Promoter { fields, placement, current, undo } = self.promoter;
         let is_over = |change: &mut Change| !cx.dominators.dominates(change.block, block);
-        while let Some(change) = self.undo.pop_if(is_over) {
-            self.current[change.field] = change.before;
+        while let Some(change) = undo.pop_if(is_over) {
+            current[change.field] = change.before;
         }
-        for (field, &value) in self.placement.params(block).zip(extra) {
-            cx.inherit_tag(value, self.fields.address(field));
-            self.undo.push(Change { block, field, before: self.current[field].replace(value) });
+        for (field, &value) in placement.params(block).zip(extra) {
+            cx.inherit_tag(value, fields.address(field));
+            undo.push(Change { block, field, before: current[field].replace(value) });
         }
     }
 
     #[inline]
     fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
-        let inst = &cx.source.insts[value];
-        match self.fields.accessed_by(value) {
-            None if inst.op == Op::Slot && !self.fields.needs_memory(value) => {}
-            None => cx.copy(value),
+        let (promoter, inst) = (&mut *self.promoter, &cx.source.insts[value]);
+        match promoter.fields.accessed_by(value) {
+            None if inst.op == Op::Slot && !promoter.fields.needs_memory(value) => {}
+            None => self.rest.instruction(cx, value),
             Some(field) if matches!(inst.op.shape(), Shape::Store(_)) => {
-                let before = self.current[field].replace(cx.value(inst.args[0]));
-                self.undo.push(Change { block: cx.block, field, before });
+                let before = promoter.current[field].replace(cx.value(inst.args[0]));
+                promoter.undo.push(Change { block: cx.block, field, before });
             }
             Some(field) => {
-                let stored = self.read(cx, field);
+                let stored = promoter.read(cx, field);
                 let loaded = cx.out.as_loaded(inst.op, stored);
                 cx.define(value, loaded);
             }
@@ -79,6 +88,11 @@ impl Transform for Promoter {
 }
 
 impl Promoter {
+    /// `rest` takes the instructions that stay.
+    pub(super) fn with<'a>(&'a mut self, rest: Copier<'a>) -> Promotion<'a> {
+        Promotion { promoter: self, rest }
+    }
+
     /// A field that has not been written holds 0.
     #[inline]
     fn read(&self, cx: &mut Context<'_>, field: Field) -> Value {

@@ -63,6 +63,10 @@ impl Ranges {
         let Subject { function, flow, .. } = subject;
         for &block in flow.dominators.preorder() {
             self.forget(|from| !flow.dominators.dominates(from, block));
+            // Most blocks behind a guard only leave, and have nothing to learn for.
+            if function.insts[Value(function.blocks[block].body.start)].op.shape() == Shape::Leave {
+                continue;
+            }
             if let &[(pred, edge)] = flow.cfg.preds(block) {
                 self.assume_edge(function, pred, edge, block);
             }

@@ -67,11 +67,6 @@ pub(crate) trait Transform {
     }
 }
 
-/// The pass that leaves it all to the rewriter and the builder.
-pub(crate) struct Unchanged;
-
-impl Transform for Unchanged {}
-
 pub(crate) struct Context<'a> {
     pub source: &'a Function,
     pub cfg: &'a Cfg,
@@ -170,7 +165,7 @@ impl Context<'_> {
     }
 
     /// The source's instruction with new operands. They must be whole, except in an operand list.
-    #[inline]
+    #[inline(always)]
     pub fn translate(&mut self, value: Value) -> Inst {
         let mut inst = self.source.insts[value];
         match inst.op.arity() {

@@ -11,7 +11,7 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 use context::ValueMap;
-pub(crate) use context::{Context, Transform, Unchanged};
+pub(crate) use context::{Context, Transform};
 
 use super::flow::Flow;
 use crate::entity::{Id, IdVec, Span};

@@ -11,8 +11,9 @@ use crate::lir::{
     Access, Block, Builder, Callee, CalleeId, Datum, Function, Likelihood, Op, Region, Signature, Simplify, Type,
     Value, Variable, Verifier,
 };
+use crate::opt::legalise::Copier;
 use crate::opt::promote::Promoter;
-use crate::opt::rewrite::{Context, Rewriter, Transform, Unchanged};
+use crate::opt::rewrite::{Context, Rewriter, Transform};
 use crate::random::Random;
 
 /// The program's memory is two regions of this size.
@@ -246,6 +247,7 @@ impl Transform for Branchy {
 #[test]
 fn random_programs_keep_their_behaviour() {
     let (mut rewriter, mut promoter, mut verifier) = (Rewriter::default(), Promoter::default(), Verifier::default());
+    let mut promoter = promoter.with(Copier(None));
     for seed in 0..4000 {
         let target = [Target::PPC32, Target::X86_64][seed as usize % 2];
         let [plain, folded] = [Builder::plain, Builder::new].map(|new| generate(seed, new, target));
@@ -257,7 +259,7 @@ fn random_programs_keep_their_behaviour() {
         let some = Simplify { fold: seed & 2 != 0, share: seed & 4 != 0 };
         check("built folded", &folded);
         check("built folded and promoted", rewriter.run(&folded, &super::flow(&folded), Simplify::ALL, &mut promoter));
-        check("copied", rewriter.run(&plain, &super::flow(&plain), some, &mut Unchanged));
+        check("copied", rewriter.run(&plain, &super::flow(&plain), some, &mut Copier(None)));
         let promoted = rewriter.run(&plain, &super::flow(&plain), some, &mut promoter).clone();
         check("promoted", &promoted);
         check("expanded", rewriter.run(&promoted, &super::flow(&promoted), Simplify::ALL, &mut Branchy));

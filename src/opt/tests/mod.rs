@@ -3,20 +3,23 @@ mod scale;
 mod shapes;
 
 use super::flow::Flow;
+use super::legalise::Copier;
 use super::promote::Promoter;
 use super::rewrite::Rewriter;
 use crate::lir::cfg::{Cfg, Uses};
 use crate::lir::{Function, Op, Simplify, Verifier};
 
-/// The first pass alone, verified.
 fn flow(function: &Function) -> Flow {
     let mut flow = Flow::default();
     flow.compute(function);
     flow
 }
 
+/// The first pass alone, verified.
 fn simplified(function: &Function) -> Function {
-    let result = Rewriter::default().run(function, &flow(function), Simplify::ALL, &mut Promoter::default()).clone();
+    let result = Rewriter::default()
+        .run(function, &flow(function), Simplify::ALL, &mut Promoter::default().with(Copier(None)))
+        .clone();
     Verifier::default().check(&result).unwrap();
     result
 }

@@ -8,7 +8,7 @@ use core::ops::Range;
 use crate::codegen::assembly::{Body, Item, Label, Role};
 use crate::entity::IdVec;
 use crate::options::Pass;
-use crate::ppc::operand::{BF, Kind, MB, ME};
+use crate::ppc::operand::{BF, Kind, MB, ME, Operand};
 use crate::ppc::resource::Resources;
 use crate::ppc::row::Action;
 use crate::ppc::{Assembler, CrBit, Inst, Opcode, Ppc};
@@ -44,12 +44,13 @@ impl Comparison {
             Opcode::Cmpld | Opcode::Cmpldi => (false, true),
             _ => return None,
         };
-        let mut sides = inst.operands().skip(1).map(|(operand, value)| match operand.kind {
-            Kind::Gpr => Side::Reg(Reg::int(value as u8)),
-            Kind::Fpr => Side::Reg(Reg::float(value as u8)),
-            _ => Side::Constant(value),
-        });
-        Some(Comparison { signed, wide, left: sides.next()?, right: sides.next()? })
+        let &[_, left, right] = inst.opcode().row().operands else { return None };
+        let side = |operand: Operand| match (operand.kind, operand.extract(inst.encode())) {
+            (Kind::Gpr, number) => Side::Reg(Reg::int(number as u8)),
+            (Kind::Fpr, number) => Side::Reg(Reg::float(number as u8)),
+            (_, value) => Side::Constant(value),
+        };
+        Some(Comparison { signed, wide, left: side(left), right: side(right) })
     }
 
     /// What `inst` leaves in cr0, if it is a record form. That compares the whole register, so with `wide` registers
@@ -151,7 +152,10 @@ pub(super) fn run(assembler: &mut Assembler) {
     // Of the items kept, those that run straight to the current one.
     let mut straight = 0..0;
     for index in 0..assembler.items.len() {
-        if !place(assembler, index, straight.clone(), &mut fields) {
+        if let Body::Inst(inst, _) = assembler.items[index].body
+            && let Some(comparison) = Comparison::of(inst)
+            && !place(assembler, index, comparison, straight.clone(), &mut fields)
+        {
             falls_through = true;
             continue;
         }
@@ -191,12 +195,17 @@ pub(super) fn run(assembler: &mut Assembler) {
     assembler.items.truncate(straight.end);
 }
 
-/// If the item at `index` is a comparison for a branch, finds it a field. Gives whether the item is still needed.
-fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields: &mut Fields) -> bool {
+/// If the comparison at `index` is for a branch, finds it a field. Gives whether the item is still needed.
+fn place(
+    assembler: &mut Assembler,
+    index: usize,
+    comparison: Comparison,
+    straight: Range<usize>,
+    fields: &mut Fields,
+) -> bool {
     let (options, wide) = (*assembler.options(), assembler.target().word_bytes() == 8);
     let Assembler { items, notes, .. } = assembler;
     let Body::Inst(inst, role) = items[index].body else { return true };
-    let Some(comparison) = Comparison::of(inst) else { return true };
     let Some(reader) = (index + 1..items.len()).find(|&later| ends_search(&items[later])) else { return true };
     let Body::Branch(mut branch) = items[reader].body else { return true };
     let Some(cond) = &mut branch.cond else { return true };
@@ -230,8 +239,9 @@ fn place(assembler: &mut Assembler, index: usize, straight: Range<usize>, fields
 /// Whether `item` is more than an instruction that leaves cr0 alone.
 fn ends_search(item: &Item<Ppc>) -> bool {
     let Body::Inst(inst, _) = item.body else { return true };
-    let (reads, writes) = inst.reads_and_writes();
-    (reads | writes).intersects(CR0) || inst.opcode().row().action == Action::Branch
+    let row = inst.opcode().row();
+    let uses_cr0 = |(reads, writes): (Resources, Resources)| (reads | writes).intersects(CR0);
+    row.action == Action::Branch || row.uses_cr() && uses_cr0(inst.reads_and_writes())
 }
 
 /// Has one of the instructions `before` a comparison with zero make it, and gives that one's id and what it records.

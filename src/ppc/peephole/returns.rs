@@ -15,6 +15,10 @@ struct Place {
 type Places = IdVec<Label, Place>;
 
 pub(super) fn run(assembler: &mut Assembler) {
+    let is_bare_return = |pair: &[Item<Ppc>]| is_return(&pair[1]) && !matches!(pair[0].body, Body::Inst(..));
+    if !assembler.items.windows(2).any(is_bare_return) {
+        return;
+    }
     let mut places = survey(assembler);
     let hints = assembler.target().cpu().spec().hints;
     let Assembler { items, notes, .. } = assembler;
