@@ -31,6 +31,7 @@ use crate::report;
 pub enum Error {
     /// It has a syntax error, uses what the VM lacks, or is past a limit. None of it has run.
     #[error("line {line}: {cause}")]
+    #[non_exhaustive]
     Refused {
         /// Where, from 1.
         line: usize,
@@ -39,6 +40,7 @@ pub enum Error {
     },
     /// Nothing caught an exception.
     #[error("line {line}: uncaught {exception}")]
+    #[non_exhaustive]
     Uncaught {
         /// Where it was thrown, from 1.
         line: usize,

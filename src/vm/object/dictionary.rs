@@ -147,6 +147,17 @@ impl<B: ByteOrder> Machine<'_, B> {
         }
     }
 
+    /// Gives a dictionary with nothing left in it the shape of a new object.
+    pub(super) fn share_if_empty(&mut self, object: Ref) {
+        let id = self.shape_of(object);
+        let Shape { prototype, inline, ref own, .. } = self.shapes[id];
+        let is_plain = |own: &Own| own.slots.is_empty() && own.heirs.is_none() && !own.has_fixed_length;
+        if own.as_deref().is_some_and(is_plain) {
+            let shared = self.root_shape(id.class(), prototype, inline);
+            self.arena.set_word(object + SHAPE, shared.0);
+        }
+    }
+
     pub fn is_extensible(&self, object: Ref) -> bool {
         self.own_part(object).is_none_or(|own| !own.is_inextensible)
     }

@@ -10,10 +10,8 @@ use crate::vm::heap::{Ref, Value};
 use crate::vm::machine::{Machine, Result};
 use crate::vm::realm::ErrorKind;
 
-/// The most holes that one store may leave in an array, and in another object, besides as many as it has elements.
-const MAX_GAP_IN_ARRAY: u32 = 1 << 20;
-const MAX_GAP: u32 = 1 << 10;
-/// The most room that gathering elements may take for each.
+/// Elements may take this many places, and this many more for each that is there.
+const MAX_GAP: u32 = 1 << 9;
 const MAX_SPREAD: u32 = 16;
 /// `new Array(n)` makes room for its elements up to this length.
 const MAX_RESERVED: u32 = 1 << 25;
@@ -144,8 +142,7 @@ impl<B: ByteOrder> Machine<'_, B> {
                 self.give_prototypes_elements();
             }
         }
-        let gap = if class == Class::Array { MAX_GAP_IN_ARRAY } else { MAX_GAP };
-        if attributes == Attributes::all() && (index < count || may_grow && index - count <= count + gap) {
+        if attributes == Attributes::all() && (index < count || may_grow && self.stays_dense(object, index)) {
             self.reserve(object, index + 1)?;
             self.arena.set_word(object + COUNT, count.max(index + 1));
             self.arena.set_value(self.element_address(object, index), value);
@@ -160,6 +157,14 @@ impl<B: ByteOrder> Machine<'_, B> {
             self.arena.set_word(object + LENGTH, self.length(object).max(index + 1));
         }
         Ok(())
+    }
+
+    /// Whether the elements should grow to take in `index`. They are counted only if they would be copied.
+    fn stays_dense(&self, object: Ref, index: u32) -> bool {
+        let count = self.count(object);
+        let present = || (0..count).filter(|&index| self.element(object, index).is_some()).count() as u32;
+        let is_push = index == count && self.class_of(object) == Class::Array;
+        is_push || index < self.capacity(self.elements(object)) || index < MAX_GAP + MAX_SPREAD * present()
     }
 
     /// Moves the elements to the dictionary, where they can have attributes.
@@ -193,6 +198,7 @@ impl<B: ByteOrder> Machine<'_, B> {
             self.arena.set_value(self.element_address(object, index), value);
         }
         self.edit_own(object).has_indices = false;
+        self.share_if_empty(object);
         Ok(())
     }
 
