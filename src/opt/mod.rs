@@ -127,7 +127,7 @@ impl Passes {
             stage.run(Pass::Induction, &mut self.reducer.with(&mut self.ranges))?;
         }
         stage.run(Pass::Sink, &mut self.sinker)?;
-        if has_loops {
+        if has_loops && !stage.is_huge() {
             stage.duplicate(Pass::Unroll, &mut self.unroller)?;
         }
         Ok(())
@@ -137,7 +137,7 @@ impl Passes {
     fn empty_loops(&mut self, stage: &mut Stage<'_>) -> Result<(), BuildError> {
         stage.duplicate(Pass::Rotate, &mut self.rotator)?;
         stage.run(Pass::Hoist, &mut self.hoister)?;
-        let peeled = stage.duplicate(Pass::Peel, &mut self.peeler)?;
+        let peeled = !stage.is_huge() && stage.duplicate(Pass::Peel, &mut self.peeler)?;
         if peeled && stage.run(Pass::Gvn, &mut self.forwarder)? {
             stage.run(Pass::Hoist, &mut self.hoister)?;
         }

@@ -114,7 +114,7 @@ impl<'a> Stage<'a> {
         Analysed { function, cfg, loops, uses }
     }
 
-    /// Whether the passes should give back their memory, rather than hold it all through code generation.
+    /// If so the passes copy no loop bodies, and give back their memory rather than hold it through code generation.
     pub fn is_huge(&self) -> bool {
         self.function().insts.len() > HUGE
     }

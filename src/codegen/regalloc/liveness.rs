@@ -6,9 +6,9 @@ use core::iter::successors;
 use crate::codegen::vcode::{VBlock, VCode, VReg};
 use crate::entity::{IdVec, Span};
 
-/// The most values tracked through one block, which bounds the work at this many steps a block. It is well above the
+/// The most values tracked through one block, which bounds the work at this many steps a block. It is above the
 /// number of registers, so the values left out would mostly have been in memory anyway.
-const MAX_TRACKED: u32 = 128;
+const MAX_TRACKED: u32 = 80;
 
 /// A block's list moves to a place this much larger when it is full, which happens at most twice.
 const GROWTH: u32 = 4;
