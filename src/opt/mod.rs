@@ -99,9 +99,6 @@ impl Optimiser {
         stage.simplify(copier)?;
         if options.level() >= OptLevel::O2 {
             self.passes.run(&mut stage)?;
-            if stage.is_huge() {
-                self.passes = Passes::default();
-            }
         }
         Ok(stage)
     }
@@ -117,6 +114,7 @@ impl Passes {
         let has_loops = stage.has_loops();
         if has_loops {
             self.empty_loops(stage)?;
+            self.trim(stage);
         }
         stage.run(Pass::DeadStores, &mut self.dead_stores)?;
         // An inner branch that has gone may leave the one around it short enough.
@@ -130,7 +128,14 @@ impl Passes {
         if has_loops && !stage.is_huge() {
             stage.duplicate(Pass::Unroll, &mut self.unroller)?;
         }
+        self.trim(stage);
         Ok(())
+    }
+
+    fn trim(&mut self, stage: &Stage<'_>) {
+        if stage.is_huge() {
+            *self = Passes::default();
+        }
     }
 
     /// Takes out of loops what they need not repeat. Each step opens the way for those after it.

@@ -99,8 +99,8 @@ impl<'a> Stage<'a> {
     /// Like `finish`, with the analyses that code generation needs. The last pass to look may have left them.
     pub fn finish_analysed(self) -> Analysed<'a> {
         if self.is_huge() {
-            let Workspace { rewriter, cloner, promoter, .. } = self.work;
-            (*rewriter, *cloner, *promoter) = Default::default();
+            let Workspace { rewriter, cloner, promoter, flow, .. } = self.work;
+            (*rewriter, *cloner, *promoter, flow.dominators) = Default::default();
         }
         let Workspace { latest, flow: Flow { cfg, loops, uses, .. }, .. } = self.work;
         let function = self.source.unwrap_or(latest);

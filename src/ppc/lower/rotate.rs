@@ -24,9 +24,13 @@ const MAX_LENGTH: u32 = 4;
 const MAX_DEPTH: u32 = 5;
 
 /// `value` as one instruction, if it can be. Under `strength`, that takes in the operands that only it uses.
+#[inline]
 pub(super) fn field(cx: &Cx<'_>, value: Value) -> Option<Field> {
-    let inst = &cx.function.insts[value];
-    let mut chain = link(cx, inst, cx.function.type_of(value)).filter(|_| !copies_sign(inst))?;
+    let inst = Some(&cx.function.insts[value]).filter(|inst| !copies_sign(inst))?;
+    longest(cx, link(cx, inst, cx.function.type_of(value))?)
+}
+
+fn longest(cx: &Cx<'_>, mut chain: Field) -> Option<Field> {
     let mut best = chain.instruction().map(|_| chain);
     while chain.length < MAX_LENGTH && cx.options.runs(Pass::Strength) {
         let Some(longer) = chain.extended(cx) else { break };
@@ -54,7 +58,7 @@ fn copies_sign(inst: &Inst) -> bool {
 }
 
 /// One instruction as a field of a `ty`, which may be wider than it is. That leaves out any copies of the sign.
-#[inline]
+#[inline(always)]
 fn link(cx: &Cx<'_>, inst: &Inst, ty: Type) -> Option<Field> {
     let (all, count) = (|| ones(inst.ty), || Some(cx.word(inst.args[1])? as u32 % inst.ty.bits()));
     let (rotation, mask) = match inst.op {
@@ -149,14 +153,13 @@ pub(super) fn insert(cx: &mut Cx<'_>, inst: &Inst) -> bool {
 
 /// What to put `part` into, and as which field, if that does away with an instruction besides the join.
 fn insertion(cx: &Cx<'_>, rest: Value, part: Value) -> Option<(Value, Field)> {
-    let may_save = cx.function.insts[rest].op == Op::And
-        || link(cx, &cx.function.insts[part], cx.function.type_of(part)).is_some();
+    let (ty, inst) = (cx.function.type_of(part), &cx.function.insts[part]);
+    let may_save = cx.function.insts[rest].op == Op::And || !copies_sign(inst) && link(cx, inst, ty).is_some();
     if !may_save || cx.function.int(rest).is_some() || cx.function.int(part).is_some() {
         return None;
     }
-    let ty = cx.function.type_of(part);
     let whole = Field { source: part, ty, rotation: 0, mask: ones(ty), length: 0 };
-    let field = cx.fusable(part, cx.function.insts[part].op).and_then(|_| field(cx, part)).unwrap_or(whole);
+    let field = cx.fusable(part, inst.op).and_then(|_| field(cx, part)).unwrap_or(whole);
     let bits = field.rotate(possible_bits(cx, field.source, MAX_DEPTH)) & field.mask;
     if let Some(and) = cx.fusable(rest, Op::And)
         && let Some(hole) = cx.function.int(and.args[1]).map(|kept| !kept as u64 & ones(ty))
