@@ -7,7 +7,8 @@ use std::process::Command;
 use ppcjit::js::{Flow, TARGET, Translator};
 use ppcjit::lir;
 
-use crate::native::{FOLDER, Side, kernels, timed};
+use crate::native::{FOLDER, Side, kernels};
+use crate::process::timed;
 use crate::table::{Table, geometric_mean};
 
 pub fn report() {

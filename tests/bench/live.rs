@@ -9,6 +9,7 @@ use ppcjit::runtime::Memory;
 use ppcjit::{Code, Options, Target, compile};
 
 use crate::clock::best_time;
+use crate::process::resident_kib;
 use crate::table::Table;
 
 const REPEATS: u32 = 1000;
@@ -29,11 +30,6 @@ fn machines() -> impl Iterator<Item = (&'static str, fn() -> Jit<'static>)> {
     let native: fn() -> _ = || Jit::native().unwrap();
     let emulated: fn() -> _ = || Jit::emulated(Target::PPC32).unwrap();
     Jit::native().ok().map(|_| ("x86-64, native", native)).into_iter().chain([("ppc32, emulated", emulated)])
-}
-
-pub fn resident_kib() -> String {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()).unwrap_or("n/a").into()
 }
 
 /// Each cycle frees one of 100 functions at random, and links one of another size in its place.

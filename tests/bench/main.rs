@@ -14,9 +14,9 @@ mod mca;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod model_speed;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
-#[allow(unsafe_code, reason = "it asks the system for processor time")]
 mod native;
 mod power;
+mod process;
 mod recompiler;
 #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
 mod scaling;

@@ -6,8 +6,7 @@ use ppcjit::target::Arch;
 use ppcjit::{Options, Target};
 
 use crate::kernels::{self, GROUPS};
-use crate::live::resident_kib;
-use crate::native::timed;
+use crate::process::{resident_kib, timed};
 use crate::table::Table;
 
 /// A lap calls each reference kernel once.

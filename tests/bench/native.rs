@@ -8,6 +8,7 @@ use std::time::Duration;
 use ppcjit::report::{EngineKind, Runner};
 use ppcjit::{Options, Target, lir};
 
+use crate::process::timed;
 use crate::table::{Table, geometric_mean};
 
 pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ppc-fixtures/kernels");
@@ -151,22 +152,6 @@ pub fn kernels(folder: &Path, scratch: &Path) -> impl Iterator<Item = Kernel> {
     sources.retain(|path| path.extension().is_some_and(|end| end == "c") && path.with_extension("lir").exists());
     sources.sort();
     sources.into_iter().map(|c| Kernel::build(&c, scratch))
-}
-
-/// The processor time that `who` spends on `run`, and its result.
-pub fn timed<T>(who: libc::c_int, run: impl FnOnce() -> T) -> (Duration, T) {
-    let spent = || {
-        // SAFETY: zeros are a valid `rusage`, and the call only fills it in.
-        let usage = unsafe {
-            let mut usage = std::mem::zeroed();
-            assert_eq!(libc::getrusage(who, &mut usage), 0);
-            usage
-        };
-        let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        duration(usage.ru_utime) + duration(usage.ru_stime)
-    };
-    let (start, result) = (spent(), run());
-    (spent() - start, result)
 }
 
 fn report_on(folder: &Path, raised: fn(&mut Work) -> &mut u32, title: &str) {

@@ -1,13 +1,13 @@
 //! How the time and the memory to build and compile a function grow with its size.
 
+use std::env;
 use std::hint::black_box;
 use std::process::Command;
-use std::{env, fs};
 
 use ppcjit::lir::{Builder, Signature};
 use ppcjit::{Compiler, OptLevel, Options, Target};
 
-use crate::native::timed;
+use crate::process::{kib, timed};
 use crate::shapes::{self, SHAPES, Shape};
 use crate::table::Table;
 
@@ -47,9 +47,7 @@ impl Job {
 }
 
 fn most_resident_bytes() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    kib.unwrap().parse::<f64>().unwrap() * 1024.0
+    kib("self", "VmHWM").unwrap() as f64 * 1024.0
 }
 
 fn run_alone(case: &str) {

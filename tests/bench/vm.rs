@@ -7,7 +7,7 @@ use std::{fs, io};
 use ppcjit::Target;
 use ppcjit::vm::Runner;
 
-use crate::native::timed;
+use crate::process::{kib, timed};
 use crate::table::{Table, geometric_mean};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vm");
@@ -107,10 +107,7 @@ fn memory(script: &Path) {
             .spawn()
             .unwrap();
         io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+        let peak = kib(child.id(), "VmHWM");
         table.row([jit.into(), (peak.unwrap() * 1024 / 1_000_000).to_string()]);
         drop(child.stdout.take());
         child.wait().unwrap();

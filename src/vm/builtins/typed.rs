@@ -18,7 +18,7 @@ impl<B: ByteOrder> Machine<'_, B> {
         })?;
         let shared = self.new_object_of(Class::Plain, self.realm.object)?;
         self.put(intrinsics, "typedPrototype", Value::object(shared), Attributes::HIDDEN)?;
-        for class in Class::ALL.into_iter().filter(|class| class.is_typed()) {
+        for &class in Class::ALL.iter().filter(|class| class.is_typed()) {
             let prototype = self.new_object_of(Class::Plain, shared)?;
             let constructor =
                 self.constructor(&format!("{class:?}Array"), prototype, class as usize, |vm, args| vm.new_typed(args))?;

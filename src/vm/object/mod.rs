@@ -18,57 +18,24 @@ use super::heap::{Ref, Tag, Value};
 use super::machine::{Machine, Result};
 use super::realm::ErrorKind;
 
-/// What an object has besides properties.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
-    Plain,
-    Array,
-    Arguments,
-    Closure,
-    Native,
-    Error,
-    /// Of a string, a number or a boolean.
-    Wrapper,
-    Date,
-    Global,
-    Buffer,
-    Int8,
-    Uint8,
-    Uint8Clamped,
-    Int16,
-    Uint16,
-    Int32,
-    Uint32,
-    Float32,
-    Float64,
+macro_rules! classes {
+    ($($class:ident)*) => {
+        /// What an object has besides properties. A wrapper has a string, a number or a boolean.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Class { $($class),* }
+
+        impl Class {
+            pub const ALL: &[Class] = &[$(Class::$class),*];
+        }
+    };
 }
 
-impl Class {
-    pub const ALL: [Class; 19] = {
-        use Class::*;
-        [
-            Plain,
-            Array,
-            Arguments,
-            Closure,
-            Native,
-            Error,
-            Wrapper,
-            Date,
-            Global,
-            Buffer,
-            Int8,
-            Uint8,
-            Uint8Clamped,
-            Int16,
-            Uint16,
-            Int32,
-            Uint32,
-            Float32,
-            Float64,
-        ]
-    };
+classes!(
+    Plain Array Arguments Closure Native Error Wrapper Date Global Buffer
+    Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64
+);
 
+impl Class {
     #[inline(always)]
     pub fn is_typed(self) -> bool {
         self >= Class::Int8
