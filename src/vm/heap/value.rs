@@ -39,7 +39,7 @@ impl Value {
         Value::new(Tag::Int, x as u32)
     }
 
-    /// Arithmetic makes no NaN that looks like a tag, but a typed array may hold one.
+    /// Arithmetic makes no NaN that looks like a tag, but a typed array may hold one, and LIR's `min` and `max` may give one.
     #[inline(always)]
     pub const fn double(x: f64) -> Value {
         Value(x.to_bits())

@@ -176,8 +176,11 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
             Class::Float64 => bits,
             _ => return int(bits),
         };
-        // A NaN's bits might look like a tag.
-        let is_nan = now.as_f64().is_nan();
+        self.tamed(double, now.as_f64().is_nan())
+    }
+
+    /// A `double` that may be any NaN, whose bits might then look like a tag.
+    pub(super) fn tamed(&mut self, double: Ssa, is_nan: bool) -> Form {
         self.guard_between(if is_nan { Op::Ne } else { Op::Eq }, double, double);
         if is_nan { Form::Constant(Value::NAN) } else { Form::Double(double) }
     }

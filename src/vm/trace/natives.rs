@@ -45,13 +45,16 @@ impl<B: ByteOrder> Recorder<'_, '_, B> {
     }
 
     fn extreme(&mut self, op: Op, a: Known, b: Known) -> Option<Form> {
-        let (a, b) = (self.numeric(a)?.form, self.numeric(b)?.form);
+        let (a, b) = (self.numeric(a)?, self.numeric(b)?);
+        let (is_nan, a, b) = (a.now.as_f64().is_nan() || b.now.as_f64().is_nan(), a.form, b.form);
         if (a.tag(), b.tag()) == (Tag::Int, Tag::Int) {
             let (x, y) = (self.payload(a), self.payload(b));
             return Some(int(self.b.binary(op, x, y)));
         }
         let (x, y) = (self.as_double(a), self.as_double(b));
-        Some(Form::Double(self.b.binary(op, x, y)))
+        // x86 mixes the other operand's bits into a NaN.
+        let extreme = self.b.binary(op, x, y);
+        Some(self.tamed(extreme, is_nan))
     }
 
     fn math(&mut self, row: usize, arguments: &[Known]) -> Option<Form> {

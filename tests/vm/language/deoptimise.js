@@ -57,3 +57,14 @@ function ping(n) { for (var k = 0; k < 1; k++) return pong(n + 1); }
 function pong(n) { for (var k = 0; k < 1; k++) return ping(n + 1); }
 function deep(n) { return deep(n + 1) + 1; }
 [ping, deep].forEach(function (f) { try { f(0); } catch (error) { print(error.name); } });
+
+// Whatever the other operand's bits are, these give a NaN that is still a number.
+var bits = new Uint32Array([1, 0]), other = new Float64Array(bits.buffer), kinds = {}, kept = [0, 0];
+for (var turn = 0; turn < 400; turn++) {
+    bits[1] = 0xc33ffff0 + turn % 16;
+    var maybe = turn % 3 ? NaN : 0.5;
+    kept[0] = Math.min(other[0], maybe);
+    kept[1] = Math.max(maybe, -other[0]);
+    kinds[kept] = kept.map(function (x) { return typeof x; });
+}
+print(Object.keys(kinds).filter(function (key) { return key.indexOf("NaN") >= 0 || kinds[key].join() !== "number,number"; }));
