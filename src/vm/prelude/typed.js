@@ -31,7 +31,7 @@
     "every fill forEach indexOf join lastIndexOf reduce reduceRight reverse some toString".split(" ").forEach(function (name) {
         methods[name] = generic[name];
     });
-    var typedPrototype = vm.typedPrototype;
+    var typedPrototype = vm.typedPrototype, isPrototypeOf = Object.prototype.isPrototypeOf;
     vm.define(typedPrototype, methods);
 
     /** -0 comes before 0, and NaN last.
@@ -41,7 +41,7 @@
     }
 
     vm.define(ArrayBuffer, {
-        isView: function (value) { return typedPrototype.isPrototypeOf(value) || value instanceof DataView; }
+        isView: function (value) { return isPrototypeOf.call(typedPrototype, value) || value instanceof DataView; }
     });
     vm.define(ArrayBuffer.prototype, {
         slice: function (from, to) { return new Uint8Array(this).slice(from, to).buffer; }
