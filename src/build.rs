@@ -1,22 +1,18 @@
 //! The build script. Each job is a function.
 
+#[cfg(feature = "vm")]
 #[path = "icemaker/mod.rs"]
 mod icemaker;
 
-use std::path::Path;
-use std::{env, fs};
+use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=src/build.rs");
     choose_native_engine();
-    if has_feature("vm") {
-        generate_vm("src/vm/javascript.vm");
-        generate_vm("docs/examples/abacus/abacus.vm");
+    #[cfg(feature = "vm")]
+    for description in ["src/vm/javascript.vm", "docs/examples/abacus/abacus.vm"] {
+        generate_vm(description);
     }
-}
-
-fn has_feature(name: &str) -> bool {
-    env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase())).is_some()
 }
 
 /// Sets `cfg(native_engine)` if the native engine is wanted and can run on the system that the crate is built for.
@@ -29,13 +25,16 @@ fn choose_native_engine() {
         _ => false,
     };
     println!("cargo::rustc-check-cfg=cfg(native_engine)");
-    if has_feature("native") && target("OS") == "linux" && cpu_suits {
+    if cfg!(feature = "native") && target("OS") == "linux" && cpu_suits {
         println!("cargo::rustc-cfg=native_engine");
     }
 }
 
 /// Runs Icemaker. What it generates is never checked in, so it cannot go stale.
+#[cfg(feature = "vm")]
 fn generate_vm(path: &str) {
+    use std::{fs, path::Path};
+
     println!("cargo::rerun-if-changed={path}");
     let description = fs::read_to_string(path).expect("the description is part of the package");
     let name = Path::new(path).with_extension("rs");

@@ -7,9 +7,13 @@
 //! | Install, link and call it | [`jit`] |
 //! | Check or read it | [`interp`], [`report`], [`timing`] |
 //!
-//! Without default features the crate is `no_std`, and builds no C.
+//! Without default features the crate is the builder, compiler and code cache. That is `no_std`, and builds no C.
 
 #![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(
+    not(all(feature = "std", feature = "js")),
+    allow(dead_code, unused_imports, reason = "parts of the core serve only what these features add")
+)]
 #![warn(missing_docs)]
 
 extern crate alloc;
@@ -28,6 +32,7 @@ pub mod lir;
 
 pub mod runtime;
 
+#[cfg(feature = "std")]
 pub mod interp;
 mod opt;
 
@@ -37,10 +42,12 @@ mod ppc;
 #[path = "../x86/mod.rs"]
 mod x86;
 
+#[cfg(feature = "js")]
 pub mod js;
 
 mod compile;
 
+#[cfg(feature = "std")]
 pub mod timing;
 
 #[cfg(feature = "jit")]

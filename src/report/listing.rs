@@ -11,8 +11,8 @@ use super::source::{self, Interleaver};
 use crate::codegen::code::{Code, Note, Relocation, RelocationKind, Symbol};
 use crate::codegen::isa::Disassembly;
 use crate::compile::{CompileError, Compiler, isa};
-use crate::lir::GlobalUse;
-use crate::lir::{Module, Signature};
+use crate::entity::under;
+use crate::lir::{GlobalUse, Module, Signature};
 use crate::opt::Linking;
 use crate::options::Options;
 use crate::target::{Endian, Target};
@@ -78,12 +78,6 @@ struct Sheet<'a> {
     labels: BTreeMap<u32, Vec<String>>,
 }
 
-/// The entries of `list`, which is in order of offset, at `offset`.
-fn at<T>(list: &[(u32, T)], offset: u32) -> impl Iterator<Item = &T> {
-    let rest = &list[list.partition_point(|entry| entry.0 < offset)..];
-    rest.iter().take_while(move |entry| entry.0 == offset).map(|entry| &entry.1)
-}
-
 /// A mnemonic and its operands.
 fn split(text: &str) -> (&str, &str) {
     text.split_once(' ').map_or((text, ""), |(mnemonic, operands)| (mnemonic, operands.trim_start()))
@@ -112,7 +106,9 @@ impl<'a> Sheet<'a> {
             match instructions.last_mut() {
                 // Padding stays with its kind, unless there is something to say between them.
                 Some((_, last))
-                    if last.is_padding && last.text == instruction.text && at(&code.notes, offset).next().is_none() =>
+                    if last.is_padding
+                        && last.text == instruction.text
+                        && under(&code.notes, offset).next().is_none() =>
                 {
                     last.len += instruction.len
                 }
@@ -171,8 +167,8 @@ impl<'a> Sheet<'a> {
         } else if instruction.is_padding {
             remarks.push("padding".into());
         }
-        remarks.extend(at(&self.code.traps, offset).map(ToString::to_string));
-        remarks.extend(at(&self.code.notes, offset).filter_map(|note| match note {
+        remarks.extend(under(&self.code.traps, offset).map(ToString::to_string));
+        remarks.extend(under(&self.code.notes, offset).filter_map(|note| match note {
             Note::Label(_) => None,
             Note::Purpose(purpose) => Some(purpose.to_string()),
             Note::Pass(pass, text) => Some(format!("{pass}: {text}")),

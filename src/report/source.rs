@@ -1,7 +1,8 @@
 //! Decides which lines of LIR text a listing shows above each run of instructions.
 
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
+
+use hashbrown::HashSet;
 
 use crate::codegen::code::Code;
 
@@ -13,13 +14,13 @@ pub(super) fn lines(source: &str) -> Vec<&str> {
 /// Shows a line wherever it has instructions. One that has none is shown once, with the next line that has some.
 pub(super) struct Interleaver<'a> {
     lines: &'a [&'a str],
-    with_code: BTreeSet<u64>,
-    shown: BTreeSet<u64>,
+    with_code: HashSet<u64>,
+    shown: HashSet<u64>,
 }
 
 impl<'a> Interleaver<'a> {
     pub fn new(lines: &'a [&'a str], code: &Code) -> Interleaver<'a> {
-        Interleaver { lines, with_code: code.tags.iter().map(|&(_, tag)| tag).collect(), shown: BTreeSet::new() }
+        Interleaver { lines, with_code: code.tags.iter().map(|&(_, tag)| tag).collect(), shown: HashSet::new() }
     }
 
     fn line(&self, tag: u64) -> Option<(u64, &'a str)> {
@@ -47,7 +48,7 @@ impl<'a> Interleaver<'a> {
 
     /// The lines after the last that has instructions.
     pub fn rest(&self) -> Vec<(u64, &'a str)> {
-        let last = self.shown.last().copied();
+        let last = self.shown.iter().max().copied();
         last.map_or(Vec::new(), |last| self.idle(last + 1..))
     }
 }

@@ -8,7 +8,6 @@ mod control;
 mod counter;
 mod pairs;
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -116,7 +115,7 @@ pub(crate) struct Lowering<'a, B: Backend> {
     absorbed: Option<Value>,
     /// A low word that was lowered together with its high word.
     adopted: Option<Value>,
-    strength_notes: BTreeMap<Value, &'a str>,
+    strength_notes: HashMap<Value, &'a str>,
 }
 
 impl<'a, B: Backend> Lowering<'a, B> {

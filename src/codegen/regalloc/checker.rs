@@ -6,9 +6,11 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use hashbrown::HashSet;
+
 use super::{Allocation, Move, Place};
 use crate::codegen::vcode::{Registers, Role, VBlock, VCode, VEdge, VReg};
-use crate::entity::IdVec;
+use crate::entity::{IdVec, under};
 use crate::target::{Reg, RegSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,15 +155,15 @@ impl Checker<'_> {
     }
 
     fn bind_params(&self, edge: &VEdge, state: &mut State) {
-        let params: BTreeSet<VReg> = self.code.params(edge.to).iter().copied().collect();
-        let bindings: BTreeSet<(VReg, VReg)> = self.code.bindings(edge).collect();
+        let params: HashSet<u32> = self.code.params(edge.to).iter().map(|param| param.0).collect();
         if params.is_empty() {
             return;
         }
+        let mut bindings: Vec<(u32, VReg)> = self.code.bindings(edge).map(|(arg, param)| (arg.0, param)).collect();
+        bindings.sort_unstable();
         for values in state.values_mut() {
-            let bound = |&arg: &VReg| bindings.range((arg, VReg(0))..=(arg, VReg(u32::MAX))).map(|binding| binding.1);
-            let new: Vec<VReg> = values.iter().flat_map(bound).collect();
-            values.retain(|vreg| !params.contains(vreg));
+            let new: Vec<VReg> = values.iter().flat_map(|arg| under(&bindings, arg.0)).copied().collect();
+            values.retain(|vreg| !params.contains(&vreg.0));
             values.extend(new);
         }
     }

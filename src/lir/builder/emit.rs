@@ -1,8 +1,6 @@
 //! The way of an instruction into a function: checked, folded, shared, kept. Also what the compiler's passes may do
 //! and clients may not.
 
-use alloc::collections::BTreeMap;
-
 use super::{Builder, Destination, Simplify};
 use crate::entity::{Id, Span};
 use crate::lir::cse::{Cse, Facts, Known};
@@ -21,7 +19,7 @@ impl Builder {
             has_doubts: false,
             simplify: Simplify::NONE,
             cse: Cse::default(),
-            regions: BTreeMap::new(),
+            regions: Default::default(),
             verifier: Verifier::default(),
         }
     }

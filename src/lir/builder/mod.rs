@@ -8,10 +8,11 @@ mod shorthand;
 mod tests;
 
 use alloc::borrow::ToOwned;
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 
 pub use flow::Destination;
+
+use hashbrown::HashMap;
 
 use super::cse::Cse;
 use super::verify::Verifier;
@@ -72,7 +73,7 @@ pub struct Builder {
     has_doubts: bool,
     simplify: Simplify,
     cse: Cse,
-    regions: BTreeMap<String, Region>,
+    regions: HashMap<String, Region>,
     verifier: Verifier,
 }
 

@@ -22,8 +22,9 @@ pub(crate) trait Transform {
     fn signature(&mut self, signature: &mut Signature) {
         for types in [&mut signature.params, &mut signature.results] {
             if types.iter().any(|&ty| self.parts(ty).is_some()) {
-                *types =
-                    types.iter().flat_map(|ty| self.parts(*ty).unwrap_or(core::slice::from_ref(ty))).copied().collect();
+                for ty in core::mem::take(types) {
+                    types.extend_from_slice(self.parts(ty).unwrap_or(&[ty]));
+                }
             }
         }
     }
