@@ -121,7 +121,7 @@ impl<K: Id, V> IndexMut<K> for IdVec<K, V> {
 }
 
 /// The entries of `list`, which is in order of key, under `key`.
-pub(crate) fn under<T>(list: &[(u32, T)], key: u32) -> impl Iterator<Item = &T> {
+pub(crate) fn under<K: Ord, T>(list: &[(K, T)], key: K) -> impl Iterator<Item = &T> {
     let rest = &list[list.partition_point(|entry| entry.0 < key)..];
     rest.iter().take_while(move |entry| entry.0 == key).map(|entry| &entry.1)
 }

@@ -17,7 +17,7 @@ use super::{CodeSpace, Exit, FragmentId, InstallError};
 use crate::codegen::code::{Code, RelocationKind, Symbol};
 use crate::codegen::isa::{Isa, OutOfReach};
 use crate::compile::isa;
-use crate::entity::Id;
+use crate::entity::{Id, under};
 use crate::lir::{Callee, Case, GlobalUse, Signature, Type};
 use crate::runtime::Heap;
 
@@ -269,8 +269,7 @@ impl Fragment {
     pub fn route_calls(&self, space: &mut dyn CodeSpace, callee: usize, target: Entry) {
         let index = self.code.exits.len() + callee;
         self.set_cell(space, self.cell(index), target.pointer);
-        let calls = &self.calls[self.calls.partition_point(|call| call.0 < callee)..];
-        for &(_, offset) in calls.iter().take_while(|call| call.0 == callee) {
+        for &offset in under(&self.calls, callee) {
             let Some((address, len)) = self.call_word(offset, space.is_shared()) else { continue };
             let word = &mut [0; 8][..len as usize];
             space.read(address, word);

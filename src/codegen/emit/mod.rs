@@ -12,7 +12,7 @@ use super::frame::Frame;
 use super::lower::{Action, Lowered};
 use super::regalloc::{Allocation, Move, Place};
 use super::vcode::{VBlock, VCode};
-use crate::entity::IdVec;
+use crate::entity::{IdVec, under};
 use crate::lir::{CalleeId, Convention, Function, Trap, Type, Value};
 use crate::options::Pass;
 use crate::target::Reg;
@@ -246,9 +246,7 @@ impl<'a, B: Backend> Emitter<'a, B> {
         }
         let origin = actions[inst].1;
         if !matches!(actions[inst + 1], (Action::Machine(_), next) if next == origin) {
-            for (_, note) in
-                notes[notes.partition_point(|note| note.0 < origin)..].iter().take_while(|note| note.0 == origin)
-            {
+            for note in under(notes, origin) {
                 self.asm.note(note.clone());
             }
         }

@@ -155,15 +155,15 @@ impl Checker<'_> {
     }
 
     fn bind_params(&self, edge: &VEdge, state: &mut State) {
-        let params: HashSet<u32> = self.code.params(edge.to).iter().map(|param| param.0).collect();
+        let params: HashSet<VReg> = self.code.params(edge.to).iter().copied().collect();
         if params.is_empty() {
             return;
         }
-        let mut bindings: Vec<(u32, VReg)> = self.code.bindings(edge).map(|(arg, param)| (arg.0, param)).collect();
+        let mut bindings: Vec<(VReg, VReg)> = self.code.bindings(edge).collect();
         bindings.sort_unstable();
         for values in state.values_mut() {
-            let new: Vec<VReg> = values.iter().flat_map(|arg| under(&bindings, arg.0)).copied().collect();
-            values.retain(|vreg| !params.contains(&vreg.0));
+            let new: Vec<VReg> = values.iter().flat_map(|&arg| under(&bindings, arg)).copied().collect();
+            values.retain(|vreg| !params.contains(vreg));
             values.extend(new);
         }
     }

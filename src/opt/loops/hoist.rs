@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::invariant::Invariants;
-use crate::entity::IdVec;
+use crate::entity::{IdVec, under};
 use crate::lir::cfg::Loop;
 use crate::lir::{Block, Flags, Shape, Value};
 use crate::opt::rewrite::{Context, Transform};
@@ -83,8 +83,7 @@ impl Hoister {
     }
 
     fn before(&self, header: Block) -> impl Iterator<Item = Value> {
-        let first = self.moved.partition_point(|moved| moved.0 < header);
-        self.moved[first..].iter().take_while(move |moved| moved.0 == header).map(|moved| moved.1)
+        under(&self.moved, header).copied()
     }
 }
 
