@@ -195,8 +195,9 @@ impl<B: Backend> OnePass<'_, B> {
         let reg = self.find_free(vreg, self.reserved).unwrap_or_else(|| {
             let Lowered { steps, code, .. } = &mut *self.cx.out;
             let operands = steps.last().expect("there is one").operands.list(&mut code.operands).operands;
-            let read: RegSet =
-                code.operands[operands.range()].iter().filter_map(|it| code.vregs[it.vreg].reg).collect();
+            // A fixed use can come from its slot, so an instruction needs just one register for each operand.
+            let uses = code.operands[operands.range()].iter().filter(|it| it.role == Role::Use);
+            let read: RegSet = uses.filter_map(|it| code.vregs[it.vreg].reg).collect();
             self.evict_for(vreg, self.reserved | read)
         });
         if self.cx.out.code.vregs[vreg].has_recipe {
