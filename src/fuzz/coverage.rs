@@ -1,10 +1,11 @@
 //! What the programs on one instruction set have held.
 
-use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+
+use hashbrown::HashSet;
 
 use super::program::{Program, opcode};
 use crate::target::Arch;
@@ -25,25 +26,32 @@ pub struct Coverage {
 #[derive(Clone, Debug)]
 struct Checklist {
     total: usize,
-    missing: BTreeSet<String>,
+    missing: HashSet<String>,
 }
 
 impl Checklist {
     fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Checklist {
-        let missing: BTreeSet<String> = names.into_iter().map(Into::into).collect();
+        let missing: HashSet<String> = names.into_iter().map(Into::into).collect();
         Checklist { total: missing.len(), missing }
     }
 
     fn tick<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
-        for name in names {
-            self.missing.remove(name);
+        if !self.missing.is_empty() {
+            names.for_each(|name| _ = self.missing.remove(name));
         }
+    }
+
+    /// Those that are missing, in order.
+    fn listed(&self) -> Vec<&str> {
+        let mut names = Vec::from_iter(self.missing.iter().map(String::as_str));
+        names.sort_unstable();
+        names
     }
 
     fn show(&self, what: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "  {what}: {} of {}", self.total - self.missing.len(), self.total)?;
         if !self.missing.is_empty() {
-            write!(f, "; never reached: {}", Vec::from_iter(self.missing.iter().map(String::as_str)).join(" "))?;
+            write!(f, "; never reached: {}", self.listed().join(" "))?;
         }
         writeln!(f)
     }
@@ -92,7 +100,7 @@ impl Coverage {
 
     /// The opcodes of LIR text that no program held.
     pub fn missing_opcodes(&self) -> impl Iterator<Item = &str> {
-        self.opcodes.missing.iter().map(String::as_str)
+        self.opcodes.listed().into_iter()
     }
 }
 

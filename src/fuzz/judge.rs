@@ -74,9 +74,16 @@ struct Reference {
     transcript: String,
 }
 
+/// A program as one configuration builds and compiles it.
+#[derive(Default)]
+pub(super) struct Compiled {
+    module: Rc<Module>,
+    pub codes: Vec<Code>,
+}
+
 impl Judge {
     /// Gives the code, if it behaves as the interpreter does.
-    pub fn check(&mut self, text: &str, config: &Config) -> Result<Vec<Code>, Mismatch> {
+    pub fn check(&mut self, text: &str, config: &Config) -> Result<Compiled, Mismatch> {
         match self.check_once(text, config) {
             // The limit is on the clock, which a busy host can run down.
             Err(mismatch) if mismatch.detail.contains(&Fault::Timeout.to_string()) => self.check_once(text, config),
@@ -84,43 +91,44 @@ impl Judge {
         }
     }
 
-    fn check_once(&mut self, text: &str, config: &Config) -> Result<Vec<Code>, Mismatch> {
+    fn check_once(&mut self, text: &str, config: &Config) -> Result<Compiled, Mismatch> {
         let target = config.target;
         let (module, expected) = self.stage(Stage::Reference, |judge| judge.reference(text, target))?;
         if config.javascript {
             let check = |&flow| self.check_in_node(flow, text, config, &expected);
-            return Flow::ALL.iter().try_for_each(check).map(|()| Vec::new());
+            return Flow::ALL.iter().try_for_each(check).map(|()| Compiled::default());
         }
-        let codes = self.stage(Stage::Compile, |judge| {
-            let folded = (config.mode != Mode::Plain).then(|| build(text, target, config.mode)).transpose()?;
-            let module = folded.as_ref().unwrap_or(&module);
-            Ok(judge.compiler.compile_module(module, Linking::Closed, target, &config.options())?)
+        let compiled = self.stage(Stage::Compile, |judge| {
+            let is_plain = config.mode == Mode::Plain;
+            let module = if is_plain { module.clone() } else { build(text, target, config.mode)?.into() };
+            let codes = judge.compiler.compile_module(&module, Linking::Closed, target, &config.options())?;
+            Ok(Compiled { module, codes })
         })?;
         self.stage(Stage::Run(config.engine()), |judge| {
-            let found = judge.machine(target, config.engine())?.run(codes.clone(), &module)?;
+            let found = judge.machine(target, config.engine())?.run(&compiled.codes, &module)?;
             Ok(first_difference(&expected, &found).map_or(Ok(()), Err)?)
         })?;
-        if config.checked && config.disabled.is_empty() {
-            self.stage(Stage::Cliff, |judge| judge.check_costs(&module, config))?;
+        if config.checked && config.disabled.is_empty() && config.level > OptLevel::O0 {
+            self.stage(Stage::Cliff, |judge| judge.check_costs(&module, &compiled, config))?;
         }
-        Ok(codes)
+        Ok(compiled)
     }
 
     /// Holds the code's size to `-O0`'s, and where the machine can count, what `-O2` executes to what `-O1` does.
-    fn check_costs(&mut self, module: &Module, config: &Config) -> Result<(), Box<dyn Error>> {
+    fn check_costs(&mut self, module: &Module, compiled: &Compiled, config: &Config) -> Result<(), Box<dyn Error>> {
         let mut compile = |level| {
             let options = Config { level, checked: false, ..config.clone() }.options();
             self.compiler.compile_module(module, Linking::Closed, config.target, &options)
         };
-        let (plain, own) = (compile(OptLevel::O0)?, compile(config.level)?);
-        let [least, bytes] =
-            [plain, own.clone()].map(|codes| codes.iter().map(|code| code.bytes().len()).sum::<usize>());
+        let own = if config.mode == Mode::Plain { &compiled.codes } else { &compile(config.level)? };
+        let size = |codes: &[Code]| codes.iter().map(|code| code.bytes().len()).sum::<usize>();
+        let (least, bytes) = (size(&compile(OptLevel::O0)?), size(own));
         if bytes > MAX_GROWTH * least {
             return Err(format!("it takes {bytes} bytes, and {least} at -O0").into());
         }
         if config.level == OptLevel::O2 && config.engine() == EngineKind::Unicorn {
             let (lower, machine) = (compile(OptLevel::O1)?, self.machine(config.target, EngineKind::Unicorn)?);
-            let (least, executed) = (machine.count(lower, module)?, machine.count(own, module)?);
+            let (least, executed) = (machine.count(&lower, module)?, machine.count(own, module)?);
             if executed as f64 > least as f64 * (1.0 + MAX_SLOWING.0) + MAX_SLOWING.1 {
                 return Err(format!("it executes {executed} instructions, and {least} at -O1").into());
             }
@@ -148,11 +156,16 @@ impl Judge {
         })
     }
 
-    /// Whether `text` compiles to other code without `pass` than the `codes` that it gave with it.
-    pub fn fires(&mut self, pass: Pass, text: &str, config: &Config, codes: &[Code]) -> Result<bool, Mismatch> {
+    /// Whether a program compiles to other code without `pass` than it did with it.
+    pub fn fires(
+        &mut self,
+        pass: Pass,
+        Compiled { module, codes }: &Compiled,
+        config: &Config,
+    ) -> Result<bool, Mismatch> {
         self.stage(Stage::Compile, |judge| {
-            let (module, options) = (build(text, config.target, config.mode)?, config.options().without(&[pass]));
-            let others = judge.compiler.compile_module(&module, Linking::Closed, config.target, &options)?;
+            let options = config.options().without(&[pass]);
+            let others = judge.compiler.compile_module(module, Linking::Closed, config.target, &options)?;
             Ok(others.iter().map(Code::bytes).ne(codes.iter().map(Code::bytes)))
         })
     }
@@ -224,16 +237,16 @@ impl Machine {
         Ok(Machine { jit, output, programs: 0 })
     }
 
-    fn run(&mut self, codes: Vec<Code>, module: &Module) -> Result<String, Box<dyn Error>> {
+    fn run(&mut self, codes: &[Code], module: &Module) -> Result<String, Box<dyn Error>> {
         self.programs += 1;
-        self.jit.install_linked(codes, &module.links)?;
+        self.jit.install_unit(codes, &module.links)?;
         self.jit.put_globals(&module.globals)?;
         let outcome = self.jit.call_named("main", &[]);
         Ok(transcript(self.output.0.take(), outcome))
     }
 
     /// The instructions that a run executes.
-    fn count(&mut self, codes: Vec<Code>, module: &Module) -> Result<u64, Box<dyn Error>> {
+    fn count(&mut self, codes: &[Code], module: &Module) -> Result<u64, Box<dyn Error>> {
         if self.jit.counters().is_none() {
             self.jit.start_counting()?;
         }

@@ -166,10 +166,10 @@ impl Campaign {
                     config.pin(&mut rng);
                 }
                 let pass = Pass::ALL[(number % Pass::ALL.len() as u64) as usize];
-                let tested = judge.check(source, &config).and_then(|codes| {
-                    reached.record(program, &codes);
+                let tested = judge.check(source, &config).and_then(|compiled| {
+                    reached.record(program, &compiled.codes);
                     if config.options().runs(pass) && !self.javascript && number - self.numbers.start < PASS_TRIALS {
-                        let fired = judge.fires(pass, source, &config, &codes);
+                        let fired = judge.fires(pass, &compiled, &config);
                         reached.record_pass(pass, fired.inspect_err(|_| config.disabled.push(pass))?);
                     }
                     Ok(())

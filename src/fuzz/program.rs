@@ -58,6 +58,7 @@ pub(super) fn text(lines: &[String]) -> String {
 
 /// The opcode of a line that has one.
 pub(super) fn opcode(line: &str) -> Option<&str> {
-    let statement = line.split_once(" = ").map_or(line, |(_, statement)| statement);
-    statement.split(' ').next().filter(|word| !(word.is_empty() || word.starts_with('.') || word.ends_with(':')))
+    let mut words = line.split_ascii_whitespace();
+    let first = words.next().filter(|word| !(word.starts_with('.') || word.ends_with(':')))?;
+    if words.next() == Some("=") { words.next() } else { Some(first) }
 }

@@ -9,8 +9,9 @@ use alloc::vec::Vec;
 use core::error::Error;
 use core::iter::Peekable;
 use core::str::SplitAsciiWhitespace;
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::config::Mode;
 use crate::lir::{

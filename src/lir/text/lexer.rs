@@ -38,7 +38,7 @@ impl<'a> Source<'a> {
 
 fn before_comment(line: &str) -> &str {
     let mut at = 0;
-    while let Some(found) = line[at..].find([';', '"']) {
+    while let Some(found) = line[at..].bytes().position(|byte| matches!(byte, b';' | b'"')) {
         at += found;
         if line[at..].starts_with(';') {
             return &line[..at];
@@ -80,11 +80,11 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = &'a str;
 
     fn next(&mut self) -> Option<&'a str> {
-        let text = self.0.trim_start_matches(is_blank);
+        let text = self.0.trim_ascii_start().trim_start();
         let length = match text.chars().next()? {
             '-' if text.starts_with("->") => 2,
             '"' => string_length(text).unwrap_or(1),
-            first if is_word_char(first) => text.find(|c| !is_word_char(c)).unwrap_or(text.len()),
+            first if is_word_char(first) => text.bytes().take_while(|&byte| is_word_char(byte.into())).count(),
             first => first.len_utf8(),
         };
         let token;
@@ -138,6 +138,9 @@ impl<'a> Tokens<'a> {
 
     /// Checks for a character that may be invisible, and would make the words around it look wrong.
     pub fn check_characters(self) -> Parsed<'a, ()> {
+        if self.0.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return Ok(());
+        }
         self.0.matches(|c: char| !c.is_ascii_graphic() && !is_blank(c)).next().map_or(Ok(()), |stray| {
             Err(problem!(stray, "unexpected character `{}`", stray.escape_debug())
                 .help("only comments may hold anything but plain ASCII"))
