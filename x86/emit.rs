@@ -16,15 +16,8 @@ impl Out<'_> {
     pub(super) fn emit_op(&mut self, op: X86Op, regs: &[Reg]) {
         match op {
             X86Op::Plain(plain) => self.plain(plain, regs),
-            X86Op::Attempt(plain) => {
-                let start = self.asm.items.len();
-                self.plain(plain, regs);
-                let is_load = plain.opcode.row().form == Form::RegRm
-                    && !matches!(plain.opcode, Opcode::Store8 | Opcode::Store16 | Opcode::Store);
-                let loaded = regs.first().copied().filter(|reg| is_load && reg.class() == RegClass::Int);
-                // A byte may be stored between two exchanges.
-                self.asm.mark_attempt(start.midpoint(self.asm.items.len()), loaded);
-            }
+            X86Op::TryLoad(plain) => self.attempt(plain, regs, Some(regs[0]).filter(|_| plain.ty.is_int())),
+            X86Op::TryStore(plain) => self.attempt(plain, regs, None),
             X86Op::Sum(plain) if plain.address.is_none() && !regs[1..].contains(&regs[0]) => {
                 let sum = Mem { base: Some(regs[1]), index: regs.get(2).map(|&reg| (reg, 0)), offset: plain.imm };
                 self.inst(Opcode::Lea, plain.ty, regs[0], Rm::Mem(sum));
@@ -90,6 +83,14 @@ impl Out<'_> {
         let rest = &regs[usize::from(plain.opcode.row().form == Form::RegRm)..];
         let reg = regs.first().copied().unwrap_or(Operands::NONE.reg);
         self.with_imm(plain.opcode, plain.ty, reg, self.rm(plain.address, rest), plain.imm.into());
+    }
+
+    #[inline(never)]
+    fn attempt(&mut self, access: Plain, regs: &[Reg], loaded: Option<Reg>) {
+        let start = self.asm.items.len();
+        self.plain(access, regs);
+        // A byte may be stored between two exchanges.
+        self.asm.mark_attempt(start.midpoint(self.asm.items.len()), loaded);
     }
 
     #[inline]

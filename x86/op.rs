@@ -9,8 +9,10 @@ use crate::lir::{Trap, Type};
 pub(crate) enum X86Op {
     /// One instruction. Its operands are the register of a `RegRm` form, and then those of its source.
     Plain(Plain),
-    /// A `Plain` load or store that names a label for its fault.
-    Attempt(Plain),
+    /// A `Plain` load that names a label for its fault.
+    TryLoad(Plain),
+    /// A `Plain` store that does.
+    TryStore(Plain),
     /// The first operand becomes a copy of the second, and then the instruction changes it. Further operands are those
     /// of the source of a `RegRm` form.
     TwoAddress(Plain),

@@ -83,7 +83,7 @@ impl Status {
             Fault::Timeout => Status::Timeout,
             Fault::UnknownFunction(_) | Fault::NotAFunction(_) => Status::Undefined,
             Fault::CacheFull(_) => Status::Full,
-            Fault::WrongArguments { .. } | Fault::WrongResult { .. } => Status::Misuse,
+            Fault::WrongArguments { .. } | Fault::WrongResult { .. } | Fault::WrongSignature { .. } => Status::Misuse,
             Fault::Custom(_) => Status::Host,
             _ => Status::System,
         }

@@ -6,7 +6,7 @@ use core::fmt;
 
 use super::passing::adapt;
 use super::{Outside, Program, Routine, World, rounding};
-use crate::entity::Id;
+use crate::entity::{Id, Span};
 use crate::lir::{
     Block, Callee, Case, Convention, Datum, Flags, Function, Inst, Op, Shape, Signature, StackLimit, Trap, Type, Value,
     carrying, eval, overflows,
@@ -27,8 +27,8 @@ struct Frame {
     first_value: usize,
     /// Where its slots end in guest memory. The stack grows down.
     top: u64,
-    /// How many of `Run::saved_pins` are its callers'.
-    first_saved: usize,
+    /// Where in `Run::saved_pins` it has what the pinned registers held on entry, if it is to restore them.
+    saved_pins: Span,
 }
 
 struct Run<'r, 'a> {
@@ -41,10 +41,8 @@ struct Run<'r, 'a> {
     /// Arguments or results on their way to another block or frame.
     passed: Vec<Datum>,
     pins: Vec<Datum>,
-    /// What the functions in the C convention found in the pinned registers.
+    /// Both sides of the C convention save the pinned registers here, since a global may lead a call to a trace function.
     saved_pins: Vec<Datum>,
-    /// What they held before each C call that reached a trace fragment, with the number of callers then.
-    adapted_pins: Vec<(usize, Vec<Datum>)>,
     /// Whether the latest access that names a label has faulted.
     has_faulted: bool,
     blocks_to_poll: u32,
@@ -58,24 +56,13 @@ pub(super) fn run<'a>(
     args: &[Datum],
 ) -> Result<Outcome, RunError> {
     let (top, target) = (world.memory.stack.range.end, world.memory.target());
-    let frame = Frame { fragment, block: Function::ENTRY, at: Value(0), first_value: 0, top, first_saved: 0 };
-    let (callers, values, saved_pins, adapted_pins, has_faulted) = Default::default();
+    let frame =
+        Frame { fragment, block: Function::ENTRY, at: Value(0), first_value: 0, top, saved_pins: Span::default() };
+    let (callers, values, saved_pins, has_faulted) = Default::default();
     let (passed, pins) = (args.into(), alloc::vec![Datum::pointer(target, 0); target.pins()]);
     let blocks_to_poll = BLOCKS_BETWEEN_POLLS;
-    let mut run = Run {
-        program,
-        world,
-        output,
-        frame,
-        callers,
-        values,
-        passed,
-        pins,
-        saved_pins,
-        adapted_pins,
-        has_faulted,
-        blocks_to_poll,
-    };
+    let mut run =
+        Run { program, world, output, frame, callers, values, passed, pins, saved_pins, has_faulted, blocks_to_poll };
     run.enter(fragment, 0, top).map_err(|fault| RunError::at(fault, run.function().name(), None))?;
     run.finish().map_err(|fault| RunError::at(fault, run.function().name(), run.function().tag(run.frame.at)))
 }
@@ -86,19 +73,16 @@ impl<'r, 'a> Run<'r, 'a> {
             let inst = self.run_to_call_or_leave()?;
             let (function, frame) = (self.function(), self.frame);
             self.gather(&function.operands(frame.at)[usize::from(inst.op == Op::Guard)..]);
-            if inst.op != Op::Call && self.saved_pins.len() > frame.first_saved {
-                self.pins = self.saved_pins.split_off(frame.first_saved);
+            if inst.op != Op::Call {
+                self.restore_pins(frame.saved_pins.start);
             }
             let mut exit = None;
             match inst.op {
                 Op::Call | Op::TailCall => match self.resolve(&function.callees[inst.callee()])? {
                     Some(&Routine::Fragment(callee)) if inst.op == Op::Call => {
                         let end = frame.top - self.program.fragments[frame.fragment].frame_bytes;
+                        self.save_pins(function.callees[inst.callee()].signature.convention());
                         self.enter(callee, self.values.len(), end)?;
-                        let is_c_call = function.callees[inst.callee()].signature.convention() == Convention::C;
-                        if is_c_call && self.function().signature().convention() != Convention::C {
-                            self.adapted_pins.push((self.callers.len(), self.pins.clone()));
-                        }
                         self.callers.push(frame);
                         continue;
                     }
@@ -124,9 +108,7 @@ impl<'r, 'a> Run<'r, 'a> {
                 let Some(caller) = self.callers.pop() else { return Ok(self.outcome(exit)) };
                 self.values.truncate(frame.first_value);
                 self.frame = caller;
-                if let Some((_, pins)) = self.adapted_pins.pop_if(|(depth, _)| *depth == self.callers.len()) {
-                    self.pins = pins;
-                }
+                self.restore_pins(caller.saved_pins.end);
             }
             self.resume_after_call(exit.map(|(number, _)| number))?;
         }
@@ -279,18 +261,26 @@ impl<'r, 'a> Run<'r, 'a> {
         if first_value > MAX_VALUES || base < self.world.memory.stack.range.start {
             return Err(Fault::StackOverflow);
         }
-        let first_saved = self.saved_pins.len();
-        if function.signature().convention() == Convention::C {
-            self.saved_pins.extend(&self.pins);
-        }
+        let saved_pins = self.save_pins(function.signature().convention());
         self.values.truncate(first_value);
         self.values.extend(&fragment.initial);
         for &(slot, offset) in &fragment.slots {
             self.values[first_value + slot.index()] = Datum::pointer(target, base + offset);
         }
-        self.frame = Frame { fragment: index, first_value, top, first_saved, ..self.frame };
+        self.frame = Frame { fragment: index, first_value, top, saved_pins, ..self.frame };
         self.start(Function::ENTRY);
         Ok(())
+    }
+
+    fn save_pins(&mut self, convention: Convention) -> Span {
+        Span::append(&mut self.saved_pins, self.pins.iter().copied().filter(|_| convention == Convention::C))
+    }
+
+    /// Takes back the pinned registers that were saved at `position`, if any were.
+    fn restore_pins(&mut self, position: u32) {
+        if self.saved_pins.len() > position as usize {
+            self.pins = self.saved_pins.split_off(position as usize);
+        }
     }
 
     fn adapt_arguments(&mut self, signature: &Signature) -> Result<(), Fault> {

@@ -233,6 +233,11 @@ impl Signature {
         &self.params
     }
 
+    /// The same without the pointer to any further results.
+    pub(crate) fn stated_params(&self) -> &[Type] {
+        &self.params[..self.params.len() - usize::from(!self.further.is_empty())]
+    }
+
     /// The type of the result.
     #[inline]
     pub fn result(&self) -> Option<Type> {
@@ -303,7 +308,7 @@ impl SignatureData {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("(")?;
-        for (i, param) in self.c_params().take(self.params.len() - usize::from(!self.further.is_empty())).enumerate() {
+        for (i, param) in self.c_params().take(self.stated_params().len()).enumerate() {
             write!(f, "{}{param}", if i == 0 { "" } else { " " })?;
         }
         f.write_str(")")?;

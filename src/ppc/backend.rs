@@ -3,7 +3,7 @@
 use super::linkage::{Addressing, R0, R11, SCRATCH, SP, aim_at, cell_registers, load_immediate};
 use super::lower::{self, opcodes};
 use super::op::{PpcOp, fits_unsigned, signed_halves};
-use super::operand::LI;
+use super::operand::{LI, RT};
 use super::{Cond, CrBit, Inst, Opcode, Ppc, Template, ZERO, frame};
 use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::{Backend, IndexTest};
@@ -13,7 +13,7 @@ use crate::codegen::emit::Emitter;
 use crate::codegen::frame::Area;
 use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Recipe, RecipeCost, Registers, VReg};
-use crate::lir::{self, Access, Datum, Function, Likelihood, Op, Trap, Type, Value};
+use crate::lir::{self, Access, Datum, Flags, Function, Likelihood, Op, Trap, Type, Value};
 use crate::opt::Repertoire;
 use crate::options::{Options, Pass};
 use crate::target::{Abi, Endian, Features, Reg, RegClass, RegSet, Target};
@@ -277,7 +277,22 @@ fn or_zero(regs: &[Reg]) -> [Reg; 3] {
 impl Out<'_> {
     #[inline(always)]
     fn displaced(&mut self, opcode: Opcode, regs: [Reg; 2], access: Access) {
-        self.asm.push_access(Inst::d_form(opcode, regs, access.offset), access);
+        self.access(Inst::d_form(opcode, regs, access.offset), access);
+    }
+
+    /// A load or store of the client's.
+    #[inline(always)]
+    fn access(&mut self, inst: Inst, access: Access) {
+        self.asm.push_access(inst, access);
+        if access.flags.contains(Flags::RECOVERS) {
+            self.mark_attempt(inst);
+        }
+    }
+
+    #[cold]
+    fn mark_attempt(&mut self, access: Inst) {
+        let loaded = access.operands().find(|&(operand, _)| operand == RT).map(|(_, number)| Reg::int(number as u8));
+        self.asm.mark_attempt(self.asm.items.len() - 1, loaded);
     }
 
     #[inline(never)]
@@ -289,14 +304,14 @@ impl Out<'_> {
             PpcOp::Displaced(..) => unreachable!("`emit` has done it"),
             PpcOp::Updating(opcode, access) => {
                 self.copy(regs[0], regs[1]);
-                self.asm.push_access(Inst::new(opcode, &[regs[2], regs[0]], &[access.offset]), access);
+                self.access(Inst::new(opcode, &[regs[2], regs[0]], &[access.offset]), access);
             }
-            PpcOp::Indexed(opcode, access) => self.asm.push_access(Inst::new(opcode, &or_zero(regs), &[]), access),
+            PpcOp::Indexed(opcode, access) => self.access(Inst::new(opcode, &or_zero(regs), &[]), access),
             PpcOp::Isel(bit) => self.inst(Opcode::Isel, &or_zero(regs), &[bit]),
             PpcOp::InFrame(opcode, area, access) => {
                 let inst = self.in_frame(opcode, regs[0], self.frame.offset(area, access.offset));
                 match area {
-                    Area::Slot(_) => self.asm.push_access(inst, access),
+                    Area::Slot(_) => self.access(inst, access),
                     _ => self.asm.push_frame(inst),
                 }
             }

@@ -1,7 +1,7 @@
 //! PowerPC's part in assembling: its instructions, and the three forms of its branches.
 
 use super::linkage::{Addressing, SCRATCH};
-use super::operand::{BD, LI, RT};
+use super::operand::{BD, LI};
 use super::{Cond, Inst, Opcode, Ppc, peephole};
 use crate::codegen::assembly::{Assembly, Branch, Encoder};
 use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
@@ -46,11 +46,6 @@ impl Encoder for Ppc {
     #[inline]
     fn new(target: Target) -> Ppc {
         Ppc { lacks: !target.features(), hints: target.cpu().spec().hints, endian: target.endian() }
-    }
-
-    #[cold]
-    fn loaded(access: Inst) -> Option<Reg> {
-        access.operands().find(|&(operand, _)| operand == RT).map(|(_, number)| Reg::int(number as u8))
     }
 
     fn zero(reg: Reg) -> Inst {

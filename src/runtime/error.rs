@@ -54,6 +54,14 @@ pub enum Fault {
         /// What the function gives.
         found: Option<Type>,
     },
+    /// A call through a global differs from its function, and one of the two has several results.
+    #[error("a call as `{called}` reached a function that is `{defined}`, and with several results the two must match")]
+    WrongSignature {
+        /// What the caller passes and expects.
+        called: Signature,
+        /// What the function takes and gives.
+        defined: Signature,
+    },
     /// A function that was expected to return left through the exit with this number.
     #[error("left through exit {0}, which is not linked")]
     Exited(u32),

@@ -17,9 +17,10 @@ impl Defaults {
     pub fn missing(&self, called: &Signature, defined: &Signature) -> Result<impl Iterator<Item = Datum>, Fault> {
         // Further results go through the last argument, so then the counts matter too.
         let has_area = !called.further.is_empty() || !defined.further.is_empty();
-        if called.params().iter().zip(defined.params()).any(|(given, taken)| given != taken)
-            || has_area && (called.params(), &called.further) != (defined.params(), &defined.further)
-        {
+        if has_area && (called.params(), &called.further) != (defined.params(), &defined.further) {
+            return Err(Fault::WrongSignature { called: called.clone(), defined: defined.clone() });
+        }
+        if called.params().iter().zip(defined.params()).any(|(given, taken)| given != taken) {
             return Err(Fault::WrongArguments { expected: defined.params().into(), found: called.params().into() });
         }
         if called.result() != defined.result() {

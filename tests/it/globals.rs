@@ -14,6 +14,7 @@ on_every_machine! {
     a_bad_call_is_the_interpreter_s_error,
     a_handler_stands_in_for_what_is_not_a_function,
     conventions_may_differ,
+    several_results_come_back_from_another_convention,
     a_patch_is_one_aligned_word_until_the_global_keeps_changing,
     freeing_a_function_empties_its_globals,
     a_freed_caller_that_still_runs_sees_a_put,
@@ -75,6 +76,10 @@ fn a_bad_call_is_the_interpreter_s_error(machine: Machine) {
     for (rest, message) in [
         ("", "global `f` is not a function"),
         (".global f = sin", "arguments (i) were given where (d) are needed"),
+        (
+            ".begin two(i) i i\n x = arg 0\n ret x x\n.end\n.global f = two",
+            "a call as `(i) i` reached a function that is `(i) i i`, and with several results the two must match",
+        ),
         (".global f = printi", "a result of type `i` was expected from a function that gives no result"),
     ] {
         let (source, mut jit) = (format!("{CALLER}{rest}"), machine.jit());
@@ -138,6 +143,16 @@ fn conventions_may_differ(machine: Machine) {
         let expected = if count == 1 { 0 } else { 7 + 1000 * (count as i32 - 2) };
         (0..2).for_each(|_| assert_eq!(jit.call_typed(caller, 7), Ok(expected), "{site} to {own}, {count}"));
     }
+}
+
+fn several_results_come_back_from_another_convention(machine: Machine) {
+    let source = ".begin caller(i) i\n x = arg 0\n n = immi 7\n q = gcalli f (i i) i i d cdecl x n\n r = result 1
+                  d = result 2\n k = d2i d\n a = muli q k\n b = addi a r\n reti b\n.end
+                  .begin divide(i i) i i d trace\n x = arg 0\n y = arg 1\n q = divi x y\n r = remi x y\n d = immd 10
+                  ret q r d\n.end\n.global f = divide";
+    let mut jit = machine.jit();
+    let caller = install(&mut jit, source);
+    (0..2).for_each(|_| assert_eq!(jit.call_typed(caller, 100), Ok(142)));
 }
 
 fn a_patch_is_one_aligned_word_until_the_global_keeps_changing(machine: Machine) {

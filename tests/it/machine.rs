@@ -76,6 +76,8 @@ fn misuses_are_named() {
         (".begin f(i) i d, x = arg 0, ret x x, .end", "type"),
         (".begin f(i) i i, x = arg 0, xt x, ret x x, .end", "cannot exit"),
         (".begin f(i) i i, x = arg 0, ret x x, .end, .begin g(i) i, x = arg 0, tailcall f cdecl x, .end", "tail call"),
+        (".begin f(i) i i, x = arg 1, ret x x, .end", "`f(i) i i` has no argument 1"),
+        (".begin f(p) i i, x = paramp 1 0, ret x x, .end", "argument 1"),
         ("x = result 1", "no call with several results"),
         ("x = getpinp 1", "no pinned register 1"),
         ("x = patchablei 1 5, y = patchablei 1 6", "different values"),
@@ -234,4 +236,47 @@ fn a_c_call_through_a_global_keeps_the_pins_from_a_trace() {
     let source = ".begin g() i trace, nine = immp 9, setpinp 0 nine, zero = immi 0, reti zero, .end, .global held = g,
                   .begin main, five = immp 5, setpinp 0 five, r = gcalli held cdecl, s = getpinp 0, t = p2i s, reti t, .end";
     assert_gives(source, Ok(5));
+}
+
+/// On x86 a pin and two variables leave four registers, and a shift of a pair by a variable count needs them all.
+#[test]
+fn an_instruction_may_need_every_register_that_is_left() {
+    let target = Target::X86.with_pins(1).unwrap();
+    let mut jit = Jit::emulated(target).unwrap();
+    let operations = ["lshq q n", "rshq q n", "rshuq q n", "rolq q n", "mulq q q", "mulhq q q"];
+    for operation in operations {
+        for [x, y, z] in [["high", "w1", "w0"], ["w0", "w1", "high"], ["n", "w0", "w1"], ["w1", "high", "n"]] {
+            let source = format!(
+                ".begin f(p) i, p = arg 0, a = allocp 4, b = allocp 4, c32 = immi 32, q = ldq p 0, m = ldi p 0, n = ldi p 8,
+                 sti m a 0, sti n b 0, w = {operation}, h = rshuq w c32, w0 = q2i w, w1 = q2i h, hq = rshuq q c32,
+                 high = q2i hq, t = subi {x} {y}, s = subi t {z}, u = ldi a 0, v = ldi b 0, d = subi u v, r = addi s d,
+                 reti r, .end,
+                 .begin main, p = allocp 16, q = immq 0x123456789abcdef0, stq q p 0, n = immi 13, sti n p 8,
+                 r = calli f cdecl p, reti r, .end"
+            );
+            let module = parse(&source, target);
+            let expected = Interpreter::new(&module, target).call("main", &[], &mut String::new()).unwrap();
+            for &level in OptLevel::ALL {
+                jit.install_module(&module, &Options::new(level).checked()).unwrap();
+                assert_eq!(jit.call_named("main", &[]).unwrap(), expected, "{source}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_byte_swap_beside_an_access_leaves_it_its_label() {
+    for (lines, swapped) in [
+        ("x = ldi p 0 else missed, y = bswapi x", 0x0403_0201),
+        ("x = ldi p 0 else missed, z = bswapi x, y = addi x z", 0x0505_0505),
+        ("w = ldi good 0, x = bswapi w, sti x p 0 else missed, y = ldi p 0", 0x0403_0201),
+        ("w = ldi p 0 else missed, x = bswapi w, sti x p 0 else missed, y = ldi p 0", 0x0403_0201),
+    ] {
+        let source = format!(
+            ".begin f(p p) i, p = arg 0, good = arg 1, {lines}, reti y, missed:, one = immi 1, reti one, .end,
+             .begin main, null = immp 0, p = allocp 4, k = immi 0x01020304, sti k p 0,
+             a = calli f cdecl null p, b = calli f cdecl p p, r = addi a b, reti r, .end"
+        );
+        assert_gives(&source, Ok(swapped + 1));
+    }
 }

@@ -65,7 +65,11 @@ pub(super) fn load_opcode(op: Op, ty: Type) -> Opcode {
 
 #[inline]
 fn kind_of(access: &Inst) -> fn(Plain) -> X86Op {
-    if access.flags.contains(Flags::RECOVERS) { X86Op::Attempt } else { X86Op::Plain }
+    match access.result {
+        _ if !access.flags.contains(Flags::RECOVERS) => X86Op::Plain,
+        Some(_) => X86Op::TryLoad,
+        None => X86Op::TryStore,
+    }
 }
 
 fn store(cx: &mut Cx<'_>, inst: &Inst) {

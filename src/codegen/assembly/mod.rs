@@ -49,11 +49,6 @@ pub(crate) trait Encoder: Copy {
         false
     }
 
-    /// The integer register that a [pushed access](Assembly::push_access) loads.
-    fn loaded(_access: Self::Inst) -> Option<Reg> {
-        None
-    }
-
     /// Clears an integer register, and leaves the conditions alone.
     fn zero(reg: Reg) -> Self::Inst;
 
@@ -398,13 +393,7 @@ impl<E: Encoder> Assembly<E> {
     /// Pushes a load or store of the client's. The offset in `access` plays no part.
     #[inline(always)]
     pub fn push_access(&mut self, inst: E::Inst, access: Access) {
-        let Access { region, flags, .. } = access;
-        let role = if flags.contains(Flags::RECOVERS) {
-            Role::Attempt(E::loaded(inst))
-        } else {
-            Role::Access { region, flags }
-        };
-        self.add(Body::Inst(inst, role));
+        self.add(Body::Inst(inst, Role::Access { region: access.region, flags: access.flags }));
     }
 
     /// Pushes a load or store that no access of the client's can overlap: a spill, a saved register, an argument.

@@ -27,31 +27,31 @@ impl<E: Encoder> Assembly<E> {
     /// Fences each attempt in, so that no peephole moves anything past it, and appends its landing.
     #[cold]
     pub(super) fn add_landings(&mut self) {
-        let (items, mut attempts) = (mem::take(&mut self.items), Vec::new());
+        let (items, mut landings) = (mem::take(&mut self.items), Vec::new());
         self.recoveries.clear();
         for (index, &item) in items.iter().enumerate() {
             self.tag = item.tag;
             match item.body {
                 Body::Inst(_, Role::Attempt(_)) => {
-                    let labels @ [site, access, _] = [(); 3].map(|()| self.new_label());
+                    let labels @ [site, access, landing] = [(); 3].map(|()| self.new_label());
                     self.bind(site);
                     E::DIVERSION.inspect(|&diversion| self.push(diversion));
                     self.bind(access);
                     self.items.push(item);
                     self.fence();
                     self.fences.extend(labels);
+                    let number = self.recoveries.len();
+                    mem::swap(&mut self.items, &mut landings);
+                    self.bind_named(landing, format_args!("F{number}"));
+                    self.repeat_until_recovery(&items[index..]);
+                    mem::swap(&mut self.items, &mut landings);
                     self.recoveries.push(labels);
-                    attempts.push(index);
                 }
                 Body::Branch(Branch { is_recovery: true, .. }) => {}
                 _ => self.items.push(item),
             }
         }
-        for (number, &index) in attempts.iter().enumerate() {
-            self.tag = items[index].tag;
-            self.bind_named(self.recoveries[number][2], format_args!("F{number}"));
-            self.repeat_until_recovery(&items[index..]);
-        }
+        self.items.append(&mut landings);
     }
 
     fn repeat_until_recovery(&mut self, items: &[Item<E>]) {

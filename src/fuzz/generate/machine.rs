@@ -73,10 +73,12 @@ impl Generator<'_> {
         self.scoped(|g| {
             let (op, bytes) = g.access(ty, is_load);
             let (operand, at) = (g.operand(ty), g.address_in(place, bytes, is_load) + g.byte_order());
+            let swaps = matches!(ty, Type::I32 | Type::I64) && g.one_in(3);
             let after = if is_load {
-                def!(g, "{} {at} else {label}", g.spell(op, ty))
+                let loaded = def!(g, "{} {at} else {label}", g.spell(op, ty));
+                if swaps { def!(g, "bswap{ty} {loaded}") } else { loaded }
             } else {
-                let value = g.without_nan(operand, ty);
+                let value = if swaps { def!(g, "bswap{ty} {operand}") } else { g.without_nan(operand, ty) };
                 line!(g, "{} {value} {at} else {label}", g.spell(op, ty));
                 value
             };

@@ -25,9 +25,8 @@ pub(super) fn adapter(
     let build = |is_tail_call| {
         let mut b = Builder::new(&format!("adapter.{global}"), called.clone(), target);
         let (callee, mut args) = (b.declare(Callee::indirect(defined.clone())), Vec::from([b.address(address)]));
-        // The builder passes the pointer to further results by itself.
         let further = defined.further_results().count();
-        args.extend((0..defined.params().len() - further.min(1) - missing.len()).map(|index| b.arg(index)));
+        args.extend((0..defined.stated_params().len() - missing.len()).map(|index| b.arg(index)));
         args.extend(missing.iter().map(|&default| b.constant(default)));
         if is_tail_call {
             b.tail_call(callee, &args);

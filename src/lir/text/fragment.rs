@@ -327,7 +327,7 @@ impl<'o, 'a> Reader<'o, 'a> {
             return Ok(self.builder.address(0));
         };
         let signature = self.signature();
-        if signature.params().get(index) != Some(&ty) {
+        if signature.stated_params().get(index) != Some(&ty) {
             return Err(problem!(self.mnemonic, "argument {index} of `{signature}` is not a pointer")
                 .help("`arg` reads an argument of any type"));
         }
@@ -338,7 +338,7 @@ impl<'o, 'a> Reader<'o, 'a> {
         let at = self.operands.peek().unwrap_or(self.mnemonic);
         let index = self.operands.integer("an argument number", 0..=u32::MAX as usize)?;
         let (Fragment { name, declared, .. }, signature) = (self.fragment(), self.signature());
-        if index < signature.params().len() {
+        if index < signature.stated_params().len() {
             return Ok(self.builder.arg(index));
         }
         Err(problem!(at, "`{name}{signature}` has no argument {index}").help(match declared {

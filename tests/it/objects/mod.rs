@@ -219,6 +219,28 @@ fn a_64_bit_cpu_without_fsqrt_gets_none() {
 }
 
 #[test]
+fn a_trap_before_the_prologue_unwinds_as_the_entry_does() {
+    let source = ".extern g(d) d \n .begin f(i d) d \n n = arg 0 \n x = arg 1 \n jt n work unlikely \n c = ned x x
+                  trapt c 1 \n retd x \n work: \n r = calld g cdecl x \n retd r \n .end";
+    for system in [Target::PPC32, Target::PPC64LE, Target::X86_64].into_iter().filter_map(System::of) {
+        let module = lir::parse(source, system.target).unwrap();
+        system.write("ours.o", writer(system.target, OptLevel::O2).write(&module).unwrap());
+        let address = |word: &str| u64::from_str_radix(word.trim_end_matches(':'), 16).ok();
+        let listing = system.tool("objdump", &["--disassemble", "ours.o"]);
+        let is_trap = |line: &&str| line.split_whitespace().any(|word| matches!(word, "trap" | "ud2"));
+        let trap = listing.lines().find(is_trap).and_then(|line| address(line.split_whitespace().next()?)).unwrap();
+        // Each row of the function's table has an address, and the rule for the frame from there on.
+        let frames = system.tool("objdump", &["--dwarf=frames-interp", "ours.o"]);
+        let rules = Vec::from_iter(frames.split("FDE").nth(1).unwrap().lines().skip(2).map_while(|row| {
+            let mut words = row.split_whitespace();
+            Some((address(words.next()?)?, words.next()?))
+        }));
+        assert!(rules.iter().any(|rule| rule.0 < trap && rule.1 != rules[0].1), "{listing}{frames}");
+        assert_eq!(rules.iter().rfind(|rule| rule.0 <= trap).unwrap().1, rules[0].1, "{listing}{frames}");
+    }
+}
+
+#[test]
 fn a_module_that_no_object_can_hold_is_refused() {
     let parse = |text| lir::parse(text, Target::PPC32).unwrap();
     let refusal = |module: &Module| writer(Target::PPC32, OptLevel::O1).write(module).unwrap_err().to_string();
