@@ -18,7 +18,9 @@ fn lowers(_: Features, op: Op, ty: Type) -> bool {
         DivNoTrap | DivUNoTrap | RemNoTrap | RemUNoTrap | MinU | MaxU | Carry | CountOnes => false,
         Floor | Ceil | Trunc | Nearest | CopySign | MulAdd | UToF32 | UToF64 => false,
         SaturateI32 | SaturateU32 | SaturateI64 | SaturateU64 => false,
-        Min | Max | Abs => !ty.is_int(),
+        // The sequence for lanes may give a NaN that signals, or that has the bits of both operands.
+        Min | Max => ty == Type::F32x4,
+        Abs => !ty.is_int(),
         _ => true,
     }
 }

@@ -67,7 +67,7 @@ fn subtract(b: &mut Builder, ty: Type, x: Value, y: Value) -> Option<Folded> {
     }
 }
 
-/// `x * 1`, `x / 1`, `x - 0` and `x + -0` are `x`. But `x + 0` is not, when `x` is -0.
+/// `x * 1`, `x / 1`, `x - 0` and `x + -0` are `x`, unless that is a signalling NaN. But `x + 0` is not, when `x` is -0.
 #[inline(never)]
 pub(super) fn float(b: &Builder, inst: &Inst) -> Option<Folded> {
     let identity: f32 = match inst.op {
@@ -82,5 +82,17 @@ pub(super) fn float(b: &Builder, inst: &Inst) -> Option<Folded> {
         Type::F64 => Datum::F64(identity.into()),
         _ => Datum::F32x4([identity; 4]),
     };
-    (k.bits() == identity.bits()).then_some(Folded::Value(inst.args[0]))
+    (k.bits() == identity.bits() && is_quiet(b, inst.args[0])).then_some(Folded::Value(inst.args[0]))
+}
+
+/// Whether the floating-point `x` is sure not to be a signalling NaN. PowerPC widens a single with no instruction.
+pub(super) fn is_quiet(b: &Builder, x: Value) -> bool {
+    let inst = b.definition(x);
+    match inst.op {
+        Op::ToF64 if inst.ty == Type::F32 => is_quiet(b, inst.args[0]),
+        op => matches!(
+            op,
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Sqrt | Op::ToF32 | Op::UToF32 | Op::ToF64 | Op::UToF64
+        ),
+    }
 }

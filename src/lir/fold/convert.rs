@@ -1,5 +1,6 @@
 //! Operations and conversions that undo or repeat the one before.
 
+use super::arithmetic::is_quiet;
 use super::bits::{possible_bits, simpler_in};
 use super::{Folded, becomes, same_as};
 use crate::lir::{Builder, Inst, Op, Type};
@@ -41,13 +42,13 @@ pub(super) fn conversion(b: &Builder, inst: &Inst) -> Option<Folded> {
         (Type::I32, ToI64 | UToI64 | ToF64, ToI32)
         | (Type::I32, ToF64, SaturateI32)
         | (Type::I32, UToF64, SaturateU32)
-        | (Type::F32, ToF64, ToF32)
         | (_, AsI32, AsF32)
         | (_, AsF32, AsI32)
         | (_, AsI64, AsF64)
         | (_, AsF64, AsI64)
         | (_, FromWords, LowWord)
         | (_, Splat, LaneX | LaneY | LaneZ | LaneW) => same_as(x),
+        (Type::F32, ToF64, ToF32) if is_quiet(b, x) => same_as(x),
         (_, FromWords, HighWord) => same_as(y),
         (_, LowWord, FromWords) if b.made_by(inst.args[1], HighWord).is_some_and(|high| high.0 == x) => same_as(x),
         (Type::I32, ToI64, ToF32 | ToF64) => becomes(inst.op, Type::I32, &[x]),

@@ -15,7 +15,8 @@ const RULES: &str = "
     addi x 0 = x; mulq x 1 = x; muli x 0 = 0; subi x 5 = addi x -5; subq x x = 0; subi 0 x = negi x
     subi addi x 7 2 = addi x 5; muli muli x 3 5 = muli x 15; addi subi 9 x 1 = subi 10 x; minui x x = x
     addi x negi y = subi x y; subi x negi y = addi x y; addi subi x y y = x; subi addi x y x = y; subi addi x y y = x
-    muld x 1 = x; divf x 1 = x; subd x 0 = x; addd x -0 = x; mulf4 x 1 = x
+    muld addd x 2 1 = addd x 2; divf addf x 2 1 = addf x 2; subd addd x 2 0 = addd x 2; addd addd x 2 -0 = addd x 2
+    muld x 1 = muld x 1; subd x 0 = subd x 0; d2f f2d x = d2f f2d x
     addd x 0 = addd x 0; muld x 0 = muld x 0; subd x x = subd x x; addd addd x 1 2 = addd addd x 1 2
     andi x 0 = 0; andq x -1 = x; ori x 0 = x; ori x -1 = -1; xori x -1 = noti x; xorq x x = 0; andi x x = x
     andi andi x 12 6 = andi x 4; ori ori x 1 2 = ori x 3; xori xori x 3 1 = xori x 2
@@ -36,7 +37,7 @@ const RULES: &str = "
     cmovi eqi x 0 y z = cmovi x z y; cmovd nei x 0 y z = cmovd x y z
     negd negd x = x; noti noti x = x; bswapq bswapq x = x; absi negi x = absi x; negi subi x y = subi y x
     s2i c2i x = c2i x; c2i s2i x = c2i x; c2i andi x 255 = c2i x; s2i andi x 255 = andi x 255; floord ceild x = ceild x
-    q2i i2q x = x; q2i ui2uq x = x; d2i i2d x = x; d2isat i2d x = x; d2uisat ui2d x = x; d2f f2d x = x
+    q2i i2q x = x; q2i ui2uq x = x; d2i i2d x = x; d2isat i2d x = x; d2uisat ui2d x = x; d2f f2d addf x 2 = addf x 2
     f2d d2f x = f2d d2f x; f2i i2f x = f2i i2f x; fasi iasf x = x; qasd dasq x = x; f4z f2f4 x = x
     dlo2i ii2d x y = x; dhi2i ii2d x y = y; ii2d dlo2i x dhi2i x = x; q2d i2q x = i2d x; uq2f ui2uq x = ui2f x
 ";

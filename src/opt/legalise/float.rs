@@ -65,7 +65,13 @@ fn round_magnitude(e: &mut Emitter<'_>, op: Op, x: Value) -> Value {
     let rounded = if op == Op::Trunc { not_above(e, nearest, magnitude) } else { nearest };
     let signed = with_sign_of(e, rounded, x);
     let may_have_fraction = e.with_float(Op::Lt, magnitude, all_whole);
-    e.select(may_have_fraction, signed, x)
+    let whole = quietened(e, x);
+    e.select(may_have_fraction, signed, whole)
+}
+
+/// `x`, or a quiet NaN if it is a signalling one.
+pub(super) fn quietened(e: &mut Emitter<'_>, x: Value) -> Value {
+    e.with_float(Op::Mul, x, 1.0)
 }
 
 fn floor(e: &mut Emitter<'_>, x: Value) -> Value {

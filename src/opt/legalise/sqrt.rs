@@ -1,7 +1,7 @@
 //! A correctly rounded square root from multiplication and addition, with no loop, division or table.
 
 use super::Emitter;
-use super::float::{power_of_two, round_by_adding};
+use super::float::{power_of_two, quietened, round_by_adding};
 use crate::lir::{Op, Type, Value};
 
 /// Where the exponent starts in a double's high word, and what is added to it there.
@@ -14,8 +14,9 @@ pub(super) fn expand(e: &mut Emitter<'_>, x: Value) -> Value {
     // Zeros, infinity and NaNs are their own roots.
     let is_finite = e.with_float(Op::Lt, x, f64::INFINITY);
     let if_positive = e.select(is_finite, root, x);
+    let own_root = quietened(e, x);
     let (is_negative, nan) = (e.with_float(Op::Lt, x, 0.0), e.float(ty, f64::NAN));
-    let otherwise = e.select(is_negative, nan, x);
+    let otherwise = e.select(is_negative, nan, own_root);
     let is_positive = e.with_float(Op::Gt, x, 0.0);
     e.select(is_positive, if_positive, otherwise)
 }
