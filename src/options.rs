@@ -150,6 +150,7 @@ pub struct Options {
     running: u64,
     annotate: bool,
     check: bool,
+    unwind: bool,
     pub(crate) position_independent: bool,
     flush_denormals: bool,
 }
@@ -163,6 +164,7 @@ impl Options {
             running: Pass::mask(level),
             annotate: false,
             check: false,
+            unwind: false,
             position_independent: false,
             flush_denormals: false,
         }
@@ -187,6 +189,12 @@ impl Options {
     #[must_use]
     pub const fn checked(self) -> Options {
         Options { check: true, ..self }
+    }
+
+    /// Records each frame's layout, so that a `Jit` can walk through it and unwind it. The bytes are the same either way.
+    #[must_use]
+    pub const fn unwindable(self) -> Options {
+        Options { unwind: true, ..self }
     }
 
     /// Makes code that finds its constants and jump tables wherever it is put, as an object file's must.
@@ -230,6 +238,12 @@ impl Options {
     #[inline(always)]
     pub(crate) const fn annotates(&self) -> bool {
         HAS_RUST_CLIENTS && self.annotate
+    }
+
+    /// Whether to record each frame's layout.
+    #[inline(always)]
+    pub(crate) const fn unwinds(&self) -> bool {
+        cfg!(feature = "jit") && self.unwind
     }
 
     /// Whether to verify each pass.

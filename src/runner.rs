@@ -112,6 +112,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// A run that a client has made by itself.
+    pub fn new(outcome: Result<Outcome, RunError>, stats: Stats) -> Run {
+        Run { outcome, stats }
+    }
+
     /// How the program ended, in words.
     pub fn ending(&self) -> String {
         match &self.outcome {

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::convention::stack_area;
 use crate::entity::{Span, sort};
 use crate::lir::{Callee, CalleeId, Datum, Function, Signature, Trap, Type};
 use crate::options::Pass;
@@ -41,6 +42,16 @@ pub struct Code {
     pub(crate) notes: Vec<(u32, Note)>,
     /// Each after the instruction that ends at its offset. Asked for with the notes.
     pub(crate) unwinding: Vec<(u32, Unwind)>,
+    /// If the options asked for it, and the function makes calls.
+    pub(crate) frame: Option<Box<FrameLayout>>,
+}
+
+/// A function's frame as it is at each of its calls.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FrameLayout {
+    pub size: u32,
+    /// Each saved register, and how far below the top of the frame it is.
+    pub saves: Vec<(Reg, u32)>,
 }
 
 /// An access that names a label for its fault, by offsets.
@@ -251,6 +262,17 @@ impl Code {
     /// What it means if the instruction at `offset` traps, for a client with its own signal handler.
     pub fn trap_at(&self, offset: u32) -> Option<Trap> {
         self.traps.binary_search_by_key(&offset, |&(offset, _)| offset).ok().map(|index| self.traps[index].1)
+    }
+
+    /// Replaces each tag, as by the number of a line for a [listing](crate::report::Listing::with_source) to show.
+    pub fn map_tags(&mut self, mut map: impl FnMut(u64) -> u64) {
+        self.tags.iter_mut().for_each(|run| run.1 = map(run.1));
+    }
+
+    /// How much of the stack a call with `signature` takes for its arguments on `target`. A tail call in the C convention
+    /// may take no more than its function's own signature does.
+    pub fn argument_bytes(signature: &Signature, target: Target) -> u32 {
+        stack_area(target, signature.convention(), signature.params().iter().copied())
     }
 
     /// The tag of the LIR instruction that the byte at `offset` came from.

@@ -5,7 +5,7 @@ use alloc::string::ToString;
 
 use super::assembly::Assembly;
 use super::backend::Backend;
-use super::code::Code;
+use super::code::{Code, FrameLayout};
 use super::emit::{self, Allocated, BlockEmitter, Emitter};
 use super::frame::{Frame, PROBE_INTERVAL};
 use super::layout::Layout;
@@ -96,7 +96,7 @@ impl<B: Backend> Generator<B> {
         if !is_plain && !frame.saved.is_empty() && layout.order.len() > 1 {
             return Ok(false);
         }
-        finish(assembly, function, wholes, job).map(|()| true)
+        finish(assembly, frame, function, wholes, job).map(|()| true)
     }
 
     /// Generates a function that has no guards, with the register allocator.
@@ -157,7 +157,7 @@ impl<B: Backend> Generator<B> {
         assembly.start(target, options);
         let allocated = Allocated { allocation, wrap, spill_area, pool_base };
         BlockEmitter::new(Emitter::new(function, frame, assembly), lowered, allocated, emit).run();
-        finish(assembly, function, wholes, job)
+        finish(assembly, frame, function, wholes, job)
     }
 }
 
@@ -207,6 +207,7 @@ fn allocate<B: Backend>(
 
 fn finish<B: Backend>(
     assembly: &mut Assembly<B>,
+    frame: &Frame,
     function: &Function,
     wholes: Wholes<'_>,
     job: &mut Job<'_>,
@@ -215,6 +216,8 @@ fn finish<B: Backend>(
         .finish(&function.tags, job.code)
         .map_err(|missing| Refusal { tag: missing.tag, cause: missing.to_string() })?;
     wholes.restore_exits(job.code);
+    job.code.frame = (job.options.unwinds() && frame.makes_calls)
+        .then(|| FrameLayout { size: frame.size, saves: frame.saves().collect() }.into());
     tracing::debug!(bytes = job.code.bytes.len(), "assembled");
     Ok(())
 }

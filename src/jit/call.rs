@@ -1,20 +1,22 @@
 //! Calling generated code, and serving it each time that it stops.
 
 use alloc::format;
-use alloc::string::ToString;
+use alloc::string::{String, ToString};
 
 use smallvec::SmallVec;
 
-use super::instance::{FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
+use super::instance::{Body, FIRST_HOST_STUB, RETURN_STUB, UNLINKED_STUB};
 use super::marshal::{
     Args, call_area, pointer, put_args, put_result, put_return, stack_pointer, take_args, take_result, take_return,
+    whole,
 };
-use super::{FragmentId, Jit, Unlinked};
+use super::server::Server;
+use super::{FragmentId, Jit, Reply, Request, Unlinked};
 use crate::compile::isa;
 use crate::lir::{CType, Convention, Datum, Signature, Type};
 use crate::machine::Stop;
 use crate::runtime::{Fault, Memory, MemoryFault, Outcome, RunError, check_arguments};
-use crate::target::{Abi, Reg, RegClass, RegSet};
+use crate::target::{Abi, Reg, RegSet};
 
 /// How deeply host functions may call back in. Each level takes some of the host's stack, which has no guard of ours.
 const MAX_DEPTH: u32 = 256;
@@ -55,7 +57,7 @@ impl Drop for Call<'_, '_> {
     }
 }
 
-impl Jit<'_> {
+impl<'a> Jit<'a> {
     /// Calls the installed function that `name` now means.
     pub fn call_named(&mut self, name: &str, args: &[Datum]) -> Result<Outcome, RunError> {
         let id = self.find(name).ok_or_else(|| Fault::UnknownFunction(name.into()))?;
@@ -64,6 +66,23 @@ impl Jit<'_> {
 
     /// Calls an installed function, and runs until it returns or leaves through an exit that is not linked.
     pub fn call(&mut self, id: FragmentId, args: &[Datum]) -> Result<Outcome, RunError> {
+        self.call_serving(id, args, &mut |_, request| {
+            Err(Fault::UnknownFunction(match request {
+                Request::Undefined(name) => name.into(),
+                Request::Call(number, _) => format!("number {number}"),
+            })
+            .into())
+        })
+    }
+
+    /// The same, while `server` answers each call of a [declared](Self::declare) function, or of a name that is not
+    /// defined. It may call, install and link, as a [host function](Self::define) may.
+    pub fn call_serving(
+        &mut self,
+        id: FragmentId,
+        args: &[Datum],
+        server: &mut dyn FnMut(&mut Jit<'a>, Request<'_>) -> Result<Reply, RunError>,
+    ) -> Result<Outcome, RunError> {
         let (signature, entry) =
             self.signature(id).zip(self.start(id)).ok_or_else(|| Fault::UnknownFunction(id.to_string()))?;
         check_arguments(signature, args)
@@ -75,16 +94,16 @@ impl Jit<'_> {
         let (types, mut saved) = (SmallVec::<[CType; 16]>::from_iter(signature.c_params()), Saved::new());
         let stack_top = if self.depth == 0 {
             self.engine_mut().set_timeout(timeout)?;
-            self.engine().layout().stack.end
+            self.stack_top
         } else {
             self.save_registers(&mut saved);
             stack_pointer(self.engine())
         };
 
-        self.depth += 1;
+        (self.depth, self.calls) = (self.depth + 1, self.calls + 1);
         let mut call = Call { hosts: self.resumes.len(), jit: self, saved: &saved, finished: false };
         call.jit.enter(stack_top, convention, args, &types)?;
-        let outcome = call.jit.serve(entry, result);
+        let outcome = call.jit.serve(entry, result, server);
         call.finished = outcome.is_ok();
         outcome
     }
@@ -92,9 +111,8 @@ impl Jit<'_> {
     /// What the caller of a host function expects to find again, even if a call from that function ends in a trap.
     fn save_registers(&self, saved: &mut Saved) {
         let target = self.target();
-        let whole = |reg: Reg| if reg.class() == RegClass::Int { Type::pointer(target) } else { Type::F64 };
         let preserved = target.abi_spec().callee_saved | RegSet::of(target.abi_spec().stack_pointer);
-        saved.extend(preserved.map(|reg| (reg, self.engine().register(reg, whole(reg)))));
+        saved.extend(preserved.map(|reg| (reg, self.engine().register(reg, whole(target, reg)))));
     }
 
     /// Does all that a caller would, in the stack below `stack_top`, short of jumping.
@@ -106,7 +124,8 @@ impl Jit<'_> {
         types: &[CType],
     ) -> Result<(), RunError> {
         let (target, sentinel) = (self.target(), self.sentinel());
-        let engine = self.engine_mut();
+        let engine = self.cache.space.0.as_mut();
+        self.pins.iter().for_each(|&(reg, word)| engine.set_register(reg, word));
         let base = stack_top.saturating_sub(call_area(target, convention, args)) & !(STACK_ALIGNMENT - 1);
         // Code gets no more alignment than its ABI promises, so that a run shows if it needs more.
         let base = base.saturating_sub(if target.abi() == Abi::Eabi { 8 } else { 0 });
@@ -122,12 +141,12 @@ impl Jit<'_> {
         self.engine_mut().stub(RETURN_STUB).expect("every engine has the fixed stubs")
     }
 
-    fn serve(&mut self, mut pc: u64, result: Option<Type>) -> Result<Outcome, RunError> {
+    fn serve(&mut self, mut pc: u64, result: Option<Type>, server: &mut Server<'_, 'a>) -> Result<Outcome, RunError> {
         loop {
             let next = match self.run_engine(pc) {
                 Stop::Stub(RETURN_STUB) => Next::Finish(Outcome::Return(take_result(self.engine_mut(), result)?)),
-                Stop::Stub(UNLINKED_STUB) => self.serve_unlinked()?,
-                Stop::Stub(number) => Next::Resume(self.serve_host(number)?),
+                Stop::Stub(UNLINKED_STUB) => self.serve_unlinked(server)?,
+                Stop::Stub(number) => Next::Resume(self.serve_host(number, server)?),
                 Stop::Trap { pc } => return Err(self.trap_at(pc)),
                 Stop::Fault { pc, cause: Fault::Memory(MemoryFault::Execute(_)) } => return Err(self.wild_call(pc)),
                 Stop::Fault { pc, cause } => return Err(self.fault_at(pc, cause)),
@@ -145,7 +164,7 @@ impl Jit<'_> {
     }
 
     /// Runs the host function behind a stub, and gives the address to go on at.
-    fn serve_host(&mut self, stub: u32) -> Result<u64, RunError> {
+    fn serve_host(&mut self, stub: u32, server: &mut Server<'_, 'a>) -> Result<u64, RunError> {
         let Some(host) = self.hosts.get((stub - FIRST_HOST_STUB) as usize).cloned() else {
             let address = self.engine_mut().stub(stub).unwrap_or_default();
             return Err(self.wild_call(address));
@@ -153,32 +172,21 @@ impl Jit<'_> {
         let mut args = Args::new();
         take_args(self.engine(), Convention::C, host.signature.params(), &mut args)?;
         let resume = self.engine_mut().pop_return()?;
-        self.run_host(&host.signature, resume, |jit| (host.body)(jit, &args))
+        self.answer(&host.signature, resume, |jit| match &host.body {
+            Body::Closure(body) => body(jit, &args).map(Reply::Return),
+            Body::Declared(number) => server(jit, Request::Call(*number, &args)),
+        })
     }
 
-    /// Runs `body` for a call that returns to `resume`, and gives that address back.
-    pub(super) fn run_host(
-        &mut self,
-        signature: &Signature,
-        resume: u64,
-        body: impl FnOnce(&mut Self) -> Result<Option<Datum>, RunError>,
-    ) -> Result<u64, RunError> {
-        self.resumes.push(resume);
-        let result = body(self);
-        self.resumes.pop();
-        let result = result.map_err(|error| match error.function {
-            Some(_) => error,
-            None => self.blame_call(resume, error.cause),
-        })?;
+    /// Leaves what a host function gave where its caller finds it.
+    pub(super) fn give_result(&mut self, signature: &Signature, result: Option<Datum>) -> Result<(), Fault> {
         if result.map(Datum::ty) != signature.result() {
-            let message = format!("a host function with the signature {signature} gave {result:?}");
-            return Err(self.blame_call(resume, Fault::Host(message)));
+            return Err(Fault::Host(format!("a host function with the signature {signature} gave {result:?}")));
         }
-        put_result(self.engine_mut(), result, signature.c_result())?;
-        Ok(resume)
+        Ok(put_result(self.engine_mut(), result, signature.c_result())?)
     }
 
-    fn serve_unlinked(&mut self) -> Result<Next, RunError> {
+    fn serve_unlinked(&mut self, server: &mut Server<'_, 'a>) -> Result<Next, RunError> {
         let target = self.target();
         let key = pointer(self.engine(), isa(target).veneer_register());
         let mut values = Args::new();
@@ -192,9 +200,9 @@ impl Jit<'_> {
                 return self.serve_global(key, global, &called).map(Next::Resume);
             }
             Some(Unlinked::Call { name, signature }) => {
-                let (cause, convention) = (Fault::UnknownFunction(name.into()), signature.convention());
-                let resume = take_return(self.engine_mut(), convention)?;
-                return Err(self.blame_call(resume, cause));
+                let (name, called) = (String::from(name), signature.clone());
+                let resume = take_return(self.engine_mut(), called.convention())?;
+                return self.answer(&called, resume, |jit| server(jit, Request::Undefined(&name))).map(Next::Resume);
             }
             None => {
                 let address = self.engine_mut().stub(UNLINKED_STUB).unwrap_or_default();

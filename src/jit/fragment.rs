@@ -15,7 +15,7 @@ use super::details::{Checkpoint, Reader};
 use super::layout::{Entry, GRANULE, Layout};
 use super::port::{Port, PortId, Way};
 use super::sorted::{SortedSet, halves, pair};
-use crate::codegen::code::{Code, PatchableConstant, Recovery, Table};
+use crate::codegen::code::{Code, FrameLayout, PatchableConstant, Recovery, Table};
 use crate::codegen::isa::STUB_LEN;
 use crate::entity::{align_up, under};
 use crate::lir::Case;
@@ -62,12 +62,13 @@ pub(super) struct Extent {
     pub routed: u32,
 }
 
-/// What only a long function has, or one with exit tables, fault labels or patchable constants.
+/// What only a long function has, or one with exit tables, fault labels, patchable constants or a frame to unwind.
 #[derive(Default)]
 pub(super) struct Extras {
     pub checkpoints: Vec<Checkpoint>,
     pub recoveries: Box<[Recovery]>,
     pub constants: Box<[PatchableConstant]>,
+    pub frame: Option<Box<FrameLayout>>,
     /// The port of each exit that is a table, in order, with its table and how many cases come before it.
     pub tables: Vec<(u32, (Table, u32))>,
     /// The offset and port of each table that has cells, in order.
@@ -170,6 +171,7 @@ impl Fragment {
                 + size_of_val(&*extras.constants)
                 + size_of_val(&*extras.checkpoints)
                 + size_of_val(&*extras.tables)
+                + extras.frame.as_ref().map_or(0, |frame| size_of::<FrameLayout>() + size_of_val(&*frame.saves))
         });
         size_of::<Fragment>() + size_of_val(&*self.ports) + self.details.len() + extras + IN_TABLES
     }

@@ -261,9 +261,16 @@ impl<Space: CodeSpace> CodeCache<Space> {
         let (signature, bytes) = (self.signatures.hold_signature(&code.signature), &mut work.bytes);
         let mut ports = Vec::with_capacity(extent.routed as usize + code.removed_exits.len());
         let (checkpoints, mut extras) = (details::begin(bytes, code), None);
-        if !checkpoints.is_empty() || !code.recoveries.is_empty() || !code.constants.is_empty() {
+        if !checkpoints.is_empty() || !code.recoveries.is_empty() || !code.constants.is_empty() || code.frame.is_some()
+        {
             let (recoveries, constants) = (code.recoveries[..].into(), code.constants[..].into());
-            extras = Some(Box::new(Extras { checkpoints, recoveries, constants, ..Extras::default() }));
+            extras = Some(Box::new(Extras {
+                checkpoints,
+                recoveries,
+                constants,
+                frame: code.frame.clone(),
+                ..Extras::default()
+            }));
         }
         // Most exits pass what their function takes, and need no hold of their own.
         let mut latest_own = None;

@@ -1,6 +1,7 @@
 //! A machine to install code in: a code cache, an engine, a heap and host functions.
 
 use alloc::boxed::Box;
+use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::borrow::Borrow;
@@ -13,6 +14,7 @@ use std::path::Path;
 
 use super::lazy::NotAFunction;
 use super::names::Language;
+use super::reservation::Reservations;
 use super::{AfterFault, CodeCache, CodeSpace, Exit, FragmentId, InstallError};
 use crate::codegen::code::Code;
 use crate::compile::Compiler;
@@ -21,7 +23,7 @@ use crate::machine::{self, Engine};
 use crate::opt::Linking;
 use crate::options::Options;
 use crate::runtime::{Counters, Fault, Heap, Memory, MemoryFault, RunError, call_builtin};
-use crate::target::Target;
+use crate::target::{Reg, Target};
 use crate::timing::InstructionProfile;
 
 /// The stub that a call from the host returns to.
@@ -35,7 +37,13 @@ type HostBody<'a> = dyn Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunE
 
 pub(super) struct Host<'a> {
     pub signature: Signature,
-    pub body: Box<HostBody<'a>>,
+    pub body: Body<'a>,
+}
+
+pub(super) enum Body<'a> {
+    Closure(Box<HostBody<'a>>),
+    /// The server of the call knows it by this number.
+    Declared(u32),
 }
 
 /// Installs and runs generated code. Its host functions and output may borrow for `'a`.
@@ -59,6 +67,13 @@ pub struct Jit<'a> {
     pub(super) hosts: Vec<Rc<Host<'a>>>,
     pub(super) timeout: Option<Duration>,
     pub(super) after_fault: AfterFault,
+    pub(super) reservations: Reservations,
+    /// What each call from the host starts with in these pinned registers.
+    pub(super) pins: Vec<(Reg, Datum)>,
+    /// Where the stack pointer starts.
+    pub(super) stack_top: u64,
+    /// The number of calls from the host so far.
+    pub(super) calls: u64,
     /// The number of calls from the host that have not ended.
     pub(super) depth: u32,
     /// The return address of each host function that has not ended.
@@ -162,6 +177,7 @@ impl<'a> Jit<'a> {
 
     fn new(mut engine: Box<dyn Engine>) -> Self {
         let (target, heap) = (engine.target(), Heap::new(engine.layout().heap.clone()));
+        let stack_top = engine.layout().stack.end;
         let handler = engine.stub(UNLINKED_STUB).expect("every engine has the fixed stubs");
         let mut cache = CodeCache::new(EngineSpace(engine), target, 0);
         cache.layout.handler = cache.describe(handler).expect("the space is empty");
@@ -173,6 +189,10 @@ impl<'a> Jit<'a> {
             hosts,
             timeout: None,
             after_fault: AfterFault::Retry,
+            reservations: Vec::new(),
+            pins: Vec::new(),
+            stack_top,
+            calls: 0,
             depth: 0,
             resumes,
             search_credit,
@@ -213,6 +233,25 @@ impl<'a> Jit<'a> {
         self.timeout = limit;
     }
 
+    /// Limits the stack of each later call to `bytes`, or to all that the engine has. It fails while code is running.
+    pub fn set_stack_limit(&mut self, bytes: u64) -> Result<(), Fault> {
+        if self.depth > 0 {
+            return Err(Fault::Host("the stack cannot move while code is running".into()));
+        }
+        let Range { start, end } = self.engine().layout().stack;
+        self.stack_top = start + (bytes.min(end - start) & !15);
+        Ok(())
+    }
+
+    /// Has each later call from the host start with `word` in [pinned register](Target::with_pins) number `index`.
+    pub fn set_pin(&mut self, index: u8, word: u64) -> Result<(), Fault> {
+        let (target, missing) = (self.target(), || Fault::Host(format!("there is no pinned register {index}")));
+        let &reg = target.pins_and_trace_args().0.get(usize::from(index)).ok_or_else(missing)?;
+        self.pins.retain(|pin| pin.0 != reg);
+        self.pins.push((reg, Datum::pointer(target, word)));
+        Ok(())
+    }
+
     /// Counts what is executed from now on, which makes it slower. Only an emulated machine can.
     pub fn start_counting(&mut self) -> Result<(), Fault> {
         self.engine_mut().start_counting()
@@ -248,11 +287,15 @@ impl<'a> Jit<'a> {
         signature: Signature,
         body: impl Fn(&mut Jit<'a>, &[Datum]) -> Result<Option<Datum>, RunError> + 'a,
     ) -> Result<u64, InstallError> {
+        self.add_host(name, signature, Body::Closure(Box::new(body)))
+    }
+
+    pub(super) fn add_host(&mut self, name: &str, signature: Signature, body: Body<'a>) -> Result<u64, InstallError> {
         let number = FIRST_HOST_STUB + self.hosts.len() as u32;
         let address = self.engine_mut().stub(number).and_then(|stub| self.cache.describe(stub));
         let address = address.ok_or_else(|| InstallError::TooManyHosts(name.into()))?;
         self.cache.define_in(Language::Rust, name, signature.clone(), address)?;
-        self.hosts.push(Rc::new(Host { signature, body: Box::new(body) }));
+        self.hosts.push(Rc::new(Host { signature, body }));
         Ok(address)
     }
 

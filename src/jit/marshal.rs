@@ -6,7 +6,7 @@ use crate::codegen::convention::{Location, Placer, stack_area};
 use crate::lir::{CType, Convention, Datum, Type};
 use crate::machine::Engine;
 use crate::runtime::{Fault, MemoryFault};
-use crate::target::{Abi, Reg, Target};
+use crate::target::{Abi, Reg, RegClass, Target};
 
 /// Usually few enough that a call allocates nothing.
 pub(super) type Args = SmallVec<[Datum; 16]>;
@@ -14,6 +14,11 @@ pub(super) type Args = SmallVec<[Datum; 16]>;
 /// The address in `reg`.
 pub(super) fn pointer(engine: &dyn Engine, reg: Reg) -> u64 {
     engine.register(reg, Type::pointer(engine.target())).bits() as u64
+}
+
+/// The type of all that a call preserves of `reg`.
+pub(super) fn whole(target: Target, reg: Reg) -> Type {
+    if reg.class() == RegClass::Int { Type::pointer(target) } else { Type::F64 }
 }
 
 pub(super) fn stack_pointer(engine: &dyn Engine) -> u64 {

@@ -30,8 +30,13 @@ mod port;
 #[allow(unsafe_code, reason = "it writes code through the client's pointer")]
 mod raw;
 mod rebuild;
+#[cfg(feature = "jit")]
+#[allow(unsafe_code, reason = "it lends guest memory to the client")]
+mod reservation;
 mod room;
 mod route;
+#[cfg(feature = "jit")]
+mod server;
 mod sites;
 mod slots;
 mod sorted;
@@ -40,6 +45,8 @@ mod space;
 mod stack;
 #[cfg(feature = "jit")]
 mod typed;
+#[cfg(feature = "jit")]
+mod unwind;
 
 pub use cache::{CodeCache, Site, Unlinked};
 pub use error::InstallError;
@@ -50,6 +57,10 @@ pub use instance::{EngineSpace, Jit};
 pub use native::NativeSpace;
 pub use observer::Observer;
 pub use raw::RawSpace;
+#[cfg(feature = "jit")]
+pub use reservation::Reservation;
+#[cfg(feature = "jit")]
+pub use server::{Reply, Request};
 pub use sites::AfterFault;
 pub use space::CodeSpace;
 #[cfg(feature = "jit")]

@@ -36,6 +36,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
 
         if let Some(extras) = &fragment.extras {
             (code.recoveries, code.constants) = (extras.recoveries.to_vec(), extras.constants.to_vec());
+            code.frame.clone_from(&extras.frame);
         }
         for recovery in &code.recoveries {
             code.bytes[recovery.site as usize..][..recovery.original.len()].copy_from_slice(&recovery.original);

@@ -59,6 +59,8 @@ pub(crate) struct Attributes {
     /// Each patchable constant's number and first value.
     pub constants: Vec<(u32, Datum)>,
     pub stack_limit: Option<StackLimit>,
+    /// A pinned register's number, and the constant that it holds.
+    pub pinned_constant: Option<(u8, Datum)>,
 }
 
 /// Where the lowest address that a frame may use is kept.
@@ -143,6 +145,12 @@ impl Function {
     #[inline]
     pub(crate) fn patchable_constants(&self) -> &[(u32, Datum)] {
         self.attributes.as_ref().map_or(&[], |attributes| &attributes.constants)
+    }
+
+    /// The number of the pinned register that holds `constant`, if one does.
+    #[inline]
+    pub(crate) fn pin_holding(&self, constant: Datum) -> Option<u8> {
+        self.attributes.as_ref()?.pinned_constant.filter(|pinned| pinned.1 == constant).map(|pinned| pinned.0)
     }
 
     /// Whether a pinned register may change while it runs.

@@ -66,6 +66,8 @@ bitflags::bitflags! {
         const UNLIKELY = 1 << 3;
         /// The operands of this division are known not to make it trap.
         const CANNOT_TRAP = 1 << 4;
+        /// This precise load only finds out whether memory reaches so far. No access is a division, so the bit is free.
+        const PROBE = 1 << 4;
         /// The address of this access is a multiple of 4.
         const ALIGNED = 1 << 5;
         /// The index of this switch is known to choose one of its cases.
@@ -96,6 +98,11 @@ impl Access {
         Access { offset, ..Access::default() }
     }
 
+    /// How far past the base it is.
+    pub fn offset(self) -> i32 {
+        self.offset
+    }
+
     /// The same, `offset` bytes past the base.
     #[must_use]
     #[inline]
@@ -120,6 +127,13 @@ impl Access {
     #[must_use]
     pub fn precise(self) -> Access {
         Access { flags: self.flags | Flags::PRECISE, ..self }
+    }
+
+    /// For a load that is made only to fault before a store that would run off the end of memory, which PowerPC may do in
+    /// part. It is [precise](Self::precise), but goes if an earlier precise access from its base has reached as far.
+    #[must_use]
+    pub fn probing(self) -> Access {
+        Access { flags: self.flags | Flags::PRECISE | Flags::PROBE, ..self }
     }
 
     /// The location does not change while the function runs.
@@ -341,6 +355,11 @@ impl Inst {
     /// Why a `Trap`, a `TrapIf` or a `TrapUnless` stops the program.
     pub fn trap(&self) -> Trap {
         (self.imm as u32).checked_sub(1).map_or(Trap::Explicit, |code| Trap::Code(code as u16))
+    }
+
+    /// How far past its limit the index of a bounds check may be known to go, with the check left out.
+    pub fn slack(&self) -> u32 {
+        (self.imm >> 32) as u32
     }
 
     #[inline(always)]

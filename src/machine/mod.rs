@@ -54,6 +54,13 @@ pub(crate) struct Layout {
     pub stack: Range<u64>,
 }
 
+/// Where code sees some memory, and where the host does.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub guest: u64,
+    pub host: *mut u8,
+}
+
 /// Why an engine handed control back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Stop {
@@ -83,6 +90,15 @@ pub(crate) trait Engine: Memory {
     unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
         Ok(memory.as_ptr().expose_provenance() as u64)
     }
+
+    /// Sets aside `bytes` addresses, which is a multiple of a page. Each access there faults until it is committed.
+    fn reserve(&mut self, bytes: u64) -> Option<Window>;
+
+    /// Makes the first `bytes` of the reservation at `start` usable. They are zero at first.
+    fn commit(&mut self, start: u64, bytes: u64) -> Result<(), Fault>;
+
+    /// Gives back the reservation at `start`.
+    fn release(&mut self, start: u64);
 
     /// Writes inside [`Layout::code`].
     fn write_code(&mut self, address: u64, bytes: &[u8]);

@@ -38,8 +38,12 @@ pub(super) fn sections(
     options: &Options,
 ) -> Result<Vec<Section>, CompileError> {
     let codes = Compiler::default().compile_module(module, Linking::Closed, target, &options.annotated())?;
+    Ok(sections_of(&codes, source))
+}
+
+pub(super) fn sections_of(codes: &[Code], source: Option<&str>) -> Vec<Section> {
     let lines = source.map(source::lines);
-    Ok(codes.iter().map(|code| Sheet::new(code, lines.as_deref()).section()).collect())
+    codes.iter().map(|code| Sheet::new(code, lines.as_deref()).section()).collect()
 }
 
 /// Displays one function's code. Labels' names and notes need [`Options::annotated`]. Formatted with `{:x}`, it has tags

@@ -6,8 +6,9 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::fmt;
 
-use super::listing::sections;
+use super::listing::{sections, sections_of};
 use super::section::{Item, Section};
+use crate::codegen::code::Code;
 use crate::lir::Module;
 use crate::runner::{Costs, Run, Runner, SetupError};
 use crate::target::Target;
@@ -40,6 +41,21 @@ impl Profile {
             run => Some(run?),
         };
         Ok(Profile { target: runner.target, sections, costs, run })
+    }
+
+    /// The same for a client that runs its own code on `target`. Of each of the `costs`, `place` says which of `codes` it is
+    /// in and at what offset. The rest count only in the totals.
+    pub fn of_codes(
+        target: Target,
+        (codes, source): (&[Code], Option<&str>),
+        run: Option<Run>,
+        costs: Vec<InstructionProfile>,
+        place: impl Fn(u64) -> Option<(usize, u32)>,
+    ) -> Profile {
+        let placed =
+            |(cost, number): (InstructionProfile, u32)| (place(cost.address).unwrap_or((usize::MAX, number)), cost);
+        let costs = costs.into_iter().zip(0..).map(placed).collect();
+        Profile { target, sections: sections_of(codes, source), costs, run }
     }
 
     /// How the program ended and what it cost in all, if it ran.

@@ -9,8 +9,9 @@ use std::time::Instant;
 
 use similar::{Algorithm, capture_diff_slices_deadline};
 
-use super::listing::sections;
+use super::listing::{sections, sections_of};
 use super::section::{Row, Section};
+use crate::codegen::code::Code;
 use crate::compile::CompileError;
 use crate::lir::Module;
 use crate::options::{Options, Pass};
@@ -62,8 +63,17 @@ impl SideBySide {
     pub fn new(module: &Module, target: Target, options: &Options, passes: &[Pass]) -> Result<Self, CompileError> {
         let on = sections(module, None, target, options)?;
         let off = sections(module, None, target, &options.without(passes))?;
+        Ok(SideBySide::of_sections(&on, &off))
+    }
+
+    /// The same for functions that a client has compiled both ways.
+    pub fn of_codes(on: &[Code], off: &[Code]) -> SideBySide {
+        SideBySide::of_sections(&sections_of(on, None), &sections_of(off, None))
+    }
+
+    fn of_sections(on: &[Section], off: &[Section]) -> SideBySide {
         let deadline = Instant::now() + PATIENCE;
-        Ok(SideBySide { functions: on.iter().zip(&off).map(|(on, off)| align([on, off], deadline)).collect() })
+        SideBySide { functions: on.iter().zip(off).map(|(on, off)| align([on, off], deadline)).collect() }
     }
 }
 

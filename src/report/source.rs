@@ -1,4 +1,4 @@
-//! Decides which lines of LIR text a listing shows above each run of instructions.
+//! Decides which lines of LIR or WebAssembly text a listing shows above each run of instructions.
 
 use alloc::vec::Vec;
 
@@ -29,7 +29,8 @@ impl<'a> Interleaver<'a> {
 
     /// The statements among `tags`, up to one that has instructions or the edge of the fragment.
     fn idle(&self, tags: impl Iterator<Item = u64>) -> Vec<(u64, &'a str)> {
-        let is_edge = |text: &str| matches!(text.split([' ', '\t', ';']).next(), Some(".begin" | ".end"));
+        let is_edge =
+            |text: &str| matches!(text.split([' ', '\t', ';']).next(), Some(".begin" | ".end" | "(func" | ")"));
         tags.map_while(|tag| self.line(tag))
             .take_while(|&(tag, text)| !self.with_code.contains(&tag) && !is_edge(text))
             .filter(|(_, text)| !text.is_empty() && !text.starts_with(';'))
@@ -39,7 +40,7 @@ impl<'a> Interleaver<'a> {
     /// The lines to show above instructions tagged `tag`.
     pub fn above(&mut self, tag: u64) -> Vec<(u64, &'a str)> {
         let Some(own) = self.line(tag) else { return Vec::new() };
-        let is_first = self.shown.insert(tag) && !own.1.starts_with(".begin");
+        let is_first = self.shown.insert(tag) && !own.1.starts_with(".begin") && !own.1.starts_with("(func");
         let mut lines = if is_first { self.idle((1..tag).rev()) } else { Vec::new() };
         lines.reverse();
         lines.push(own);

@@ -390,7 +390,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
         let vreg = if matches!(inst.op, Op::Const | Op::Slot) {
             self.first_recipe(value)
         } else if inst.op == Op::GetPin && !self.changes_pins {
-            self.steady_pin(inst, value)
+            self.steady_pin(self.pin(inst), inst.ty, value)
         } else {
             let may_be_variable = inst.op == Op::Load && self.out.variables.len() > 0;
             let reg = if may_be_variable { self.variable_still_holding(value) } else { None };
@@ -403,11 +403,10 @@ impl<'a, B: Backend> Lowering<'a, B> {
 
     /// A register for what a pinned one holds throughout, by which it is read where it is.
     #[inline(never)]
-    fn steady_pin(&mut self, inst: &Inst, value: Value) -> VReg {
-        let reg = self.pin(inst);
+    fn steady_pin(&mut self, reg: Reg, ty: Type, value: Value) -> VReg {
         match self.shares_constants {
-            true => self.out.code.add_recipe(inst.ty, Recipe::Pin(reg)),
-            false => self.out.code.vregs.push(VRegData::new(inst.ty, value).pinned_to(Some(reg))),
+            true => self.out.code.add_recipe(ty, Recipe::Pin(reg)),
+            false => self.out.code.vregs.push(VRegData::new(ty, value).pinned_to(Some(reg))),
         }
     }
 
@@ -415,7 +414,10 @@ impl<'a, B: Backend> Lowering<'a, B> {
     fn first_recipe(&mut self, value: Value) -> VReg {
         let inst = &self.function.insts[value];
         match self.function.constant(value) {
-            Some(datum) => self.shared_constant(datum),
+            Some(datum) => match self.function.pin_holding(datum).filter(|_| !self.changes_pins) {
+                Some(pin) => self.steady_pin(self.target.pins_and_trace_args().0[usize::from(pin)], inst.ty, value),
+                None => self.shared_constant(datum),
+            },
             None => {
                 self.out.needs.slots.push(inst.slot());
                 self.out.code.add_recipe(inst.ty, Recipe::Slot(inst.slot()))

@@ -3,8 +3,8 @@
 use alloc::rc::Rc;
 use alloc::string::String;
 
-use crate::jit::marshal::{Args, aim_at, put_result, put_return, take_args, take_return};
-use crate::jit::{InstallError, Jit};
+use crate::jit::marshal::{Args, put_result, take_args, take_return};
+use crate::jit::{InstallError, Jit, Reply};
 use crate::lir::{Datum, Global, GlobalUse, Initial, Signature};
 use crate::runtime::{Fault, Memory, RunError};
 
@@ -71,12 +71,9 @@ impl<'a> Jit<'a> {
                 Some(Datum::pointer(self.target(), self.get_global(&name)))
             }
             GlobalUse::Call => match (self.link_call(key, resume), self.not_a_function.clone()) {
-                (Ok(function), _) => {
-                    put_return(self.engine_mut(), convention, resume)?;
-                    return Ok(aim_at(self.engine_mut(), function)?);
-                }
+                (Ok(function), _) => return Ok(self.forward(convention, resume, function)?),
                 (Err(Fault::NotAFunction(_)), Some(handler)) => {
-                    return self.run_host(called, resume, |jit| handler(jit, &name, &args));
+                    return self.answer(called, resume, |jit| handler(jit, &name, &args).map(Reply::Return));
                 }
                 (Err(cause), _) => return Err(self.blame_call(resume, cause)),
             },

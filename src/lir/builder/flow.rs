@@ -96,6 +96,13 @@ impl Builder {
         self.start_next(next, from);
     }
 
+    /// The same when `condition` is zero.
+    pub fn jump_unless<'a>(&mut self, condition: Value, to: impl Into<Destination<'a>>, likelihood: Likelihood) {
+        let (from, next) = (self.current, self.block());
+        self.branch(condition, next, to, likelihood.inverted());
+        self.start_next(next, from);
+    }
+
     /// The wrapped result of an [`Op::AddOverflow`] or its like. Goes to `overflow` if the signed result does not
     /// fit, and otherwise carries on.
     pub fn jump_on_overflow<'a>(

@@ -18,6 +18,14 @@ impl Builder {
         self.on_pin(Op::SetPin, index, &[word]);
     }
 
+    /// Promises that a [pinned register](Self::pin) holds the pointer-sized constant `word` whenever the function runs, so
+    /// that the constant need not be made. A function makes at most one such promise.
+    pub fn assume_pin(&mut self, index: u8, word: u64) {
+        let (pointer, attributes) = (self.function.pointer, self.attributes());
+        attributes.pins = attributes.pins.max(usize::from(index) + 1);
+        attributes.pinned_constant = Some((index, Datum::from_bits(pointer, word.into())));
+    }
+
     /// The rounding mode, as an `i`: 0 is to nearest, 1 toward zero, 2 upward and 3 downward.
     pub fn rounding(&mut self) -> Value {
         self.emit(Inst::new(Op::GetRounding, Type::I32, &[]))

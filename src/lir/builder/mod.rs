@@ -202,6 +202,12 @@ impl Builder {
         &self.function.name
     }
 
+    /// The number of instructions so far, and of the values that they pass. Its memory is in proportion to that.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.function.insts.len() + self.function.lists.len()
+    }
+
     /// The first mistake so far.
     #[inline]
     pub fn error(&self) -> Option<&BuildError> {

@@ -33,7 +33,7 @@ pub(crate) use self::space::CODE_BYTES;
 use self::space::Space;
 pub(crate) use self::text::Text;
 use super::alarm::Alarm;
-use super::{Engine, Layout, Recover, Stop};
+use super::{Engine, Layout, Recover, Stop, Window};
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory, MemoryFault};
 use crate::target::{Reg, Target};
@@ -194,6 +194,19 @@ impl Engine for Native {
 
     fn grow_heap(&mut self, end: u64) -> Result<(), Fault> {
         self.space.grow_heap(end).map_err(failure)
+    }
+
+    fn reserve(&mut self, bytes: u64) -> Option<Window> {
+        let guest = self.space.reserve(bytes).ok()?;
+        Some(Window { guest, host: ptr::with_exposed_provenance_mut(guest as usize) })
+    }
+
+    fn commit(&mut self, start: u64, bytes: u64) -> Result<(), Fault> {
+        self.space.commit(start, bytes).map_err(failure)
+    }
+
+    fn release(&mut self, start: u64) {
+        self.space.release(start);
     }
 
     fn write_code(&mut self, address: u64, bytes: &[u8]) {

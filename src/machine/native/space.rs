@@ -1,5 +1,6 @@
 //! The engine's part of the address space: stubs, code, heap, a gap and the stack, in that order.
 
+use alloc::collections::BTreeMap;
 use core::ops::Range;
 use std::io;
 
@@ -25,6 +26,8 @@ pub(super) struct Space {
     heap_end: u64,
     /// The heap, the gap, the stack and a guard page.
     _data: Mapping,
+    /// What the client has reserved, wherever the kernel put it.
+    reservations: BTreeMap<u64, Mapping>,
 }
 
 impl Space {
@@ -37,7 +40,24 @@ impl Space {
         let stack = heap.end + GAP_BYTES..heap.end + GAP_BYTES + STACK_BYTES;
         // SAFETY: the stack is in `rest`.
         unsafe { protect(&stack, WRITABLE)? };
-        Ok(Space { heap_end: heap.start, layout: Layout { code: code.range(), heap, stack }, stubs, code, _data: rest })
+        let (heap_end, layout) = (heap.start, Layout { code: code.range(), heap, stack });
+        Ok(Space { heap_end, layout, stubs, code, _data: rest, reservations: BTreeMap::new() })
+    }
+
+    pub fn reserve(&mut self, bytes: u64) -> io::Result<u64> {
+        usize::try_from(bytes).map_err(io::Error::other)?;
+        let pages = Mapping::private(bytes, PROT_NONE)?;
+        Ok(self.reservations.entry(pages.0.start).or_insert(pages).0.start)
+    }
+
+    pub fn commit(&mut self, start: u64, bytes: u64) -> io::Result<()> {
+        assert!(bytes <= self.reservations[&start].len());
+        // SAFETY: the range is in the reservation.
+        unsafe { protect(&(start..start + bytes), WRITABLE) }
+    }
+
+    pub fn release(&mut self, start: u64) {
+        self.reservations.remove(&start);
     }
 
     /// The stubs and the code.

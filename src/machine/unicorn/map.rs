@@ -1,15 +1,20 @@
 //! The guest's address space. Unicorn's own protections are slow to write through, so the TLB hook enforces these.
 
+use alloc::collections::BTreeMap;
 use core::ops::Range;
 
+use memmap2::MmapMut;
 use unicorn_engine::Prot;
 
 use crate::machine::Layout;
+use crate::runtime::Heap;
 use crate::target::Target;
 
 pub(super) const PAGE: u64 = 0x1000;
 
 pub(super) const MAX_SHARED: u64 = 1 << 30;
+/// A frame touches each page as it grows, so none can step across this.
+const GAP_BYTES: u64 = 256 << 20;
 
 /// A stub is an address with no memory, whose fetch ends the run. They lie just below the code, where a direct call
 /// reaches them.
@@ -20,10 +25,20 @@ pub(super) struct Map {
     pub layout: Layout,
     /// The end of the pages of the heap that are in use.
     pub heap_end: u64,
-    /// The end of the host's own memory, which follows the heap.
-    pub shared_end: u64,
+    /// The host's own memory and the client's reservations, by their first address.
+    pub extras: BTreeMap<u64, Extra>,
+    /// The addresses that those may have.
+    pub room: Heap,
     /// The end of the pages of code that have been written. x86 would run the zeros past it.
     pub code_end: u64,
+}
+
+/// Memory that is neither code, heap nor stack.
+pub(super) struct Extra {
+    /// How much of it code may touch.
+    pub usable: u64,
+    /// The host's pages behind a reservation.
+    pub pages: Option<MmapMut>,
 }
 
 impl Default for Map {
@@ -39,10 +54,16 @@ impl Map {
     }
 
     fn above(base: u64) -> Map {
-        // With all that may be shared, the gap below the stack is still over 1 GiB, so that no frame can step across it into the heap.
         let [code, heap, stack] = [0x1000_0000..0x2000_0000, 0x2000_0000..0x6000_0000, 0xec00_0000..0xf000_0000]
             .map(|range| base + range.start..base + range.end);
-        Map { heap_end: heap.start, shared_end: heap.end, code_end: code.start, layout: Layout { code, heap, stack } }
+        let room = Heap::new(if base == 0 { heap.end..stack.start - GAP_BYTES } else { 2 * base..1 << 46 });
+        let (heap_end, code_end, extras) = (heap.start, code.start, BTreeMap::new());
+        Map { heap_end, extras, room, code_end, layout: Layout { code, heap, stack } }
+    }
+
+    /// The addresses below the stack at which an access may be an overflow.
+    pub fn gap(&self) -> Range<u64> {
+        self.layout.stack.start - GAP_BYTES..self.layout.stack.start
     }
 
     pub fn stub_address(&self, number: u32) -> Option<u64> {
@@ -60,7 +81,8 @@ impl Map {
         // Unicorn checks every store to an executable page for self-modifying code, so data must not be executable.
         let data = Prot::READ | Prot::WRITE;
         let text = (code.start..self.code_end, Prot::READ | Prot::EXEC);
-        [(stack, data), (heap.start..self.heap_end, data), (heap.end..self.shared_end, data), text]
+        let extra = self.extras.range(..=address).next_back().map_or(0..0, |(&start, it)| start..start + it.usable);
+        [(stack, data), (heap.start..self.heap_end, data), (extra, data), text]
             .into_iter()
             .find(|(range, _)| range.contains(&address))
     }

@@ -15,13 +15,14 @@ use core::ops::Range;
 use core::ptr::NonNull;
 use core::time::Duration;
 
+use memmap2::MmapOptions;
 use unicorn_engine::{Context, HookType, MemType, Prot, TlbEntry, TlbType, Unicorn, uc_emu_stop, uc_engine, uc_error};
 
 use self::guest::Guest;
-use self::map::{MAX_SHARED, Map, PAGE};
+use self::map::{Extra, MAX_SHARED, Map, PAGE};
 use self::tally::Tally;
 use super::alarm::Alarm;
-use super::{Engine, Layout, Stop};
+use super::{Engine, Layout, Stop, Window};
 use crate::compile::decoder;
 use crate::lir::{Datum, Type};
 use crate::runtime::{Counters, Fault, Memory, MemoryFault};
@@ -86,6 +87,20 @@ impl Emulator {
         &self.uc.get_data().map
     }
 
+    /// Gives the guest's address for the `len` bytes at `host`.
+    ///
+    /// # Safety
+    /// They must last for as long as `extra` is in the map.
+    unsafe fn add_extra(&mut self, host: *mut u8, len: u64, extra: Extra) -> Result<u64, uc_error> {
+        let start = self.uc.get_data_mut().map.room.allocate(len).ok_or(uc_error::NOMEM)?;
+        // SAFETY: the caller's promise.
+        let mapped = unsafe { self.uc.mem_map_ptr(start, len, Prot::ALL, host.cast()) };
+        let map = &mut self.uc.get_data_mut().map;
+        mapped.inspect_err(|_| _ = map.room.free(start))?;
+        map.extras.insert(start, extra);
+        Ok(start)
+    }
+
     fn stack_pointer(&self) -> u64 {
         self.register(self.target.abi_spec().stack_pointer, Type::pointer(self.target)).bits() as u64
     }
@@ -108,7 +123,7 @@ impl Emulator {
         // Either the stack pointer is at or past the end, or PowerPC's store of the back chain was to move it there.
         let opens_frame =
             access == MemType::WRITE && Datum::pointer(self.target, stored).bits() as u64 == stack_pointer;
-        let in_gap = (self.layout().heap.end..self.layout().stack.start).contains(&address);
+        let in_gap = self.map().gap().contains(&address);
         Ok(match access {
             _ if in_gap && (opens_frame || address + PAGE >= stack_pointer) => Fault::StackOverflow,
             MemType::WRITE => MemoryFault::Write(address).into(),
@@ -207,14 +222,32 @@ impl Engine for Emulator {
     }
 
     unsafe fn share(&mut self, memory: NonNull<[u8]>) -> Result<u64, Fault> {
-        let (start, len) = (self.map().shared_end, memory.len() as u64);
-        if !len.is_multiple_of(PAGE) || start + len > self.layout().heap.end + MAX_SHARED {
+        let lent = self.map().extras.values().filter(|extra| extra.pages.is_none()).map(|extra| extra.usable);
+        let (len, shared) = (memory.len() as u64, lent.sum::<u64>());
+        if !len.is_multiple_of(PAGE) || shared + len > MAX_SHARED {
             return Err(Fault::Host(format!("an emulator shares whole pages, and at most {MAX_SHARED} bytes")));
         }
         // SAFETY: the caller's promise.
-        unsafe { self.uc.mem_map_ptr(start, len, Prot::ALL, memory.as_ptr().cast()) }.map_err(failure)?;
-        self.uc.get_data_mut().map.shared_end += len;
-        Ok(start)
+        unsafe { self.add_extra(memory.as_ptr().cast(), len, Extra { usable: len, pages: None }) }.map_err(failure)
+    }
+
+    fn reserve(&mut self, bytes: u64) -> Option<Window> {
+        let mut pages = MmapOptions::new().len(bytes.try_into().ok()?).no_reserve_swap().map_anon().ok()?;
+        let host = pages.as_mut_ptr();
+        // SAFETY: the map keeps the pages until they are released.
+        let guest = unsafe { self.add_extra(host, bytes, Extra { usable: 0, pages: Some(pages) }) }.ok()?;
+        Some(Window { guest, host })
+    }
+
+    fn commit(&mut self, start: u64, bytes: u64) -> Result<(), Fault> {
+        self.uc.get_data_mut().map.extras.entry(start).and_modify(|extra| extra.usable = bytes);
+        Ok(())
+    }
+
+    fn release(&mut self, start: u64) {
+        let Some(Extra { pages: Some(pages), .. }) = self.uc.get_data_mut().map.extras.remove(&start) else { return };
+        self.uc.mem_unmap(start, pages.len() as u64).and_then(|()| self.uc.ctl_flush_tlb()).expect("it is mapped");
+        self.uc.get_data_mut().map.room.free(start).expect("it was allocated");
     }
 
     fn write_code(&mut self, address: u64, bytes: &[u8]) {

@@ -3,6 +3,7 @@
 //! One walk down the dominator tree is sound by itself, taking a loop's parameters to be anything. A second starts from
 //! what the first saw on the back edges, and notices variables that only ever move one way.
 
+mod guarded;
 mod interval;
 mod margins;
 mod narrow;
@@ -18,7 +19,7 @@ use relations::Relations;
 use super::flow::{Equality, argument};
 use super::stage::Subject;
 use crate::entity::{Id, IdVec};
-use crate::lir::{Block, Function, Inst, Node, Op, Shape, Type, Value};
+use crate::lir::{Block, Flags, Function, Inst, Node, Op, Shape, Type, Value};
 
 /// The search for the bits that parameters pass among themselves gives up after this many sweeps.
 const MAX_SWEEPS: usize = 4;
@@ -332,6 +333,9 @@ impl Ranges {
     #[inline(always)]
     fn judge(&mut self, subject: Subject<'_>, block: Block, value: Value, inst: &Inst) {
         let ([first, second, third], shape) = (inst.args, inst.op.shape());
+        if inst.flags.contains(Flags::PRECISE) && self.pass_precise(subject, block, value) {
+            return;
+        }
         let second = match shape {
             Shape::Compare if !inst.ty.is_int() => {
                 let Range { low, high, .. } = Range::numbers(inst.ty);
@@ -375,7 +379,9 @@ impl Ranges {
         // The comparison may have been judged before the check that settles it.
         let test =
             Some(&function.insts[condition]).filter(|test| test.op.shape() == Shape::Compare && test.ty.is_int());
-        if test.and_then(|test| self.outcome(function, test)).or(self.truth(condition)) == Some(passes_if) {
+        if test.and_then(|test| self.outcome(function, test)).or(self.truth(condition)) == Some(passes_if)
+            || self.is_within_slack(function, &function.insts[check])
+        {
             (self.verdicts[check], self.has_verdicts) = (Some(Verdict::Same(condition)), true);
         } else {
             self.assume(function, condition, passes_if, block);

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::entity::IdVec;
-use crate::lir::{Block, Function, Inst, Op, Value};
+use crate::lir::{Block, Function, Inst, Op, Region, Value};
 
 /// The orders that two integers may be in: less, equal or greater when signed, and likewise when unsigned.
 type Orders = [u8; 2];
@@ -21,6 +21,8 @@ enum Key {
     Checked(Op, Value, Value),
     /// An unsigned integer, or else zero, and one that exceeds it by some margin.
     Margin(Option<Value>, Value),
+    /// A base address, past which a region's memory is known to reach some way.
+    Reach(Value, Region),
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ impl Key {
     /// The value that it is filed under. The later of two is seldom a constant, which many others are compared with.
     fn subject(self) -> Value {
         match self {
-            Key::Pair(_, value) | Key::Nonzero(value) => value,
+            Key::Pair(_, value) | Key::Nonzero(value) | Key::Reach(value, _) => value,
             Key::Checked(_, x, y) => x.max(y),
             Key::Margin(x, y) => x.unwrap_or(y).max(y),
         }
@@ -111,6 +113,14 @@ impl Relations {
 
     pub fn margin(&self, lesser: Option<Value>, greater: Value) -> Option<i32> {
         if let Some(Fact::AtLeast(margin)) = self.get(Key::Margin(lesser, greater)) { Some(margin) } else { None }
+    }
+
+    pub fn add_reach(&mut self, base: Value, region: Region, end: i32, scope: Block) {
+        self.set(Key::Reach(base, region), Fact::AtLeast(end), scope);
+    }
+
+    pub fn reach(&self, base: Value, region: Region) -> Option<i32> {
+        if let Some(Fact::AtLeast(end)) = self.get(Key::Reach(base, region)) { Some(end) } else { None }
     }
 
     /// `same_sign` says that the signed and the unsigned order agree.

@@ -28,14 +28,14 @@ fn heat(cycles: u64, hottest: u64) -> Option<String> {
     (cycles > 0).then(|| format!("--heat:{:.3}", cycles as f64 / hottest as f64))
 }
 
-pub(super) fn panes(source: &str, profile: &Profile) -> Markup {
+pub(super) fn panes(language: &str, source: &str, profile: &Profile) -> Markup {
     let hottest = profile.costs.values().map(|cost| cost.cycles).max().unwrap_or(0);
     let mut functions = Vec::from_iter(profile.sections.iter().enumerate());
     functions.sort_by_cached_key(|&(index, _)| core::cmp::Reverse(profile.cycles_in(index)));
     html! {
         div.panes.unmodelled[profile.cycles().is_none()] {
             section #lir {
-                h2 { "LIR" small { "Point at a line to see its code, or click to go there" } }
+                h2 { (language) small { "Point at a line to see its code, or click to go there" } }
                 div.pane { (lir(source, profile)) }
             }
             section #assembly {

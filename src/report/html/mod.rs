@@ -34,6 +34,7 @@ for (const [type, mark] of [["mouseover", "hovered"], ["click", "picked"]]) addE
 #[derive(Clone, Copy, Debug)]
 pub struct Page<'a> {
     title: &'a str,
+    language: &'a str,
     source: &'a str,
     profile: &'a Profile,
     comparison: Option<&'a Comparison>,
@@ -43,7 +44,13 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     /// Shows `profile` beside the `source` of its module.
     pub fn new(title: &'a str, source: &'a str, profile: &'a Profile) -> Page<'a> {
-        Page { title, source, profile, comparison: None, side_by_side: None }
+        Page { title, language: "LIR", source, profile, comparison: None, side_by_side: None }
+    }
+
+    /// Says that the source is in `language`, rather than LIR.
+    #[must_use]
+    pub fn in_language(self, language: &'a str) -> Page<'a> {
+        Page { language, ..self }
     }
 
     /// Adds a chart of what each pass is worth.
@@ -100,7 +107,7 @@ impl fmt::Display for Page<'_> {
                 }
                 body {
                     (self.header())
-                    (code::panes(self.source, self.profile))
+                    (code::panes(self.language, self.source, self.profile))
                     div.cards {
                         (pipeline::diagram(self.profile))
                         div.stack {
