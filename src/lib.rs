@@ -72,6 +72,8 @@ pub mod fuzz;
 pub mod icemaker;
 #[cfg(feature = "vm")]
 pub mod vm;
+#[cfg(feature = "wasm")]
+pub mod wasm;
 
 pub use codegen::code::Code;
 pub use compile::{CompileError, Compiler, NotBuilt, compile};

@@ -16,6 +16,7 @@ use ppcjit::{OptLevel, Options, Pass, Target, UnknownName};
 use crate::fuzz::FuzzArgs;
 use crate::js::JsArgs;
 use crate::vm::VmArgs;
+use crate::wasm::{Choice, ProgramArgs, WasmArgs, WastArgs};
 
 /// A parser for one of the library's enums, whose help lists the names.
 macro_rules! one_of {
@@ -32,7 +33,7 @@ macro_rules! examples {
     };
 }
 
-/// Compiles LIR to PowerPC, x86 or JavaScript, and runs, lists or measures it.
+/// Compiles LIR and WebAssembly to PowerPC or x86, and runs, lists or measures it.
 #[derive(Parser)]
 #[command(name = "ppcjit", version, after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub enum Command {
@@ -59,6 +60,12 @@ pub enum Command {
     /// Run JavaScript on the tracing VM
     #[command(after_help = examples!("vm sieve.js", "vm sieve.js --target ppc32 --list --stats stats.json"))]
     Vm(VmArgs),
+    /// Run a WebAssembly program in a sandbox, and exit with its status
+    #[command(after_help = examples!("wasm gcd.wat --invoke gcd -- 84 18", "wasm gcd.wat --target ppc32 --invoke gcd -- 84 18"))]
+    Wasm(WasmArgs),
+    /// Run WebAssembly specification scripts
+    #[command(after_help = examples!("wast gcd.wast", "wast gcd.wast --target ppc64le -O0"))]
+    Wast(WastArgs),
     /// Print the Rust that is generated from a VM description
     #[command(after_help = examples!("icemaker abacus.vm > abacus.rs"))]
     Icemaker {
@@ -91,7 +98,7 @@ const EXIT_STATUS: &str =
 #[derive(Args)]
 #[command(group = ArgGroup::new("runs").multiple(true))]
 pub struct ListArgs {
-    /// A LIR file, or `-` for standard input
+    /// A LIR file, a WebAssembly module, or `-` for standard input
     pub file: PathBuf,
     #[command(flatten)]
     pub compile: CompileArgs,
@@ -104,11 +111,15 @@ pub struct ListArgs {
     /// Stop a run that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "runs")]
     pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub choice: Choice,
+    #[command(flatten)]
+    pub program: ProgramArgs,
 }
 
 #[derive(Args)]
 pub struct CompareArgs {
-    /// LIR files, scripts whose names end in `.js`, or `-` for standard input
+    /// LIR files, WebAssembly modules, scripts whose names end in `.js`, or `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -125,6 +136,10 @@ pub struct CompareArgs {
     /// Also write a web page with the chart, the profile and both listings
     #[arg(long, value_name = "OUT.html")]
     pub html: Option<PathBuf>,
+    #[command(flatten)]
+    pub choice: Choice,
+    #[command(flatten)]
+    pub program: ProgramArgs,
 }
 
 #[derive(Args)]
@@ -200,6 +215,8 @@ impl Command {
             Command::Compare(args) => (&*args.files, Some(&args.settings.compile), args.html.as_deref()),
             Command::Obj(args) => (slice::from_ref(&args.file), Some(&args.compile), Some(&*args.output)),
             Command::Vm(args) => (slice::from_ref(&args.file), Some(&args.compile), None),
+            Command::Wasm(args) => (slice::from_ref(&args.file), Some(&args.machine.compile), None),
+            Command::Wast(args) => (&*args.files, Some(&args.machine.compile), None),
             Command::Replay { file, settings } => (slice::from_ref(file), Some(settings), None),
             // `fuzz` reads no file, and the others write none.
             Command::Fuzz(_) | Command::Js(_) | Command::Icemaker { .. } | Command::Completions { .. } => {
@@ -263,8 +280,14 @@ impl CompileArgs {
         }
     }
 
-    pub fn names_a_machine(&self) -> bool {
-        self.target.is_some() || self.cpu.is_some() || self.abi.is_some()
+    /// For a script or a module: the engine that was `chosen`, or else an emulator if a machine is named.
+    pub fn engine_for_client(&self, chosen: Option<EngineKind>) -> Option<EngineKind> {
+        let names_a_machine = self.target.is_some() || self.cpu.is_some() || self.abi.is_some();
+        chosen.or(names_a_machine.then_some(if cfg!(feature = "unicorn") {
+            EngineKind::Unicorn
+        } else {
+            EngineKind::Native
+        }))
     }
 
     fn target_or(&self, default: Target) -> Target {
@@ -279,6 +302,13 @@ impl CompileArgs {
         let peepholes = if self.no_peephole { Pass::PEEPHOLES } else { &[] };
         let options = Options::new(self.level).without(peepholes).without(&self.disable);
         if self.flush_denormals { options.flushing_denormals() } else { options }
+    }
+}
+
+/// Ends the process with a usage error if options for a module have been given with `file`, which is none.
+pub fn refuse_module_options(file: &str, choice: &Choice, program: &ProgramArgs) {
+    if *choice != Choice::default() || *program != ProgramArgs::default() {
+        conflict(format!("{file} is not a WebAssembly module, and some options are only for one"));
     }
 }
 

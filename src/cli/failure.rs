@@ -9,11 +9,24 @@ use crate::output::say;
 /// The exit status. clap gives 2 for bad usage.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    Done = 0,
+    Done,
     /// Also for results that differ, and for files that cannot be read or written.
-    BadInput = 1,
+    BadInput,
     /// The program faulted, trapped or timed out.
-    Stopped = 3,
+    Stopped,
+    /// The program chose this status.
+    Exited(u8),
+}
+
+impl Status {
+    pub fn code(self) -> u8 {
+        match self {
+            Status::Done => 0,
+            Status::BadInput => 1,
+            Status::Stopped => 3,
+            Status::Exited(code) => code,
+        }
+    }
 }
 
 pub struct Failure {
@@ -38,6 +51,6 @@ impl From<anyhow::Error> for Failure {
 
 impl From<Status> for ExitCode {
     fn from(status: Status) -> ExitCode {
-        ExitCode::from(status as u8)
+        ExitCode::from(status.code())
     }
 }

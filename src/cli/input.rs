@@ -1,4 +1,4 @@
-//! A LIR file, and the diagnostics that point into it.
+//! A source file, and the diagnostics that point into it.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -17,6 +17,8 @@ use crate::failure::{Failure, Status};
 pub struct Input {
     pub name: String,
     pub text: String,
+    /// A WebAssembly module in the binary format, which has no text.
+    pub binary: Option<Vec<u8>>,
 }
 
 /// Stops at the limit, since a device or a pipe may never end.
@@ -28,16 +30,39 @@ fn read_all(reader: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
 impl Input {
+    /// For a command that takes only text.
     pub fn read(path: &Path) -> anyhow::Result<Input> {
+        let input = Input::read_any(path)?;
+        anyhow::ensure!(input.binary.is_none(), "{} is a WebAssembly module, which `ppcjit wasm` runs", input.name);
+        Ok(input)
+    }
+
+    pub fn read_any(path: &Path) -> anyhow::Result<Input> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
         let bytes = if is_stdin { read_all(io::stdin()) } else { File::open(path).and_then(read_all) };
         let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+        if bytes.starts_with(b"\0asm") || has_extension(path, "wasm") {
+            return Ok(Input { name, text: String::new(), binary: Some(bytes) });
+        }
         // This follows a byte order mark, and otherwise replaces what is not UTF-8, which only a comment may hold.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         // Classic Mac OS ends its lines with a carriage return alone.
-        Ok(Input { name, text: if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") } })
+        let text = if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") };
+        Ok(Input { name, text, binary: None })
+    }
+
+    /// No statement of LIR starts with a bracket, and both languages take `;;` for a comment.
+    pub fn is_wasm(&self) -> bool {
+        let first = self.text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'));
+        self.binary.is_some()
+            || has_extension(self.name.as_ref(), "wat")
+            || first.is_some_and(|line| line.starts_with('('))
     }
 
     pub fn parse(&self, target: Target) -> Result<Module, Failure> {

@@ -2,16 +2,21 @@
 
 use ppcjit::report::{self, Page, Profile, Runner, SetupError};
 
-use crate::args::{ListArgs, require_emulator};
+use crate::args::{ListArgs, refuse_module_options, require_emulator};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
 use crate::output::{print, write, write_stats};
+use crate::wasm;
 
 pub fn list(args: &ListArgs) -> Result<Status, Failure> {
     if args.profile || args.html.is_some() {
         require_emulator("a profile");
     }
-    let (target, options, input) = (args.compile.target(), args.compile.options(), Input::read(&args.file)?);
+    let (target, options, mut input) = (args.compile.target(), args.compile.options(), Input::read_any(&args.file)?);
+    if input.is_wasm() {
+        return wasm::list(&mut input, args);
+    }
+    refuse_module_options(&input.name, &args.choice, &args.program);
     let (module, runner) = (input.parse(target)?, Runner::new(target, options).with_timeout(args.timeout));
     let (not_compiled, not_started) = (|error| input.not_compiled(error), |error| input.not_started(error));
     let profile = (args.profile || args.html.is_some()).then(|| Profile::new(&module, Some(&input.text), &runner));

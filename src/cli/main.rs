@@ -13,6 +13,7 @@ mod obj;
 mod output;
 mod signals;
 mod vm;
+mod wasm;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -39,6 +40,8 @@ fn main() -> ExitCode {
         Command::Obj(args) => obj::obj(&args),
         Command::Js(args) => js::js(&args),
         Command::Vm(args) => vm::vm(&args),
+        Command::Wasm(args) => wasm::wasm(&args),
+        Command::Wast(args) => wasm::wast(&args),
         Command::Icemaker { file } => icemaker::icemaker(&file),
         Command::Fuzz(args) => fuzz::fuzz(&args),
         Command::Replay { file, settings } => fuzz::replay(&file, &settings),

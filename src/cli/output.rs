@@ -14,7 +14,7 @@ use crate::signals::uninterrupted;
 /// A reader that has had enough, such as `head`, ends the process quietly.
 pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(Status::Done as i32),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(Status::Done.code().into()),
         written => written.context("cannot write to standard output"),
     }
 }
@@ -29,7 +29,7 @@ pub struct Stdout;
 
 impl fmt::Write for Stdout {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        print(text).map_err(|error| process::exit(Failure::from(error).report() as i32))
+        print(text).map_err(|error| process::exit(Failure::from(error).report().code().into()))
     }
 }
 

@@ -60,8 +60,7 @@ impl VmArgs {
         let runner = runner.with_overloads(!self.no_overloads).collecting_always(self.always_collect);
         let runner = runner.with_code_limit(self.code_limit).listing(self.list).counting(self.compile.stats.is_some());
         let runner = self.hotness.into_iter().fold(runner, Runner::with_hotness);
-        let for_machine = if cfg!(feature = "unicorn") { EngineKind::Unicorn } else { EngineKind::Native };
-        let engine = self.engine.or(self.compile.names_a_machine().then_some(for_machine));
+        let engine = self.compile.engine_for_client(self.engine);
         engine.into_iter().fold(runner, |runner, engine| on_engine(runner, engine, &self.compile))
     }
 }

@@ -82,7 +82,7 @@ fn a_module_imports_only_from_the_rows_above_its_own() {
 #[test]
 fn the_clients_name_no_private_module() {
     let private = Vec::from_iter(LIB.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')));
-    for client in ["capi", "fuzz", "vm"] {
+    for client in ["capi", "fuzz", "vm", "wasm"] {
         for (file, code) in sources(format!("src/{client}")) {
             let found = names_after("crate", &code).into_iter().find(|name| *name != client && private.contains(name));
             assert_eq!(found, None, "{}", file.display());
