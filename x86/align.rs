@@ -57,13 +57,12 @@ impl Padding {
         Some(offset.wrapping_neg() % LINE).filter(|&gap| gap <= self.most()).unwrap_or(0)
     }
 
-    pub(super) fn encode(self, code: &mut Code) {
+    pub(super) fn encode(self, at: u32, code: &mut Code) {
         if self.0 > 0 {
             code.best_alignment = LINE;
         }
-        let end = code.bytes.len() + self.len_at(code.bytes.len() as u32) as usize;
-        while code.bytes.len() < end {
-            code.bytes.extend_from_slice(LONG_NOPS[(end - code.bytes.len()).min(LONG_NOPS.len()) - 1]);
+        for nop in code.bytes[at as usize..][..self.len_at(at) as usize].chunks_mut(LONG_NOPS.len()) {
+            nop.copy_from_slice(LONG_NOPS[nop.len() - 1]);
         }
     }
 }

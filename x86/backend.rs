@@ -25,6 +25,8 @@ impl Backend for X86 {
 
     const REPERTOIRE: &'static Repertoire = &super::repertoire::REPERTOIRE;
 
+    const IS_TWO_ADDRESS: bool = true;
+
     fn registers(target: Target) -> Registers {
         // With so few integer registers, 32-bit code parks integers in an SSE register too.
         let (last, scratch) =

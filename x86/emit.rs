@@ -78,7 +78,7 @@ impl Out<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain(&mut self, plain: Plain, regs: &[Reg]) {
         let rest = &regs[usize::from(plain.opcode.row().form == Form::RegRm)..];
         let reg = regs.first().copied().unwrap_or(Operands::NONE.reg);
@@ -93,7 +93,7 @@ impl Out<'_> {
         self.asm.mark_attempt(start.midpoint(self.asm.items.len()), loaded);
     }
 
-    #[inline]
+    #[inline(always)]
     fn rm(&self, address: Option<Address>, regs: &[Reg]) -> Rm {
         let Some(Address { base, shift, offset }) = address else { return Rm::Reg(regs[0]) };
         let index = shift.map(|shift| (regs[usize::from(base == Base::Register)], shift));
@@ -116,9 +116,15 @@ impl Out<'_> {
     }
 
     /// Between the two classes, `ty` is that of the integer.
+    #[inline(always)]
     pub(super) fn copy(&mut self, to: Reg, from: Reg, ty: Type) {
+        if to != from {
+            self.copy_between(to, from, ty);
+        }
+    }
+
+    fn copy_between(&mut self, to: Reg, from: Reg, ty: Type) {
         match (to.class(), from.class()) {
-            _ if to == from => {}
             (RegClass::Int, RegClass::Int) => self.inst(Opcode::Mov, ty, to, Rm::Reg(from)),
             (RegClass::Float, RegClass::Float) => self.inst(Opcode::Movaps, Type::F32x4, to, Rm::Reg(from)),
             (RegClass::Float, RegClass::Int) => self.inst(Opcode::MovToXmm, ty, to, Rm::Reg(from)),
@@ -126,38 +132,57 @@ impl Out<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn inst(&mut self, opcode: Opcode, ty: Type, reg: Reg, rm: Rm) {
         self.with_imm(opcode, ty, reg, rm, 0);
     }
 
     /// An instruction with one operand, or none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn on(&mut self, opcode: Opcode, ty: Type, rm: Rm, imm: i64) {
         self.with_imm(opcode, ty, Operands::NONE.reg, rm, imm);
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_imm(&mut self, opcode: Opcode, ty: Type, reg: Reg, rm: Rm, imm: i64) {
-        self.push(opcode, Operands { ty, reg, rm, imm, ..Operands::NONE });
-    }
-
-    #[inline]
-    fn push(&mut self, opcode: Opcode, operands: Operands) {
-        let byte_reg = match (opcode.row().byte_operand, operands.rm) {
-            (ByteOperand::Reg, _) => Some(operands.reg),
-            (ByteOperand::Rm, Rm::Reg(reg)) => Some(reg),
-            _ => None,
-        };
-        match byte_reg.filter(|reg| reg.number() >= 4 && !self.is_64_bit()) {
-            Some(reg) => self.through_byte_register(opcode, operands, reg),
-            None => self.asm.push(Item::Inst(Inst::new(opcode, operands))),
+        match rm {
+            Rm::None => self.on_register(opcode, ty, reg, Operands::NONE.reg, imm),
+            Rm::Reg(rm) => self.on_register(opcode, ty, reg, rm, imm),
+            Rm::Mem(mem) => self.on_memory(opcode, ty, reg, mem, imm),
         }
     }
 
-    /// 32-bit code cannot name the low byte of `reg`, so for one instruction it changes places with eax.
+    #[inline(never)]
+    fn on_register(&mut self, opcode: Opcode, ty: Type, reg: Reg, rm: Reg, imm: i64) {
+        self.push_inline(opcode, Operands { ty, reg, rm: Rm::Reg(rm), imm, ..Operands::NONE });
+    }
+
+    #[inline(never)]
+    fn on_memory(&mut self, opcode: Opcode, ty: Type, reg: Reg, mem: Mem, imm: i64) {
+        self.push_inline(opcode, Operands { ty, reg, rm: Rm::Mem(mem), imm, ..Operands::NONE });
+    }
+
+    #[inline(never)]
+    fn push(&mut self, opcode: Opcode, operands: Operands) {
+        self.push_inline(opcode, operands);
+    }
+
+    #[inline(always)]
+    fn push_inline(&mut self, opcode: Opcode, operands: Operands) {
+        if operands.has_high_byte(opcode) && !self.is_64_bit() {
+            // Only a copy is lent, so that the operands can stay in registers.
+            return self.through_byte_register(opcode, &{ operands });
+        }
+        self.asm.push_inline(Item::Inst(Inst::new_inline(opcode, operands)));
+    }
+
+    /// 32-bit code cannot name the low byte of every register, so for one instruction that changes places with eax.
     #[cold]
-    fn through_byte_register(&mut self, opcode: Opcode, operands: Operands, reg: Reg) {
+    fn through_byte_register(&mut self, opcode: Opcode, &operands: &Operands) {
+        let reg = match (opcode.row().byte_operand, operands.rm) {
+            (ByteOperand::Rm, Rm::Reg(reg)) => reg,
+            _ => operands.reg,
+        };
         let other = Operands::NONE.reg;
         let rename =
             |named: Reg| [(reg, other), (other, reg)].iter().find(|pair| pair.0 == named).map_or(named, |pair| pair.1);

@@ -4,8 +4,8 @@ use super::X86;
 use super::align::Padding;
 use super::inst::{Cond, Inst, Operands, Rm};
 use super::table::{FlagUse, Opcode};
-use crate::codegen::assembly::{Assembly, Body, Branch, Encoder};
-use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
+use crate::codegen::assembly::{Assembly, Body, Branch, Encoder, Relocated};
+use crate::codegen::code::{Code, Relocation};
 use crate::codegen::relax::Form;
 use crate::options::Pass;
 use crate::target::{Reg, Target};
@@ -41,7 +41,7 @@ pub(crate) enum Item {
 }
 
 fn zero_by_move(reg: Reg) -> Inst {
-    Inst::new(Opcode::MovImm, Operands { rm: Rm::Reg(reg), ..Operands::NONE })
+    Inst::new_inline(Opcode::MovImm, Operands { rm: Rm::Reg(reg), ..Operands::NONE })
 }
 
 impl Encoder for X86 {
@@ -63,7 +63,7 @@ impl Encoder for X86 {
     }
 
     fn call() -> Item {
-        Item::Inst(Inst::new(Opcode::Call, Operands::NONE))
+        Item::Inst(Inst::new_inline(Opcode::Call, Operands::NONE))
     }
 
     fn patchable_call() -> Item {
@@ -91,12 +91,12 @@ impl Encoder for X86 {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn len(item: Item) -> u32 {
         match item {
-            Item::Inst(inst) => inst.bytes().len() as u32,
+            Item::Inst(inst) => inst.len(),
             Item::PatchableJump | Item::PatchableCall => PATCHABLE_JUMP_LEN as u32,
-            Item::Zero(reg) => zero_by_move(reg).bytes().len() as u32,
+            Item::Zero(reg) => zero_by_move(reg).len(),
             Item::LoopPadding(padding) => padding.most(),
             Item::Diversion => DIVERSION.len() as u32,
         }
@@ -111,53 +111,47 @@ impl Encoder for X86 {
         }
     }
 
-    #[inline]
-    fn encode(
-        &self,
-        item: Item,
-        relocation: Option<(RelocationKind, Symbol)>,
-        code: &mut Code,
-    ) -> Result<(), &'static str> {
-        let start = code.bytes.len();
-        let inst = match item {
-            Item::Inst(inst) => inst,
-            Item::Zero(reg) => zero_by_move(reg),
-            Item::LoopPadding(padding) => {
-                padding.encode(code);
-                return Ok(());
-            }
-            Item::Diversion => {
-                code.bytes.extend_from_slice(&DIVERSION);
-                return Ok(());
-            }
-            Item::PatchableJump => {
-                code.bytes.extend_from_slice(&NOP[start % 4..]);
-                Inst::new(Opcode::Jmp, Operands::NONE)
-            }
-            Item::PatchableCall => {
-                code.bytes.resize(start | 3, ADDRESS_SIZE_PREFIX);
-                Inst::new(Opcode::Call, Operands::NONE)
-            }
+    #[inline(always)]
+    fn encode(&self, item: &Item, relocation: Relocated, at: u32, code: &mut Code) -> Result<u32, &'static str> {
+        let (field_end, end) = match item {
+            Item::Inst(inst) => (at + inst.len(), inst.write(at, code)),
+            _ => ((at | 3) + 5, encode_sequence(item, at, code)),
         };
-        inst.append_to(&mut code.bytes);
         if let Some((kind, symbol)) = relocation {
-            code.relocations.push(Relocation { offset: code.bytes.len() as u32 - 4, kind, symbol });
-            code.bytes.resize(start + X86::len_at(item, start as u32) as usize, INT3);
+            code.relocations.push(Relocation { offset: field_end - 4, kind, symbol });
         }
-        Ok(())
+        Ok(end)
     }
 
-    fn encode_branch(&self, branch: Branch<Cond>, form: &Form, to: u32, code: &mut Code) {
-        let imm = i64::from(to) - code.bytes.len() as i64 - i64::from(form.origin);
-        let opcode = match (branch.cond, form.len == SHORT.len) {
-            (Some(_), true) => Opcode::JccShort,
-            (Some(_), false) => Opcode::Jcc,
-            (None, true) => Opcode::JmpShort,
-            (None, false) => Opcode::Jmp,
+    #[inline(always)]
+    fn encode_branch(&self, branch: &Branch<Cond>, form: &Form, to: u32, at: u32, code: &mut Code) {
+        let opcode = |opcode: Opcode| u64::from(opcode.row().code as u8);
+        let (head, head_bits) = match (branch.cond, form.len == SHORT.len) {
+            (Some(cond), true) => (opcode(Opcode::JccShort) + u64::from(cond.0), 8),
+            (Some(cond), false) => (0x0f | (opcode(Opcode::Jcc) + u64::from(cond.0)) << 8, 16),
+            (None, true) => (opcode(Opcode::JmpShort), 8),
+            (None, false) => (opcode(Opcode::Jmp), 8),
         };
-        let cond = branch.cond.unwrap_or(Operands::NONE.cond);
-        Inst::new(opcode, Operands { imm, cond, ..Operands::NONE }).append_to(&mut code.bytes);
+        code.write(at, (head | u64::from(to.wrapping_sub(at + form.origin)) << head_bits).to_le_bytes());
     }
+}
+
+/// Writes what is not one fixed instruction, and gives its end.
+fn encode_sequence(item: &Item, at: u32, code: &mut Code) -> u32 {
+    // The opcode is the last byte of an aligned word.
+    let aligned = |[a, b, c]: [u8; 3], opcode: Opcode| {
+        let bytes = [a, b, c, opcode.row().code as u8, 0, 0, 0, 0, INT3, INT3, INT3];
+        *bytes[at as usize % 4..].first_chunk::<PATCHABLE_JUMP_LEN>().expect("there are enough")
+    };
+    match *item {
+        Item::Inst(inst) => return inst.write(at, code),
+        Item::Zero(reg) => return zero_by_move(reg).write(at, code),
+        Item::LoopPadding(padding) => padding.encode(at, code),
+        Item::Diversion => code.write(at, DIVERSION),
+        Item::PatchableJump => code.write(at, aligned(NOP, Opcode::Jmp)),
+        Item::PatchableCall => code.write(at, aligned([ADDRESS_SIZE_PREFIX; 3], Opcode::Call)),
+    }
+    at + X86::len_at(*item, at)
 }
 
 /// Clears registers with the shorter `xor` where no condition is waiting to be used. None waits across a jump.

@@ -1,8 +1,7 @@
 //! One instruction on physical registers, as its bytes.
 
-use alloc::vec::Vec;
-
 use super::table::{ByteOperand, FlagUse, Form, Immediate, Opcode, Prefix};
+use crate::codegen::code::Code;
 use crate::lir::Type;
 use crate::target::Reg;
 
@@ -76,59 +75,154 @@ pub(crate) struct Inst {
     pub(super) flags: FlagUse,
 }
 
-/// An instruction being put together from its end, so that it can stay in registers. Its first byte is the lowest.
-struct Tail {
-    bits: u128,
-    len: u8,
+/// A row of the table, in the form that takes least work to fill in.
+#[derive(Clone, Copy)]
+struct Template {
+    /// The opcode's bytes and any ModRM byte, with the first lowest. The registers go in the last.
+    bits: u32,
+    /// Where the opcode's last byte and the last byte of all are in `bits`.
+    opcode_shift: u8,
+    last_shift: u8,
+    /// The bits of the `reg` operand's number that count, and those that the `rm` operand gives the last byte.
+    reg_mask: u8,
+    rm_mask: u8,
+    /// For each of the two, the bits of its number that call for a REX prefix because it is a byte.
+    byte_masks: [u8; 2],
+    imm_bytes: u8,
+    may_shrink: bool,
+    prefix: Prefix,
+    flags: FlagUse,
+}
+
+static TEMPLATES: [Template; Opcode::ALL.len()] = {
+    let (mut all, mut index) = ([Template::of(Opcode::ALL[0]); Opcode::ALL.len()], 0);
+    while index < all.len() {
+        all[index] = Template::of(Opcode::ALL[index]);
+        index += 1;
+    }
+    all
+};
+
+impl Template {
+    const fn of(opcode: Opcode) -> Template {
+        let (row, code) = (opcode.row(), opcode.row().code as u32);
+        let (bits, opcode_shift) = if code > 0xff { (0x0f | (code & 0xff) << 8, 8) } else { (code, 0) };
+        let (digit, last_shift, reg_mask, rm_mask) = match row.form {
+            Form::RegRm => (0, opcode_shift + 8, 0xf, 0xc7),
+            Form::Rm(digit) => (digit, opcode_shift + 8, 0, 0xc7),
+            Form::InOpcode => (0, opcode_shift, 0, 7),
+            Form::Bare => (0, opcode_shift, 0, 0),
+        };
+        let byte_masks = match row.byte_operand {
+            ByteOperand::None => [0, 0],
+            ByteOperand::Reg => [0xc, 0],
+            ByteOperand::Rm => [0, 0xc],
+        };
+        let (imm_bytes, may_shrink) = match row.immediate {
+            Immediate::None => (0, false),
+            Immediate::Bytes(bytes) => (bytes, false),
+            Immediate::Shortest => (4, true),
+        };
+        let (bits, prefix, flags) = (bits | (digit as u32) << 3 << last_shift, row.prefix, row.flags);
+        Template { bits, opcode_shift, last_shift, reg_mask, rm_mask, byte_masks, imm_bytes, may_shrink, prefix, flags }
+    }
+}
+
+/// What the register-or-memory operand adds to an instruction.
+struct Placed {
+    /// Its fields of the ModRM byte, and above them any SIB byte.
+    bits: u32,
+    sib_bytes: u32,
+    rex: u8,
+    displacement: u64,
+    displacement_bytes: u32,
+}
+
+impl Placed {
+    #[inline(always)]
+    fn register(number: u8, rm_mask: u8) -> Placed {
+        let bits = ((0b11 << 6 | number & 7) & rm_mask).into();
+        Placed { bits, sib_bytes: 0, rex: number >> 3, displacement: 0, displacement_bytes: 0 }
+    }
+
+    #[inline(always)]
+    fn memory(Mem { base, index, offset }: Mem) -> Placed {
+        // In the place of a register, sp's number means "a SIB byte follows" or "no index", and bp's "no base".
+        const SIB: u8 = 4;
+        const NO_BASE: u8 = 5;
+        debug_assert!(index.is_none_or(|(index, shift)| index != SP && shift < 4));
+        let number = base.map_or(NO_BASE, Reg::number);
+        let (mode, displacement, displacement_bytes) = match base {
+            None => (0b00, offset as u32, 4),
+            _ if offset == 0 && number & 7 != NO_BASE => (0b00, 0, 0),
+            _ if i8::try_from(offset).is_ok() => (0b01, (offset as u8).into(), 1),
+            _ => (0b10, offset as u32, 4),
+        };
+        let (has_sib, low) = (index.is_some() || number & 7 == SIB, number & 7);
+        let (index, shift) = index.map_or((SIB, 0), |(index, shift)| (index.number(), shift));
+        let bytes = if has_sib { [mode << 6 | SIB, shift << 6 | (index & 7) << 3 | low] } else { [mode << 6 | low, 0] };
+        let (bits, rex) = (u16::from_le_bytes(bytes).into(), index >> 3 << 1 | number >> 3);
+        Placed { bits, sib_bytes: has_sib.into(), rex, displacement: displacement.into(), displacement_bytes }
+    }
+}
+
+impl Operands {
+    /// Whether `opcode` would name the low byte of a register that is not among the first four.
+    #[inline(always)]
+    pub fn has_high_byte(&self, opcode: Opcode) -> bool {
+        let ([reg_mask, rm_mask], rm) = (TEMPLATES[opcode as usize].byte_masks, self.rm.register_number());
+        self.reg.number() & reg_mask | rm & rm_mask != 0
+    }
+}
+
+impl Rm {
+    #[inline(always)]
+    fn register_number(self) -> u8 {
+        if let Rm::Reg(reg) = self { reg.number() } else { 0 }
+    }
 }
 
 impl Inst {
-    #[inline]
-    pub(super) fn new(opcode: Opcode, Operands { ty, reg, rm, imm, cond }: Operands) -> Inst {
-        let row = opcode.row();
-        let reg = match row.form {
-            Form::RegRm => reg.number(),
-            Form::Rm(digit) => digit,
-            Form::InOpcode | Form::Bare => 0,
+    pub(super) fn new(opcode: Opcode, operands: Operands) -> Inst {
+        Inst::new_inline(opcode, operands)
+    }
+
+    /// The same in line, for where the kind of the operands is known.
+    #[inline(always)]
+    pub(super) fn new_inline(opcode: Opcode, operands: Operands) -> Inst {
+        let (template, Operands { ty, reg, rm, imm, cond }) = (&TEMPLATES[opcode as usize], operands);
+        let placed = match rm {
+            Rm::Mem(mem) => Placed::memory(mem),
+            _ => Placed::register(rm.register_number(), template.rm_mask),
         };
-        let (base, index) = match rm {
-            Rm::None => (0, 0),
-            Rm::Reg(reg) => (reg.number(), 0),
-            Rm::Mem(mem) => (mem.base.map_or(0, Reg::number), mem.index.map_or(0, |index| index.0.number())),
-        };
-        let (imm_bytes, shrunk) = match row.immediate {
-            Immediate::None => (0, 0),
-            Immediate::Bytes(bytes) => (bytes, 0),
-            Immediate::Shortest if i8::try_from(imm).is_ok() => (1, 2),
-            Immediate::Shortest => (4, 0),
-        };
-        let mut tail = Tail { bits: (imm as u64).into(), len: imm_bytes };
-        match (row.form, rm) {
-            (Form::InOpcode | Form::Bare, _) => {}
-            (_, Rm::Mem(mem)) => tail.prepend_address(reg & 7, mem),
-            _ => tail.prepend([0b11 << 6 | (reg & 7) << 3 | base & 7]),
+        let (reg, shrinks) = (reg.number() & template.reg_mask, template.may_shrink && i8::try_from(imm).is_ok());
+        let opcode_bits = template.bits + (u32::from(cond.0 + 2 * u8::from(shrinks)) << template.opcode_shift);
+        // All before the displacement takes at most seven bytes, and the rest at most eight.
+        let mut head =
+            u64::from(opcode_bits) + (u64::from(placed.bits | u32::from(reg & 7) << 3) << template.last_shift);
+        let mut head_bits = u32::from(template.last_shift) + 8 + 8 * placed.sib_bytes;
+        let mut prepend = |byte: u8| (head, head_bits) = (head << 8 | u64::from(byte), head_bits + 8);
+        let rex = u8::from(ty == Type::I64) << 3 | reg >> 3 << 2 | placed.rex;
+        if rex != 0 || operands.has_high_byte(opcode) {
+            prepend(0x40 | rex);
         }
-        tail.prepend([row.code as u8 + cond.0 + shrunk + if row.form == Form::InOpcode { base & 7 } else { 0 }]);
-        if row.code > 0xff {
-            tail.prepend([0x0f]);
-        }
-        let rex = u8::from(ty == Type::I64) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
-        let high_byte_reg = match row.byte_operand {
-            ByteOperand::None => false,
-            ByteOperand::Reg => reg >= 4,
-            ByteOperand::Rm => matches!(rm, Rm::Reg(_)) && base >= 4,
-        };
-        if rex != 0 || high_byte_reg {
-            tail.prepend([0x40 | rex]);
-        }
-        match (row.prefix, ty) {
-            (Prefix::Always(byte), _) => tail.prepend([byte]),
-            (Prefix::OfType, Type::F32) => tail.prepend([0xf3]),
-            (Prefix::OfType, Type::F64) => tail.prepend([0xf2]),
+        match (template.prefix, ty) {
+            (Prefix::None, _) => {}
+            (Prefix::Always(byte), _) => prepend(byte),
+            (Prefix::OfType, Type::F32) => prepend(0xf3),
+            (Prefix::OfType, Type::F64) => prepend(0xf2),
             _ => {}
         }
-        let [bytes @ .., _, _] = tail.bits.to_le_bytes();
-        Inst { bytes, len: tail.len, flags: row.flags }
+        let rest = placed.displacement | (imm as u64) << (8 * placed.displacement_bytes);
+        let all = u128::from(head | rest << head_bits) | u128::from(rest >> (64 - head_bits)) << 64;
+        let [bytes @ .., _, _] = all.to_le_bytes();
+        let len = (head_bits / 8 + placed.displacement_bytes) as u8 + if shrinks { 1 } else { template.imm_bytes };
+        Inst { bytes, len, flags: template.flags }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> u32 {
+        self.len.into()
     }
 
     #[inline]
@@ -136,46 +230,10 @@ impl Inst {
         &self.bytes[..self.len.into()]
     }
 
-    /// A copy of a fixed size needs no call.
-    #[inline]
-    pub(super) fn append_to(&self, out: &mut Vec<u8>) {
-        let end = out.len() + usize::from(self.len);
-        out.extend_from_slice(&self.bytes);
-        out.truncate(end);
-    }
-}
-
-impl Tail {
-    #[inline]
-    fn prepend<const N: usize>(&mut self, bytes: [u8; N]) {
-        let low = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte));
-        (self.bits, self.len) = (self.bits << (8 * N) | u128::from(low), self.len + N as u8);
-    }
-
-    #[inline]
-    fn prepend_address(&mut self, reg: u8, Mem { base, index, offset }: Mem) {
-        // In the place of a register, sp's number means "a SIB byte follows" or "no index", and bp's "no base".
-        const SIB: u8 = 4;
-        const NO_BASE: u8 = 5;
-        debug_assert!(index.is_none_or(|(index, shift)| index != SP && shift < 4));
-        let base = base.map(|base| base.number() & 7);
-        let mode = match base {
-            Some(base) if offset == 0 && base != NO_BASE => 0b00,
-            Some(_) if i8::try_from(offset).is_ok() => {
-                self.prepend([offset as u8]);
-                0b01
-            }
-            _ => {
-                self.prepend(offset.to_le_bytes());
-                if base.is_some() { 0b10 } else { 0b00 }
-            }
-        };
-        let base = base.unwrap_or(NO_BASE);
-        if index.is_some() || base == SIB {
-            let (index, shift) = index.map_or((SIB, 0), |(index, shift)| (index.number() & 7, shift));
-            self.prepend([mode << 6 | reg << 3 | SIB, shift << 6 | index << 3 | base]);
-        } else {
-            self.prepend([mode << 6 | reg << 3 | base]);
-        }
+    /// Writes it at an offset, and gives its end. A copy of a fixed size needs no call.
+    #[inline(always)]
+    pub(super) fn write(&self, at: u32, code: &mut Code) -> u32 {
+        code.write(at, self.bytes);
+        at + self.len()
     }
 }

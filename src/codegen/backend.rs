@@ -26,6 +26,9 @@ pub(crate) trait Backend: Encoder {
     /// What [`lower`](Self::lower) can be given.
     const REPERTOIRE: &'static Repertoire;
 
+    /// Whether most instructions overwrite an operand.
+    const IS_TWO_ADDRESS: bool = false;
+
     fn registers(target: Target) -> Registers;
 
     fn recipe_cost(_target: Target, _options: &Options, _recipe: &Recipe) -> RecipeCost {

@@ -195,6 +195,12 @@ pub(crate) enum Unwind {
 }
 
 impl Code {
+    /// Writes over the bytes from the offset `at` on.
+    #[inline(always)]
+    pub(crate) fn write<const N: usize>(&mut self, at: u32, bytes: [u8; N]) {
+        *self.bytes[at as usize..].first_chunk_mut().expect("there is room") = bytes;
+    }
+
     /// A function from another compiler, so that it can be installed, called and measured. Its `bytes` are installed as
     /// they are, so they must be position-independent, or else linked for the place that they are given.
     pub fn foreign(name: &str, target: Target, signature: Signature, bytes: Vec<u8>) -> Code {

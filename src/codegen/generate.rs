@@ -73,8 +73,7 @@ impl<B: Backend> Generator<B> {
     pub fn run_once(&mut self, function: &Function, uses: Option<&Uses>, job: &mut Job<'_>) -> Result<bool, Refusal> {
         let Generator { layout, split_exits, lowered, frame, assembly, onepass, cfg, loops, .. } = self;
         let (Job { source, target, options, .. }, is_plain) = (&*job, !job.options.optimises());
-        let goes_forward = layout.follow_builder(function);
-        if !goes_forward {
+        if !layout.follow_builder(function) {
             cfg.compute(function);
             loops.compute(cfg);
             layout.compute(function, cfg, loops);
@@ -83,9 +82,7 @@ impl<B: Backend> Generator<B> {
         let subject = Subject { function, wholes, uses, layout, target: *target, options };
         assembly.start(*target, options);
         frame.start(function, *target, function.forms.has_vectors());
-        if !OnePass::new(subject, (!goes_forward).then_some(&*loops), lowered, frame, assembly, onepass)
-            .run(is_plain)?
-        {
+        if !OnePass::new(subject, lowered, frame, assembly, onepass).run(is_plain)? {
             return Ok(false);
         }
         // Only the allocator's way can put locals in the red zone.

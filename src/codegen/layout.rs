@@ -11,6 +11,9 @@ pub(crate) struct Layout {
     pub position: IdVec<Block, VBlock>,
     pub cold: IdVec<Block, bool>,
     pub nest: Nest,
+    /// Whether the blocks are in the order that they were built in, and whether some edge may go back.
+    pub follows_builder: bool,
+    pub has_loops: bool,
 }
 
 #[inline]
@@ -27,12 +30,14 @@ impl Layout {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg, loops: &Loops) {
         self.nest.compute(cfg, loops);
         self.order.refill(self.nest.order.iter().copied());
+        (self.follows_builder, self.has_loops) = (false, true);
         self.find_cold(function);
     }
 
-    /// The same in the order that the blocks were built in, unless some edge goes back against that.
+    /// The same in the order that the blocks were built in, unless only an edge that goes back leads to one.
     pub fn follow_builder(&mut self, function: &Function) -> bool {
         const UNREACHED: VBlock = VBlock(u32::MAX);
+        (self.follows_builder, self.has_loops) = (true, false);
         self.order.clear();
         self.cold.reset(function.blocks.len(), true);
         self.position.reset(function.blocks.len(), UNREACHED);
@@ -46,11 +51,14 @@ impl Layout {
             let seldom = if is_hot && edges.len() == 2 { seldom_edge(function, block) } else { None };
             for (index, edge) in edges.iter().enumerate() {
                 let to = &function.blocks[edge.to];
-                if to.body.start <= function.blocks[block].body.start {
+                if to.body.start > function.blocks[block].body.start {
+                    self.position[edge.to] = VBlock(0);
+                    self.cold[edge.to] &= !is_hot || seldom == Some(index) || to.cold;
+                } else if self.position[edge.to] == UNREACHED {
                     return false;
+                } else {
+                    self.has_loops = true;
                 }
-                self.position[edge.to] = VBlock(0);
-                self.cold[edge.to] &= !is_hot || seldom == Some(index) || to.cold;
             }
         }
         true

@@ -95,6 +95,12 @@ impl Role {
     pub fn is_def(self) -> bool {
         matches!(self, Role::Def | Role::DefReusing | Role::DefEarly | Role::DefTied(_) | Role::DefFixed(_))
     }
+
+    /// Whether it is a definition that may have the register of the operand at `position`.
+    #[inline(always)]
+    pub fn may_overwrite(self, position: usize) -> bool {
+        matches!(self, Role::Def | Role::DefReusing | Role::DefFixed(_)) || self == Role::DefTied(position as u8)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,8 @@
 use super::linkage::{Addressing, SCRATCH};
 use super::operand::{BD, LI};
 use super::{Cond, Inst, Opcode, Ppc, peephole};
-use crate::codegen::assembly::{Assembly, Branch, Encoder};
-use crate::codegen::code::{Code, Relocation, RelocationKind, Symbol};
+use crate::codegen::assembly::{Assembly, Branch, Encoder, Relocated};
+use crate::codegen::code::{Code, Relocation, Symbol};
 use crate::codegen::relax::Form;
 use crate::options::Options;
 use crate::target::{Endian, Reg, Target};
@@ -80,57 +80,53 @@ impl Encoder for Ppc {
     }
 
     #[inline(always)]
-    fn encode(
-        &self,
-        inst: Inst,
-        relocation: Option<(RelocationKind, Symbol)>,
-        code: &mut Code,
-    ) -> Result<(), &'static str> {
+    fn encode(&self, &inst: &Inst, relocation: Relocated, at: u32, code: &mut Code) -> Result<u32, &'static str> {
         if inst.opcode().fields().needs.intersects(self.lacks) {
             return Err(inst.opcode().row().mnemonic);
         }
-        append(inst, relocation, self.endian, code);
-        Ok(())
+        write(inst, relocation, self.endian, at, code);
+        Ok(at + 4)
     }
 
     #[inline(always)]
-    fn encode_branch(&self, branch: Branch<Cond>, form: &Form, to: u32, code: &mut Code) {
-        let displacement = to.wrapping_sub(code.bytes.len() as u32) as i32;
+    fn encode_branch(&self, branch: &Branch<Cond>, form: &Form, to: u32, at: u32, code: &mut Code) {
+        let displacement = to.wrapping_sub(at) as i32;
         let inst = match branch.cond {
-            _ if form.len != 4 => return self.encode_long_branch(branch, form, to, code),
+            _ if form.len != 4 => return self.encode_long_branch(branch, form, to, at, code),
             Some(cond) => cond.branch(displacement, self.hints, branch.hint()),
             None => Inst::new(Opcode::B, &[], &[displacement]),
         };
-        append(inst, None, self.endian, code);
+        write(inst, None, self.endian, at, code);
     }
 }
 
 impl Ppc {
     #[cold]
-    fn encode_long_branch(&self, branch: Branch<Cond>, form: &Form, to: u32, code: &mut Code) {
-        let Ppc { hints, endian, .. } = *self;
-        let displacement = to.wrapping_sub(code.bytes.len() as u32 + form.origin) as i32;
+    fn encode_long_branch(self, branch: &Branch<Cond>, form: &Form, to: u32, mut at: u32, code: &mut Code) {
+        let displacement = to.wrapping_sub(at + form.origin) as i32;
+        let mut put = |inst, kind: Option<_>| {
+            write(inst, kind.map(|kind| (kind, Symbol::Own(to))), self.endian, at, code);
+            at += 4;
+        };
         let mut jump_len = form.len;
         if let Some(cond) = branch.cond {
-            append(cond.inverted().branch(form.len as i32, hints, branch.hint().inverted()), None, endian, code);
+            put(cond.inverted().branch(form.len as i32, self.hints, branch.hint().inverted()), None);
             jump_len -= 4;
         }
         if jump_len == B.len {
-            return append(Inst::new(Opcode::B, &[], &[displacement]), None, endian, code);
+            return put(Inst::new(Opcode::B, &[], &[displacement]), None);
         }
         let addressing = ADDRESSINGS.into_iter().find(|&addressing| jump_forms(addressing)[1].len == jump_len);
-        addressing.expect("each has its own length").reach(Opcode::Addi, [SCRATCH; 2], |inst, kind| {
-            append(inst, kind.map(|kind| (kind, Symbol::Own(to))), endian, code);
-        });
-        append(Inst::new(Opcode::Mtctr, &[SCRATCH], &[]), None, endian, code);
-        append(Inst::bctr(), None, endian, code);
+        addressing.expect("each has its own length").reach(Opcode::Addi, [SCRATCH; 2], &mut put);
+        put(Inst::new(Opcode::Mtctr, &[SCRATCH], &[]), None);
+        put(Inst::bctr(), None);
     }
 }
 
 #[inline(always)]
-pub(super) fn append(inst: Inst, relocation: Option<(RelocationKind, Symbol)>, endian: Endian, code: &mut Code) {
+pub(super) fn write(inst: Inst, relocation: Relocated, endian: Endian, at: u32, code: &mut Code) {
     if let Some((kind, symbol)) = relocation {
-        code.relocations.push(Relocation { offset: code.bytes.len() as u32, kind, symbol });
+        code.relocations.push(Relocation { offset: at, kind, symbol });
     }
-    code.bytes.extend_from_slice(&inst.bytes(endian));
+    code.write(at, inst.bytes(endian));
 }

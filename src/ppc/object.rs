@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::encoder::append;
+use super::encoder::write;
 use super::linkage::{Addressing, R0, SCRATCH, aim_at};
 use super::lower::opcodes;
 use super::{Inst, Opcode};
@@ -12,8 +12,11 @@ use crate::target::{Reg, Target};
 
 pub(crate) fn accessor(target: Target, usage: GlobalUse) -> Code {
     let mut code = Code::foreign("", target, Signature::default(), Vec::new());
-    let mut put =
-        |inst, kind: Option<_>| append(inst, kind.map(|kind| (kind, Symbol::Own(0))), target.endian(), &mut code);
+    let mut put = |inst, kind: Option<_>| {
+        let at = code.bytes.len();
+        code.bytes.resize(at + 4, 0);
+        write(inst, kind.map(|kind| (kind, Symbol::Own(0))), target.endian(), at as u32, &mut code);
+    };
     let opcode = opcodes(if usage == GlobalUse::Put { Op::Store } else { Op::Load }, Type::pointer(target))[0];
     if usage == GlobalUse::Call {
         Addressing::Relative.reach(opcode, [SCRATCH; 2], &mut put);

@@ -15,7 +15,7 @@ pub(in crate::x86) fn lower_test(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
         return from_arithmetic(cx, inst.args[0]).unwrap_or_else(|| condition(cx, inst.args[0]));
     }
     let result = cx.result();
-    integer::binary(cx, inst, result, X86Op::Commutative);
+    integer::setting_flags(cx, inst, result);
     Cond::OVERFLOW
 }
 
@@ -38,7 +38,7 @@ fn from_arithmetic(cx: &mut Cx<'_>, tester: Value) -> Option<Cond> {
     let is_cheap = || cx.immediate(inst.args[1]).is_some() || cx.value().0 - value.0 <= NEAR;
     (suits && is_cheap() && cx.can_wait(value, tester)).then(|| {
         let result = cx.postpone(value);
-        integer::binary(cx, inst, result, X86Op::Commutative);
+        integer::setting_flags(cx, inst, result);
         cond
     })
 }

@@ -3,7 +3,7 @@
 use super::Cx;
 use super::source::{Source, is_zero_extended, scaled};
 use crate::codegen::vcode::{Role, VReg};
-use crate::lir::{Datum, Flags, Inst, Op, Trap, Type, Value};
+use crate::lir::{Datum, Inst, Op, Trap, Type, Value};
 use crate::x86::inst::{AX, CX, Cond, DX};
 use crate::x86::op::{Plain, X86Op};
 use crate::x86::table::Opcode;
@@ -76,8 +76,14 @@ pub(super) fn opcodes(op: Op) -> [Opcode; 2] {
     }
 }
 
-/// Also the overflow operations. `addition` says whether the flags of a sum matter.
-pub(super) fn binary(cx: &mut Cx<'_>, inst: &Inst, result: VReg, addition: fn(Plain) -> X86Op) {
+/// A binary operation or an overflow operation, whose flags are then read.
+pub(super) fn setting_flags(cx: &mut Cx<'_>, inst: &Inst, result: VReg) {
+    binary(cx, inst, result, X86Op::Commutative);
+}
+
+/// `addition` says whether the flags of a sum matter.
+#[inline(always)]
+fn binary(cx: &mut Cx<'_>, inst: &Inst, result: VReg, addition: fn(Plain) -> X86Op) {
     let ([x, y], ty, [opcode, with_immediate]) = (cx.best_order(inst), inst.ty, opcodes(inst.op));
     if let (Opcode::Imul, Some(factor)) = (opcode, cx.immediate(y)) {
         let source = Source::of(cx, x).with(factor);
@@ -141,7 +147,7 @@ fn double_width(cx: &mut Cx<'_>, inst: &Inst) {
         Op::MulHigh => cx.put(X86Op::Plain, Opcode::ImulWide, ty, &operands, Source::default()),
         Op::MulHighU => cx.put(X86Op::Plain, Opcode::MulWide, ty, &operands, Source::default()),
         op => {
-            if !inst.flags.contains(Flags::CANNOT_TRAP) {
+            if cx.may_trap_dividing(inst) {
                 cx.put(X86Op::Plain, Opcode::Test, ty, &[y.used()], y.into());
                 cx.push(X86Op::TrapIf(Cond::EQUAL, Trap::DivisionByZero), &[]);
             }

@@ -109,11 +109,14 @@ fn change_in_memory(cx: &mut Cx<'_>, store: &Inst) -> Option<(Opcode, i32)> {
 
 impl Cx<'_> {
     /// An instruction whose operands are `first`, and then those of `source`.
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, kind: fn(Plain) -> X86Op, opcode: Opcode, ty: Type, first: &[Operand], source: Source) {
         let op = kind(Plain { opcode, ty, address: source.address, imm: source.imm });
-        let operands = first.iter().copied().chain(source.regs.into_iter().flatten().map(VReg::used));
-        self.on_behalf_of(source.load, |cx| cx.push_all(op, operands));
+        self.on_behalf_of(
+            source.load,
+            #[inline(always)]
+            |cx| cx.push_with(op, first, source.regs),
+        );
     }
 
     /// The instruction that makes the result from `source` alone.
@@ -130,7 +133,7 @@ impl Cx<'_> {
     }
 
     /// Like `modify`, for an operation whose operands can change places.
-    #[inline]
+    #[inline(always)]
     fn combine(&mut self, kind: fn(Plain) -> X86Op, opcode: Opcode, ty: Type, [to, x]: [VReg; 2], source: Source) {
         let role = if source.address.is_some() { Role::DefTied(1) } else { Role::DefReusing };
         self.put(kind, opcode, ty, &[to.in_role(role), x.used()], source);
@@ -147,12 +150,11 @@ impl Cx<'_> {
     }
 
     /// The operands of `inst`, with on the right any that could be a constant or stay in memory, if they commute.
-    #[inline]
+    #[inline(always)]
     fn best_order(&self, inst: &Inst) -> [Value; 2] {
         let [x, y, _] = inst.args;
-        let rank = |value| -> u8 {
-            if self.immediate(value).is_some() { 2 } else { self.sinkable(value, Op::Load).is_some().into() }
-        };
-        if inst.op.commutes() && rank(x) > rank(y) { [y, x] } else { [x, y] }
+        let is_load = |value| self.sinkable(value, Op::Load).is_some();
+        let is_better = || self.immediate(x).is_some() || is_load(x) && !is_load(y);
+        if inst.op.commutes() && self.immediate(y).is_none() && is_better() { [y, x] } else { [x, y] }
     }
 }

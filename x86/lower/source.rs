@@ -35,7 +35,7 @@ impl Source {
     }
 
     /// `value`, left in memory if it is a load that can wait until here. SSE would want a float4 aligned.
-    #[inline]
+    #[inline(always)]
     pub fn of(cx: &mut Cx<'_>, value: Value) -> Source {
         match cx.sinkable(value, Op::Load).filter(|load| load.ty != Type::F32x4) {
             Some(load) => Source { load: Some(value), ..Source::at(cx, load.args[0], load.access().offset) },
@@ -60,6 +60,7 @@ impl Source {
         Source::from_parts(cx, base, Some(scaled(cx, index)), offset)
     }
 
+    #[inline(always)]
     fn from_parts(cx: &mut Cx<'_>, base: Value, index: Option<(Value, u8)>, offset: i32) -> Source {
         let absolute = cx.immediate(base).filter(|_| cx.target.word_bytes() == 4);
         let (kind, base, offset) = match (cx.slot_area(base).filter(|_| fits_frame(offset)), absolute) {

@@ -3,14 +3,14 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use super::{Assembly, Body, Branch, Encoder, Label, MissingInstruction, Role};
+use super::{Assembly, Body, Branch, Encoder, Label, MissingInstruction, Relocated, Role};
 use crate::codegen::code::{Code, ExitSite, Guard, PatchableConstant, Relocation, RelocationKind, Symbol};
 use crate::codegen::relax::{Form, Position, Relaxation};
 use crate::entity::{IdVec, align_up, sort};
 use crate::lir::{Likelihood, TagId};
 use crate::options::Pass;
 
-/// An encoder may write this far past an instruction, and take it back.
+/// An encoder may write this far past an instruction.
 const OVERRUN: usize = 16;
 
 impl<E: Encoder> Assembly<E> {
@@ -29,8 +29,9 @@ impl<E: Encoder> Assembly<E> {
         let pool_start = align_up(text_len, self.pool.alignment.max(1));
         (code.target, code.text_len, code.best_alignment) = (self.target, text_len, 1);
         code.short_branches = self.options.runs(Pass::ShortBranch);
-        code.bytes.clear();
-        code.bytes.reserve(pool_start as usize + self.pool.bytes.len() + OVERRUN);
+        // What it held is all written over.
+        code.bytes.reserve((pool_start as usize + self.pool.bytes.len() + OVERRUN).saturating_sub(code.bytes.len()));
+        code.bytes.resize(text_len as usize + OVERRUN, 0);
         code.relocations.clear();
         code.traps.clear();
         code.recoveries.clear();
@@ -41,6 +42,7 @@ impl<E: Encoder> Assembly<E> {
         mem::swap(&mut code.exits, &mut self.exits);
         mem::swap(&mut code.exit_types, &mut self.exit_types);
         self.encode(is_compact, tags, pool_start, code)?;
+        code.bytes.truncate(text_len as usize);
         if self.notes.are_wanted() {
             self.place_notes(code);
         }
@@ -120,7 +122,7 @@ impl<E: Encoder> Assembly<E> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, label: Label) -> Position {
         debug_assert!(self.positions[label] != Position::UNBOUND, "{label} is never bound");
         self.positions[label]
@@ -138,43 +140,47 @@ impl<E: Encoder> Assembly<E> {
         pool_start: u32,
         code: &mut Code,
     ) -> Result<(), MissingInstruction> {
-        let (mut branches, mut run, encoder) = (0, TagId(u32::MAX), E::new(self.target));
+        let (mut at, mut branches, mut run, encoder) = (0, 0, TagId(u32::MAX), E::new(self.target));
         self.guards.clear();
         for item in &self.items {
-            let offset = code.bytes.len() as u32;
+            let start = at;
             if item.tag != run && !matches!(item.body, Body::Label(_)) {
                 run = item.tag;
                 if code.tags.last().is_none_or(|last| last.1 != tags[run]) {
-                    code.tags.push((offset, tags[run]));
+                    code.tags.push((at, tags[run]));
                 }
             }
-            match item.body {
+            match &item.body {
                 Body::Inst(inst, role) => {
                     let encoded = match role {
-                        Role::Plain | Role::Access { .. } | Role::Frame => encoder.encode(inst, None, code),
-                        _ => encoder.encode(inst, record(role, pool_start, code), code),
+                        Role::Plain | Role::Access { .. } | Role::Frame => encoder.encode(inst, None, at, code),
+                        _ => encoder.encode(inst, record(*role, at, pool_start, code), at, code),
                     };
-                    encoded.map_err(|mnemonic| MissingInstruction { target: self.target, mnemonic, tag: tags[run] })?;
+                    at = encoded.map_err(|mnemonic| MissingInstruction {
+                        target: self.target,
+                        mnemonic,
+                        tag: tags[run],
+                    })?;
                 }
                 Body::Branch(branch) => {
-                    let form = if is_compact { first_form::<E>(&branch) } else { self.relaxation.form(branches) };
-                    let to = self.offset(branch.label);
-                    branches += 1;
-                    encoder.encode_branch(branch, form, to, code);
+                    let form = if is_compact { first_form::<E>(branch) } else { self.relaxation.form(branches) };
+                    let to = if is_compact { self.position(branch.label).bytes } else { self.offset(branch.label) };
+                    encoder.encode_branch(branch, form, to, at, code);
+                    (at, branches) = (at + form.len, branches + 1);
                     if !branch.local && code.short_branches {
                         self.notes.add(item.id, Pass::ShortBranch, form.name);
                         if branch.cond.is_some() && form.len == E::BRANCH_FORMS[0].len && E::PATCHES_GUARDS {
-                            self.guards.push((to, offset, branch.hint()));
+                            self.guards.push((to, start, branch.hint()));
                         }
                     }
                 }
                 Body::Label(_) | Body::Placeholder(_) => {}
             }
             if self.notes.are_wanted() {
-                self.offsets[item.id as usize] = Some(offset..code.bytes.len() as u32);
+                self.offsets[item.id as usize] = Some(start..at);
             }
         }
-        assert!(code.bytes.len() == code.text_len as usize, "an instruction's length was misstated");
+        assert!(at == code.text_len, "an instruction's length was misstated");
         attach_guards(&self.guards, &mut code.exits);
         Ok(())
     }
@@ -208,10 +214,9 @@ fn first_form<E: Encoder>(branch: &Branch<E::Cond>) -> &'static Form {
     if branch.cond.is_some() { &E::BRANCH_FORMS[0] } else { &E::JUMP_FORMS[0] }
 }
 
-/// Records the trap or exit of the instruction that comes next in `code`, and gives its relocation.
+/// Records the trap or exit of the instruction at `offset`, and gives its relocation.
 #[inline(always)]
-fn record(role: Role, pool_start: u32, code: &mut Code) -> Option<(RelocationKind, Symbol)> {
-    let offset = code.bytes.len() as u32;
+fn record(role: Role, offset: u32, pool_start: u32, code: &mut Code) -> Relocated {
     match role {
         Role::Plain | Role::Access { .. } | Role::Attempt(_) | Role::Frame | Role::Constant => None,
         Role::Data(kind, data) => Some((kind, Symbol::Own(pool_start + data.0))),

@@ -74,17 +74,16 @@ pub(crate) trait Encoder: Copy {
         Self::len(inst)
     }
 
-    /// Appends `inst` and its relocation, or gives its mnemonic if the code's target lacks it.
-    fn encode(
-        &self,
-        inst: Self::Inst,
-        relocation: Option<(RelocationKind, Symbol)>,
-        code: &mut Code,
-    ) -> Result<(), &'static str>;
+    /// Writes `inst` at an offset and gives its end, or else its mnemonic if the code's target lacks it. Like the next, it
+    /// may spoil a few bytes past that end.
+    fn encode(&self, inst: &Self::Inst, relocation: Relocated, at: u32, code: &mut Code) -> Result<u32, &'static str>;
 
-    /// Appends `branch` in `form`, going to the offset `to`.
-    fn encode_branch(&self, branch: Branch<Self::Cond>, form: &Form, to: u32, code: &mut Code);
+    /// Writes `branch` in `form`, going to the offset `to`.
+    fn encode_branch(&self, branch: &Branch<Self::Cond>, form: &Form, to: u32, at: u32, code: &mut Code);
 }
+
+/// The relocation of an instruction, if it has one.
+pub(crate) type Relocated = Option<(RelocationKind, Symbol)>;
 
 /// An instruction that the target lacks was emitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -496,6 +495,12 @@ impl<E: Encoder> Assembly<E> {
 
     pub fn tail_call(&mut self, callee: CalleeId) {
         self.add(Body::Inst(E::leave(), Role::Callee(callee)));
+    }
+
+    /// Makes room for so many exits. Their list goes with the code, so its memory may be new each time.
+    #[inline]
+    pub fn expect_exits(&mut self, count: usize) {
+        self.exits.reserve(count);
     }
 
     /// Pushes the patchable jump of an exit whose values have these types.

@@ -48,6 +48,7 @@ pub(crate) struct Spills<'a> {
 impl<'a, B: Backend> Emitter<'a, B> {
     pub fn new(function: &'a Function, frame: &'a mut Frame, asm: &'a mut Assembly<B>) -> Self {
         function.patchable_constants().iter().for_each(|&(number, first)| asm.add_patchable_constant(number, first));
+        asm.expect_exits(function.exits.len());
         Emitter { asm, frame, function, is_framed: true, pool_base: None, traps: Vec::new() }
     }
 

@@ -85,31 +85,37 @@ pub(crate) struct Step<B: Backend> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operands {
-    /// What most instructions have: perhaps a plain definition, and then plain uses. `VCode::SPARE` fills the gaps.
-    Plain { def: VReg, uses: [VReg; 3] },
+    /// What most instructions have: perhaps a definition, and then plain uses. `VCode::SPARE` fills the gaps. The `role`
+    /// is `Def`, or on a two-address machine it may reuse, or be tied to the first use.
+    Plain { def: VReg, role: Role, uses: [VReg; 3] },
     /// In `VCode::operands`.
     Listed(VInst),
 }
 
 impl Operands {
     #[inline(always)]
-    fn plain(operands: &[Operand]) -> Option<Operands> {
-        let (def, uses) = match operands {
-            [Operand { vreg, role: Role::Def }, uses @ ..] => (*vreg, uses),
-            _ => (VCode::SPARE, operands),
+    fn plain<B: Backend>(operands: &[Operand]) -> Option<Operands> {
+        let (def, role, uses) = match *operands {
+            [Operand { vreg, role: Role::Def }, ref uses @ ..] => (vreg, Role::Def, uses),
+            [Operand { vreg, role: role @ (Role::DefReusing | Role::DefTied(1)) }, ref uses @ ..]
+                if B::IS_TWO_ADDRESS =>
+            {
+                (vreg, role, uses)
+            }
+            _ => (VCode::SPARE, Role::Def, operands),
         };
         let used = |index: usize| match uses.get(index) {
             Some(&Operand { vreg, role }) => matches!(role, Role::Use).then_some(vreg),
             None => Some(VCode::SPARE),
         };
-        (uses.len() <= 3).then_some(Operands::Plain { def, uses: [used(0)?, used(1)?, used(2)?] })
+        (uses.len() <= 3).then_some(Operands::Plain { def, role, uses: [used(0)?, used(1)?, used(2)?] })
     }
 
     /// The same in the general form, appended to `all` unless they are there.
     pub fn list(self, all: &mut Vec<Operand>) -> VInst {
         match self {
-            Operands::Plain { def, uses: [x, y, z] } => {
-                let operands = [def.defined(), x.used(), y.used(), z.used()];
+            Operands::Plain { def, role, uses: [x, y, z] } => {
+                let operands = [def.in_role(role), x.used(), y.used(), z.used()];
                 let present = operands.into_iter().filter(|operand| operand.vreg != VCode::SPARE);
                 VInst { operands: Span::append(all, present), clobbers: Clobbers::None }
             }
@@ -257,10 +263,15 @@ impl<'a, B: Backend> Lowering<'a, B> {
         }
         let mut count = 0;
         for Node { inst, .. } in &function.insts.nodes()[value.index() + 1..here.index() + 1] {
-            let operands = if inst.op.is_floating() { continue } else { function.operands_of(inst) };
-            // Long lists would make the search quadratic.
-            count +=
-                if operands.len() > MAX_WAIT as usize { 2 } else { operands.iter().filter(|&&it| it == value).count() };
+            let is_it = |position: usize| usize::from(inst.args[position] == value);
+            count += match inst.op.arity() {
+                Some(0) => 0,
+                Some(1) => is_it(0),
+                Some(2) => is_it(0) + is_it(1),
+                // Long lists would make the search quadratic.
+                None if inst.list().len() > MAX_WAIT as usize => 2,
+                _ => function.operands_of(inst).iter().filter(|&&it| it == value).count(),
+            };
         }
         let passes_it = |&edge: &Edge| function.args(edge).contains(&value);
         let is_branch = matches!(function.insts[here].op.shape(), Shape::Branch | Shape::Overflow);
@@ -333,7 +344,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     fn push_action(&mut self, action: Action<B>, operands: &[Operand]) {
-        let operands = Operands::plain(operands).unwrap_or_else(|| {
+        let operands = Operands::plain::<B>(operands).unwrap_or_else(|| {
             let operands = Span::append(&mut self.out.code.operands, operands.iter().copied());
             Operands::Listed(VInst { operands, clobbers: Clobbers::None })
         });
@@ -367,7 +378,19 @@ impl<'a, B: Backend> Lowering<'a, B> {
     /// Like `push`, in line, for the commonest instructions. The first operand is a plain definition or use.
     #[inline(always)]
     pub fn push_plain<const N: usize>(&mut self, op: B::Op, operands: [Operand; N]) {
-        self.push_step(Action::Machine(op), Operands::plain(&operands).expect("they are plain"));
+        self.push_step(Action::Machine(op), Operands::plain::<B>(&operands).expect("they are plain"));
+    }
+
+    /// Like `push`, for at most four operands in all: `first`, and then plain uses of any that there are of `more`.
+    #[inline(always)]
+    pub fn push_with(&mut self, op: B::Op, first: &[Operand], more: [Option<VReg>; 2]) {
+        match Operands::plain::<B>(first) {
+            Some(Operands::Plain { def, role, uses: [x, VCode::SPARE, VCode::SPARE] }) => {
+                let uses = [x, more[0].unwrap_or(VCode::SPARE), more[1].unwrap_or(VCode::SPARE)];
+                self.push_step(Action::Machine(op), Operands::Plain { def, role, uses });
+            }
+            _ => self.push_all(op, first.iter().copied().chain(more.into_iter().flatten().map(VReg::used))),
+        }
     }
 
     /// Like `push`, for at most four operands.
@@ -477,6 +500,12 @@ impl<'a, B: Backend> Lowering<'a, B> {
         inst.op == Op::Load && self.variable_at(inst.args[0]).is_none()
     }
 
+    /// Whether `division` must test its operands. `-O0` does not mark those that a constant makes safe.
+    pub fn may_trap_dividing(&self, division: &Inst) -> bool {
+        !division.flags.contains(Flags::CANNOT_TRAP)
+            && matches!(self.function.int(division.args[1]), None | Some(-1 | 0))
+    }
+
     /// Whether several operations may become one instruction, as `strength` has it. That costs even `-O0` nothing.
     #[inline(always)]
     pub fn fuses(&self) -> bool {
@@ -564,20 +593,19 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     /// Like [`fusable`](Self::fusable) for a load, which must read here what it would have read where it is.
-    #[inline]
+    #[inline(always)]
     pub fn sinkable(&self, load: Value, op: Op) -> Option<&'a Inst> {
-        let is_close = || (self.first.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
+        self.nearby(load, op).filter(|inst| self.variable_at(inst.args[0]).is_none() && self.may_wait_until_here(load))
+    }
+
+    #[inline(never)]
+    fn may_wait_until_here(&self, load: Value) -> bool {
+        let is_close = (self.first.max(self.value.0.saturating_sub(MAX_SINK))..self.value.0).contains(&load.0);
         let lets_pass = |other: &Inst| {
             !other.has_effect() || other.is_precise_load() && !self.function.insts[load].flags.contains(Flags::VOLATILE)
         };
         let is_quiet = || (load.0 + 1..self.value.0).all(|between| lets_pass(&self.function.insts[Value(between)]));
-        self.nearby(load, op).filter(|inst| {
-            self.has_one_use(load)
-                && self.may_sink
-                && is_close()
-                && self.variable_at(inst.args[0]).is_none()
-                && is_quiet()
-        })
+        self.may_sink && is_close && is_quiet() && self.has_one_use(load)
     }
 
     /// Says that the instruction being lowered does the access of a [`sinkable`](Self::sinkable) load.
@@ -589,7 +617,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     /// Lets `lower` do the access of a [`sinkable`](Self::sinkable) load, whose tag a fault then has.
-    #[inline]
+    #[inline(always)]
     pub fn on_behalf_of(&mut self, load: Option<Value>, lower: impl FnOnce(&mut Self)) {
         let user = self.value;
         load.inspect(|&load| self.sink(load));

@@ -31,8 +31,8 @@ impl<B: Backend> OnePass<'_, B> {
         while let Some(step) = self.cx.out.steps.last() {
             self.out.tag_as(step.origin);
             match (&step.action, step.operands) {
-                (Action::Machine(_), Operands::Plain { def, uses }) if !self.may_be_blocked && !is_last => {
-                    self.assign_plain(def, uses);
+                (Action::Machine(_), Operands::Plain { def, role, uses }) if !is_last => {
+                    self.assign_plain(def.in_role(role), uses);
                 }
                 _ => is_last = self.assign_listed(is_last),
             }
@@ -46,13 +46,19 @@ impl<B: Backend> OnePass<'_, B> {
     }
 
     #[inline(always)]
-    fn assign_plain(&mut self, def: VReg, [x, y, z]: [VReg; 3]) {
+    fn assign_plain(&mut self, def: Operand, [x, y, z]: [VReg; 3]) {
+        if self.may_be_blocked {
+            self.unblock_plain(def, [x, y, z]);
+        }
         let (mut regs, mut count) = ([Reg::int(0); 4], 0);
         let mut add = |reg| (regs[count % 4], count) = (reg, count + 1);
-        if def != VCode::SPARE {
-            let reg = self.define(def, RegSet::EMPTY);
+        if def.vreg != VCode::SPARE {
+            let reg = self.define(def.vreg, RegSet::EMPTY);
             self.free_defined(RegSet::of(reg));
             add(reg);
+            if B::IS_TWO_ADDRESS && def.role != Role::Def {
+                self.share(reg, def.role == Role::DefReusing, [x, y, z]);
+            }
         }
         let mut read = |this: &mut Self, vreg: VReg| {
             if vreg != VCode::SPARE {
@@ -62,11 +68,43 @@ impl<B: Backend> OnePass<'_, B> {
         read(self, x);
         read(self, y);
         read(self, z);
+        if B::IS_TWO_ADDRESS {
+            self.reserved = RegSet::EMPTY;
+        }
         if let Some(Step { action: Action::Machine(op), .. }) = self.cx.out.steps.last() {
             let start = self.out.asm.items.len();
             B::emit(&mut self.out, op, &regs[..count]);
             self.turn_round(start);
         }
+    }
+
+    /// Offers the register of a two-address instruction's result to the first of its `uses`. Unless `any_may` have it, the
+    /// rest are kept out.
+    #[inline(always)]
+    fn share(&mut self, reg: Reg, any_may: bool, uses: [VReg; 3]) {
+        let vregs = &self.cx.out.code.vregs;
+        let takes = |&vreg: &VReg| vreg != VCode::SPARE && vregs[vreg].reg.is_none() && self.suits(&vregs[vreg], reg);
+        // Only a variable's register can be read already.
+        let is_variable = !self.available.contains(reg);
+        let taker = match uses {
+            _ if is_variable && uses.iter().any(|&vreg| vregs[vreg].reg == Some(reg)) => None,
+            [first, ..] if takes(&first) => Some(first),
+            [_, rest @ ..] => rest.into_iter().find(|vreg| any_may && takes(vreg)),
+        };
+        if let Some(vreg) = taker {
+            self.put_use(reg, vreg);
+            self.may_be_blocked |= is_variable;
+        } else if !any_may {
+            self.reserved = RegSet::of(reg);
+        }
+    }
+
+    #[inline(always)]
+    fn put_use(&mut self, reg: Reg, vreg: VReg) -> Reg {
+        if self.cx.out.code.vregs[vreg].has_recipe {
+            self.constants.insert(reg);
+        }
+        self.put(reg, vreg)
     }
 
     /// Assigns and emits the last step, whatever it is. If it `is_last` of an instruction's and is to have that
@@ -113,7 +151,7 @@ impl<B: Backend> OnePass<'_, B> {
     /// Ends the lives of the function's arguments, at its entry.
     #[inline(never)]
     pub(super) fn receive_arguments(&mut self) {
-        if self.has_stack_args || self.has_pins && self.loops.is_some() {
+        if self.has_stack_args || self.has_pins && self.cx.layout.has_loops {
             self.cx.lower_arguments();
             return self.assign_lowered();
         }
@@ -157,12 +195,7 @@ impl<B: Backend> OnePass<'_, B> {
             let may_share = sharers.wrapping_shr(position as u32) & 1 == 1;
             regs[position % MAX_OPERANDS] = match data.reg {
                 Some(reg) => reg,
-                None if may_share && is_unread() && self.suits(data, shared) => {
-                    if data.has_recipe {
-                        self.constants.insert(shared);
-                    }
-                    self.put(shared, vreg)
-                }
+                None if may_share && is_unread() && self.suits(data, shared) => self.put_use(shared, vreg),
                 None => self.place_use(vreg),
             };
         }
@@ -200,11 +233,8 @@ impl<B: Backend> OnePass<'_, B> {
             let read: RegSet = uses.filter_map(|it| code.vregs[it.vreg].reg).collect();
             self.evict_for(vreg, self.reserved | read)
         });
-        if self.cx.out.code.vregs[vreg].has_recipe {
-            self.constants.insert(reg);
-        }
         self.rotate(RegSet::of(reg));
-        self.put(reg, vreg)
+        self.put_use(reg, vreg)
     }
 
     /// Notes that the register of `taken` has had its turn.
@@ -216,6 +246,7 @@ impl<B: Backend> OnePass<'_, B> {
     }
 
     /// Whether a value that dies here is as well off in `reg` as anywhere.
+    #[inline(always)]
     fn suits(&self, data: &VRegData, reg: Reg) -> bool {
         let has_better = data.hint.is_some_and(|hint| self.free().contains(hint)) && !self.crosses_call(data);
         self.registers.suiting(data.ty).contains(reg) && !has_better

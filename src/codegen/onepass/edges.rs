@@ -14,7 +14,6 @@ use crate::codegen::lower::{Action, Refusal};
 use crate::codegen::moves::{Move, Place};
 use crate::codegen::vcode::VBlock;
 use crate::entity::{Id, Span};
-use crate::lir::cfg::Loops;
 use crate::lir::cfg::likelihood;
 use crate::lir::{Block, Edge, Function, Inst, Likelihood, Op, Shape, Type};
 use crate::options::Pass;
@@ -29,7 +28,10 @@ pub(super) struct Entry {
     /// Where a branch to it really goes: past it, if it would only jump on.
     landing: VBlock,
     /// For a header, the last block of its loop and of those within it.
-    loop_end: Option<VBlock>,
+    pub loop_end: Option<VBlock>,
+    /// Where there are loops, how many it is in, and the first block with an edge to it.
+    pub depth: u32,
+    pub first_pred: VBlock,
 }
 
 impl Entry {
@@ -46,31 +48,11 @@ impl<B: Backend> OnePass<'_, B> {
             occupied: RegSet::EMPTY,
             landing,
             loop_end: None,
+            depth: 0,
+            first_pred: landing,
         }));
-        if let Some(loops) = self.loops {
-            self.find_headers(loops);
-        }
-    }
-
-    #[inline(never)]
-    fn find_headers(&mut self, loops: &Loops) {
-        let (function, layout, blocks) = (self.cx.function, self.cx.layout, &mut self.buffers.blocks);
-        self.buffers.written_in.fill(VBlock(u32::MAX));
-        // A block of an irreducible loop may be reached without passing the header, so nothing may be expected there.
-        let is_reducible = loops.all().all(|one| !loops.is_irreducible(one));
-        let mut ends = alloc::vec![VBlock(0); loops.all().len()];
-        for position in layout.order.ids() {
-            loops.innermost(layout.order[position]).inspect(|inner| ends[inner.0 as usize] = position);
-            for edge in
-                function.edges(layout.order[position]).iter().filter(|edge| layout.position[edge.to] <= position)
-            {
-                blocks[layout.position[edge.to]].loop_end = Some(VBlock(u32::MAX));
-            }
-        }
-        for one in loops.all().filter(|_| is_reducible) {
-            let end = ends[one.0 as usize];
-            loops.parent(one).inspect(|parent| ends[parent.0 as usize] = ends[parent.0 as usize].max(end));
-            blocks[layout.position[loops.header(one)]].loop_end = Some(end);
+        if layout.has_loops {
+            self.find_loops();
         }
     }
 
@@ -78,9 +60,6 @@ impl<B: Backend> OnePass<'_, B> {
     pub(super) fn terminator(&mut self, block: Block) -> Result<Option<(VBlock, usize)>, Refusal> {
         let function = self.cx.function;
         let (inst, edges) = (&function.insts[self.cx.value], function.edges(block));
-        if let Some(loops) = self.loops {
-            self.buffers.slots.set_in_loop(loops.innermost(block).is_some());
-        }
         match inst.op {
             Op::Jump => {
                 let jump = self.follow(edges[0]);
@@ -344,7 +323,7 @@ impl<B: Backend> OnePass<'_, B> {
         if block != Function::ENTRY && !function.blocks[block].params.is_empty() {
             self.place_params(block);
         }
-        if self.loops.is_some() {
+        if self.cx.layout.has_loops {
             self.close_loop();
         }
         self.changed |= core::mem::take(&mut self.written);
@@ -387,18 +366,6 @@ impl<B: Backend> OnePass<'_, B> {
                 }
                 None => _ = self.spill(vreg),
             }
-        }
-    }
-
-    /// If the block at hand is a header, reloads there each value whose register its loop writes.
-    #[inline(never)]
-    fn close_loop(&mut self) {
-        let (position, written_in) = (self.cx.block, &mut self.buffers.written_in);
-        self.written.for_each(|reg| written_in[reg.index()] = position);
-        if let Some(end) = self.buffers.blocks[position].loop_end {
-            let dirty: RegSet = self.occupied.filter(|reg| written_in[reg.index()] <= end).collect();
-            dirty.for_each(|reg| written_in[reg.index()] = position);
-            dirty.for_each(|reg| self.evict(reg));
         }
     }
 }

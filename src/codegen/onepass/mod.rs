@@ -9,6 +9,7 @@
 
 mod assign;
 mod edges;
+mod loops;
 mod pin;
 mod spill;
 
@@ -24,7 +25,6 @@ use super::lower::{Action, Lowered, Lowering, Refusal, Subject};
 use super::moves::{Move, ParallelMoves, Place};
 use super::vcode::{Registers, VBlock, VReg};
 use crate::entity::{Id, IdVec, Span, under};
-use crate::lir::cfg::Loops;
 use crate::lir::{Convention, Function, Inst, Node, Op, Type, Value};
 use crate::options::Pass;
 use crate::target::{Reg, RegSet};
@@ -38,6 +38,7 @@ pub(crate) struct Buffers<B: Backend> {
     parallel: ParallelMoves,
     moves: Vec<Move>,
     blocks: IdVec<VBlock, edges::Entry>,
+    open: Vec<loops::Open>,
     /// What the registers hold on entry to each block that is done.
     held: Vec<(Reg, VReg)>,
     /// The calls that make a callee-saved register worth having, in order.
@@ -60,13 +61,14 @@ pub(crate) struct Buffers<B: Backend> {
 impl<B: Backend> Default for Buffers<B> {
     fn default() -> Self {
         let (slots, parallel, moves, blocks, held, calls, candidates, cases, deferred, sections) = Default::default();
-        let (weights, switch_edges) = Default::default();
+        let (open, weights, switch_edges) = Default::default();
         let (holders, made, written_in) = ([VReg(0); Reg::COUNT], [(0, 0); Reg::COUNT], [VBlock(0); Reg::COUNT]);
         Buffers {
             slots,
             parallel,
             moves,
             blocks,
+            open,
             held,
             calls,
             candidates,
@@ -100,8 +102,6 @@ pub(crate) struct OnePass<'a, B: Backend> {
     cx: Lowering<'a, B>,
     out: Emitter<'a, B>,
     buffers: &'a mut Buffers<B>,
-    /// The function's loops, unless every edge goes forward.
-    loops: Option<&'a Loops>,
     registers: Registers,
     /// The allocatable registers that are not pinned to a variable or a parameter.
     available: RegSet,
@@ -141,7 +141,6 @@ impl<'a, B: Backend> OnePass<'a, B> {
     #[inline(always)]
     pub fn new(
         subject: Subject<'a>,
-        loops: Option<&'a Loops>,
         lowered: &'a mut Lowered<B>,
         frame: &'a mut Frame,
         asm: &'a mut Assembly<B>,
@@ -158,7 +157,6 @@ impl<'a, B: Backend> OnePass<'a, B> {
             cx: Lowering::new(subject, lowered),
             out: Emitter::new(function, frame, asm),
             buffers,
-            loops,
             registers,
             available: registers.allocatable,
             occupied: RegSet::EMPTY,
@@ -242,9 +240,12 @@ impl<'a, B: Backend> OnePass<'a, B> {
         let (first, last) = (function.blocks[block].body.start, function.terminator(block));
         (self.cx.block, self.cx.first, self.cx.value, self.parked) = (position, first, last, RegSet::EMPTY);
         // With no loop, every path between two instructions lies between them among the instructions too.
-        if self.loops.is_some() {
+        if self.cx.layout.has_loops {
+            self.buffers.slots.set_in_loop(self.buffers.blocks[position].depth > 0);
             self.cx.earliest_read = first;
-            self.calls_above = self.buffers.calls.partition_point(|&call| call < last);
+            if !self.cx.layout.follows_builder {
+                self.calls_above = self.buffers.calls.partition_point(|&call| call < last);
+            }
         }
         self.pass_calls();
         self.switch_to(if self.cx.layout.cold[block] { Section::Cold } else { Section::Hot });

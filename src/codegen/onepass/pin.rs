@@ -5,15 +5,15 @@
 
 use core::cmp::Reverse;
 
+use super::edges::Entry;
 use super::{Buffers, OnePass};
 use crate::codegen::backend::Backend;
 use crate::codegen::convention::Location;
 use crate::codegen::layout::Layout;
 use crate::codegen::moves::{Move, Place};
-use crate::codegen::vcode::{Operand, Role, VReg};
+use crate::codegen::vcode::{Operand, VBlock, VReg};
 use crate::entity::{IdVec, Span, sort};
-use crate::lir::cfg::Loops;
-use crate::lir::{Convention, Function, Holds, Inst, Op, Type, Value};
+use crate::lir::{Convention, Function, Holds, Inst, Node, Op, Type, Value};
 use crate::options::{OptLevel, Pass};
 use crate::target::{Reg, RegSet};
 
@@ -39,7 +39,7 @@ impl<B: Backend> OnePass<'_, B> {
         });
         let options = self.cx.options;
         let has_variables = function.slots.len() > 0 && options.level() < OptLevel::O2 && options.allows(Pass::Promote);
-        if has_variables || self.loops.is_some() {
+        if has_variables || self.cx.layout.has_loops {
             self.list_candidates(has_variables);
             self.pin_candidates();
             self.has_pins = self.available != self.registers.allocatable;
@@ -56,11 +56,11 @@ impl<B: Backend> OnePass<'_, B> {
                 candidates.push((Reverse(SAVE_COST + 1), slot.address));
             }
         }
-        if self.loops.is_none() && candidates.len() <= FEW {
+        if !layout.has_loops && candidates.len() <= FEW {
             return;
         }
-        weigh_uses(function, layout, self.loops, weights);
-        if self.loops.is_some() {
+        weigh_uses(function, layout, blocks, weights);
+        if layout.has_loops {
             let headers =
                 layout.order.ids().filter(|&block| blocks[block].is_header()).map(|header| layout.order[header]);
             let params = headers.chain([Function::ENTRY]).flat_map(|block| function.params(block));
@@ -189,23 +189,33 @@ impl<B: Backend> OnePass<'_, B> {
     pub(super) fn unblock_variables(&mut self, operands: Span) {
         for (position, index) in operands.range().enumerate() {
             let Operand { vreg, role } = self.cx.out.code.operands[index];
-            let location = self.cx.out.code.vregs[vreg];
-            let Some(variable) =
-                location.reg.filter(|&reg| location.is_pinned && !role.is_def() && self.occupied.contains(reg))
-            else {
-                continue;
-            };
-            let overwrites = |operand: &Operand| {
-                operand.vreg == self.holder(variable)
-                    && match operand.role {
-                        Role::Def | Role::DefReusing | Role::DefFixed(_) => true,
-                        other => other == Role::DefTied(position as u8),
-                    }
-            };
+            let Some(variable) = self.blocked_variable(vreg).filter(|_| !role.is_def()) else { continue };
+            let overwrites = |it: &Operand| it.vreg == self.holder(variable) && it.role.may_overwrite(position);
             if !self.cx.out.code.operands[operands.range()].iter().any(overwrites) {
                 self.relocate(variable, RegSet::EMPTY);
             }
         }
+    }
+
+    /// The same for plain operands. It also notes whether any will still be blocked above the definition.
+    #[inline(never)]
+    pub(super) fn unblock_plain(&mut self, def: Operand, uses: [VReg; 3]) {
+        for (position, vreg) in (1..).zip(uses) {
+            if let Some(variable) = self.blocked_variable(vreg)
+                && !(def.vreg == self.holder(variable) && def.role.may_overwrite(position))
+            {
+                self.relocate(variable, RegSet::EMPTY);
+            }
+        }
+        let freed = self.cx.out.code.vregs[def.vreg].reg.map_or(RegSet::EMPTY, RegSet::of);
+        self.may_be_blocked = !(self.occupied - self.available - freed).is_empty();
+    }
+
+    /// The register of the variable that `vreg` is read from, if that holds another value below.
+    #[inline(always)]
+    fn blocked_variable(&self, vreg: VReg) -> Option<Reg> {
+        let location = &self.cx.out.code.vregs[vreg];
+        location.reg.filter(|&reg| location.is_pinned && self.occupied.contains(reg))
     }
 
     fn holder(&self, reg: Reg) -> VReg {
@@ -215,12 +225,20 @@ impl<B: Backend> OnePass<'_, B> {
 
 /// Counts the uses of each value, of which one in a loop counts for several.
 #[inline(never)]
-fn weigh_uses(function: &Function, layout: &Layout, loops: Option<&Loops>, weights: &mut IdVec<Value, u32>) {
+fn weigh_uses(function: &Function, layout: &Layout, blocks: &IdVec<VBlock, Entry>, weights: &mut IdVec<Value, u32>) {
     weights.reset(function.insts.len(), 0);
-    for &block in layout.order.iter() {
-        let depth = loops.filter(|_| !layout.cold[block]).map_or(0, |loops| loops.depth(block).min(8));
-        let mut add = |&used: &Value| weights[used] = weights[used].saturating_add(1 << (2 * depth));
-        function.body(block).for_each(|value| function.operands(value).iter().for_each(&mut add));
+    let weights = weights.as_mut_slice();
+    for (&block, entry) in layout.order.iter().zip(blocks.iter()) {
+        let weight = if layout.cold[block] { 1 } else { 1 << (2 * entry.depth.min(8)) };
+        let mut add = |used: &Value| weights[used.0 as usize] = weights[used.0 as usize].saturating_add(weight);
+        for Node { inst, .. } in &function.insts.nodes()[function.blocks[block].body.range()] {
+            match inst.op.arity() {
+                Some(0) => {}
+                Some(1) => add(&inst.args[0]),
+                Some(2) => inst.args[..2].iter().for_each(&mut add),
+                _ => function.operands_of(inst).iter().for_each(&mut add),
+            }
+        }
         function.edges(block).iter().for_each(|&edge| function.args(edge).iter().for_each(&mut add));
     }
 }

@@ -45,15 +45,27 @@ impl Builder {
 
     /// After a mistake no instruction may come, since the folder trusts what has been kept.
     #[inline(always)]
-    fn is_ready(&self) -> bool {
+    pub(super) fn is_ready(&self) -> bool {
         self.open && self.error.is_none()
+    }
+
+    /// `value`, if it is plainly defined here.
+    #[inline(always)]
+    pub(super) fn at_hand(&self, value: Value) -> Option<&Inst> {
+        let node = self.function.insts.nodes().get(value.index())?;
+        (node.home == self.current || self.cse.scopes.dominates_current(node.home)).then_some(&node.inst)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_at_hand(&self, value: Value, ty: Type) -> bool {
+        self.at_hand(value).is_some_and(|inst| inst.result == Some(ty))
     }
 
     #[inline(always)]
     fn admits_operand(&mut self, value: Value, ty: Type, holds: impl FnOnce() -> Option<Type>) -> bool {
         match self.function.insts.nodes().get(value.index()) {
             Some(node) if node.inst.result == Some(ty) => {
-                if !self.cse.scopes.dominates_current(node.home) {
+                if node.home != self.current && !self.cse.scopes.dominates_current(node.home) {
                     self.note_distant_use(value, holds());
                 }
                 true

@@ -227,15 +227,29 @@ impl Builder {
             return self.constant(0);
         }
         let value = self.close_inline(terminator, edges);
-        let Function { edges: all, blocks, has_back_edges, .. } = &mut self.function;
-        for edge in &all[edges.start as usize..] {
-            if blocks[edge.to].body.is_empty() {
-                self.cse.scopes.add_edge(self.current, edge.to);
-            } else {
-                *has_back_edges = true;
-            }
-        }
+        (edges.start as usize..self.function.edges.len()).for_each(|edge| self.note_edge(self.function.edges[edge].to));
         value
+    }
+
+    /// Ends the current block with a `terminator` that needs no check and no folding, and edges that pass nothing.
+    #[inline(always)]
+    pub(super) fn end_plainly<const N: usize>(&mut self, terminator: Inst, to: [Block; N]) {
+        let (first, value) = (self.function.edges.len(), self.push_value(terminator));
+        let block = &mut self.function.blocks[self.current];
+        (block.edges, block.body.end, self.open) = (Span::new(first..first + N), value.0 + 1, false);
+        for to in to {
+            self.function.edges.push(Edge { to, args: Span::default() });
+            self.note_edge(to);
+        }
+    }
+
+    #[inline(always)]
+    fn note_edge(&mut self, to: Block) {
+        if self.function.blocks[to].body.is_empty() {
+            self.cse.scopes.add_edge(self.current, to);
+        } else {
+            self.function.has_back_edges = true;
+        }
     }
 
     /// Ends the current block with `terminator` and the function's last `edges`, which folding may drop or exchange.

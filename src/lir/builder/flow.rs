@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::entity::{Id, Span};
-use crate::lir::{Block, BlockData, CalleeId, Inst, Likelihood, Mistake, Op, Shape, Type, Value};
+use crate::lir::{Block, BlockData, CalleeId, Function, Inst, Likelihood, Mistake, Op, Shape, Type, Value, fold};
 
 /// A block to go to, with the arguments for its parameters. A bare [`Block`] converts into one.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +73,23 @@ impl Builder {
 
     /// Ends the block with a jump.
     pub fn jump<'a>(&mut self, to: impl Into<Destination<'a>>) {
-        self.end(Inst::new(Op::Jump, Type::I32, &[]), [to.into()]);
+        self.jump_to(to.into());
+    }
+
+    fn jump_to(&mut self, to: Destination<'_>) {
+        let jump = Inst::new(Op::Jump, Type::I32, &[]);
+        if self.is_ready() && self.takes_nothing(to) {
+            self.end_plainly(jump, [to.block]);
+        } else {
+            self.end(jump, [to]);
+        }
+    }
+
+    /// Whether an edge to `to` is plainly right, and passes nothing.
+    #[inline(always)]
+    fn takes_nothing(&self, to: Destination<'_>) -> bool {
+        let has_no_params = self.function.blocks.get(to.block).is_some_and(|block| block.params.is_empty());
+        has_no_params && to.args.is_empty() && to.block != Function::ENTRY
     }
 
     /// Ends the block by going to `if_true` when `condition` is not zero, else to `if_false`.
@@ -91,7 +107,20 @@ impl Builder {
 
     /// Goes to `to` when `condition` is not zero, and otherwise carries on.
     pub fn jump_if<'a>(&mut self, condition: Value, to: impl Into<Destination<'a>>, likelihood: Likelihood) {
-        let (from, next) = (self.current, self.block());
+        self.jump_to_if(condition, to.into(), likelihood);
+    }
+
+    fn jump_to_if(&mut self, condition: Value, to: Destination<'_>, likelihood: Likelihood) {
+        let (from, next) = (self.current, self.add_block(Span::default()));
+        let mut branch = Inst { flags: likelihood.flags(), ..Inst::new(Op::Branch, Type::I32, &[condition]) };
+        if self.is_ready() && self.takes_nothing(to) && self.is_at_hand(condition, Type::I32) {
+            let is_turned = self.simplify.fold && fold::turn_branch(self, &mut branch);
+            if self.function.insts[branch.args[0]].op != Op::Const {
+                self.end_plainly(branch, if is_turned { [next, to.block] } else { [to.block, next] });
+                self.open_new(next);
+                return self.cse.scopes.enter_next(next);
+            }
+        }
         self.branch(condition, to, next, likelihood);
         self.start_next(next, from);
     }

@@ -36,15 +36,36 @@ impl Builder {
 
     /// What `variable` holds now.
     pub fn get(&mut self, variable: Variable) -> Value {
-        self.emit_access(Inst::new(Op::Load, variable.ty, &[variable.slot]), [self.function.pointer])
+        let load = Inst::new(Op::Load, variable.ty, &[variable.slot]);
+        if self.takes_as_it_is(variable) { self.push_value(load) } else { self.get_with_care(variable) }
     }
 
     /// Changes what `variable` holds.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        self.emit_access(
-            Inst::new(Op::Store, variable.ty, &[value, variable.slot]),
-            [variable.ty, self.function.pointer],
-        );
+        if self.takes_as_it_is(variable) && self.is_at_hand(value, variable.ty) {
+            self.push_value(Inst::new(Op::Store, variable.ty, &[value, variable.slot]));
+        } else {
+            self.set_with_care(variable, value);
+        }
+    }
+
+    /// Whether an access to `variable` needs no sharing and tells nothing new of its slot.
+    #[inline(always)]
+    fn takes_as_it_is(&self, Variable { slot, ty }: Variable) -> bool {
+        let is_known =
+            |slot: &Inst| slot.op == Op::Slot && self.function.slots[slot.slot()].holds == Holds::Variable(ty);
+        !self.simplify.share && self.is_ready() && self.function.insts.get(slot).is_some_and(is_known)
+    }
+
+    #[inline(never)]
+    fn get_with_care(&mut self, variable: Variable) -> Value {
+        self.emit_access(Inst::new(Op::Load, variable.ty, &[variable.slot]), [self.function.pointer])
+    }
+
+    #[inline(never)]
+    fn set_with_care(&mut self, variable: Variable, value: Value) {
+        let store = Inst::new(Op::Store, variable.ty, &[value, variable.slot]);
+        self.emit_access(store, [variable.ty, self.function.pointer]);
     }
 
     /// Like `emit_typed`, for an access to a variable, whose slot is the last operand.

@@ -26,17 +26,24 @@ pub(in crate::lir) fn terminator(b: &mut Builder, inst: &mut Inst, edges: &mut S
     result
 }
 
-/// The edge taken, if it is known. A branch on `x == 0` is a branch on `x` the other way.
+/// The edge taken, if it is known.
 #[inline(always)]
 fn branch(b: &mut Builder, inst: &mut Inst, edges: Span) -> Option<usize> {
-    if let Some((test, x)) = tested_for_zero(b, inst.args[0]) {
-        inst.args[0] = x;
-        if test == Op::Eq {
-            inst.flags = inst.likelihood().inverted().flags();
-            b.function_mut().edges[edges.range()].swap(0, 1);
-        }
+    if turn_branch(b, inst) {
+        b.function_mut().edges[edges.range()].swap(0, 1);
     }
     b.as_int(inst.args[0]).map(|condition| usize::from(condition == 0))
+}
+
+/// A branch on `x == 0` is a branch on `x` the other way. Says whether the edges must change places.
+#[inline(always)]
+pub(in crate::lir) fn turn_branch(b: &Builder, inst: &mut Inst) -> bool {
+    let Some((test, x)) = tested_for_zero(b, inst.args[0]) else { return false };
+    inst.args[0] = x;
+    if test == Op::Eq {
+        inst.flags = inst.likelihood().inverted().flags();
+    }
+    test == Op::Eq
 }
 
 /// A guard on `x == 0` is a guard on `x` the other way.

@@ -12,7 +12,7 @@ mod memory;
 #[cfg(test)]
 mod tests;
 
-pub(super) use flow::terminator;
+pub(super) use flow::{terminator, turn_branch};
 
 use super::{Builder, Inst, Op, Shape, Type, Value, eval};
 

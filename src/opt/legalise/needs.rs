@@ -18,15 +18,16 @@ pub(in crate::opt) struct Needs {
 /// Remembers which forms need nothing, so that most functions are judged by one comparison of sets.
 #[derive(Default)]
 pub(in crate::opt) struct Survey {
-    /// The target that `legal` is for, and whether it keeps vectors.
-    subject: Option<(Target, bool)>,
+    /// The target that `legal` is for, whether it keeps vectors, and whether the level optimises.
+    subject: Option<(Target, bool, bool)>,
     legal: Forms,
 }
 
 impl Survey {
     #[inline]
     pub fn needs(&mut self, function: &Function, legaliser: Legaliser<'_>) -> Needs {
-        let subject = Some((legaliser.target, legaliser.options.keeps_vectors(legaliser.target)));
+        let Legaliser { target, options, .. } = legaliser;
+        let subject = Some((target, options.keeps_vectors(target), options.optimises()));
         if self.subject != subject {
             *self = Survey { subject, legal: Forms::default() };
         }
@@ -45,7 +46,7 @@ impl Survey {
             let mut own = Needs::default();
             own.add(legaliser, op, ty);
             needs.add(legaliser, op, ty);
-            if matches!(op, Op::Mul | Op::Div | Op::DivU | Op::Rem | Op::RemU) {
+            if legaliser.options.optimises() && matches!(op, Op::Mul | Op::Div | Op::DivU | Op::Rem | Op::RemU) {
                 may_reduce = true;
             } else if own == Needs::default() {
                 self.legal.insert(op, ty);

@@ -1,7 +1,7 @@
 //! Integer arithmetic and logic.
 
 use super::{Cx, memory, rotate, sized, trap};
-use crate::lir::{Flags, Inst, Op, Trap, Type, Value};
+use crate::lir::{Inst, Op, Trap, Type, Value};
 use crate::options::Pass;
 use crate::ppc::op::{PpcOp, fits_signed};
 use crate::ppc::{Opcode, Template};
@@ -187,7 +187,7 @@ fn divide(cx: &mut Cx<'_>, inst: &Inst) {
         return cx.note(Pass::Strength, format_args!("divide by {divisor} as a shift and its carry"));
     }
     let y = cx.reg(inst.args[1]);
-    if !inst.flags.contains(Flags::CANNOT_TRAP) {
+    if cx.may_trap_dividing(inst) {
         trap::if_zero(cx, y, ty, Trap::DivisionByZero);
         if matches!(inst.op, Op::Div | Op::Rem) {
             let zero_if_min = if ty == Type::I32 {
