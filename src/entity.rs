@@ -56,6 +56,12 @@ impl<K: Id, V> IdVec<K, V> {
         K::new(self.0.len() - 1)
     }
 
+    /// Whether a push needs no more memory. After this test one calls nothing.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.0.len() != self.0.capacity()
+    }
+
     pub fn pop(&mut self) -> Option<V> {
         self.0.pop()
     }

@@ -25,6 +25,11 @@ pub(crate) struct Insts(Vec<Node>);
 
 impl Insts {
     #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.0.len() != self.0.capacity()
+    }
+
+    #[inline(always)]
     pub fn push(&mut self, node: Node) -> Value {
         let value = Value::new(self.0.len());
         self.0.push(node);

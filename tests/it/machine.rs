@@ -280,3 +280,32 @@ fn a_byte_swap_beside_an_access_leaves_it_its_label() {
         assert_gives(&source, Ok(swapped + 1));
     }
 }
+
+/// Three blocks each count a step, and may go on to any of the three. Values from before them stay live throughout.
+#[test]
+fn values_outlive_loops_that_overlap_or_are_entered_from_the_side() {
+    let (target, options) = (Target::X86, Options::new(OptLevel::O0));
+    let mut jit = Jit::emulated(target).unwrap();
+    for shape in 0..81_usize {
+        let [first, ways @ ..] = [1, 3, 9, 27].map(|digit| shape / digit % 3);
+        let block = |k: usize| {
+            format!(
+                "b{k}:, n{k} = ldi p 0, m{k} = addi n{k} one, sti m{k} p 0, s{k} = ldi p 4, t{k} = muli s{k} v{k},
+                 u{k} = xori t{k} n{k}, w{k} = rshi u{k} m{k}, x{k} = addi w{k} u{k}, sti x{k} p 4, c{k} = lti m{k} last,
+                 odd{k} = andi x{k} c{k}, jt odd{k} b{},",
+                ways[k]
+            )
+        };
+        let source = format!(
+            ".begin f(p i) i, p = arg 0, side = arg 1, one = immi 1, last = immi 20, v0 = ldi p 4, v1 = addi v0 last,
+             v2 = muli v0 v1, jt side b{first}, {} sum = ldi p 4, result = addi sum v1, reti result, .end,
+             .begin main, p = allocp 8, zero = immi 0, seed = immi 12345, sti zero p 0, sti seed p 4,
+             x = calli f cdecl p zero, sti zero p 0, y = calli f cdecl p seed, r = xori x y, reti r, .end",
+            String::from_iter((0..3).map(block))
+        );
+        let module = parse(&source, target);
+        let expected = Interpreter::new(&module, target).call("main", &[], &mut String::new()).unwrap();
+        jit.install_module(&module, &options).unwrap();
+        assert_eq!(jit.call_named("main", &[]).unwrap(), expected, "{source}");
+    }
+}

@@ -358,7 +358,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
     }
 
     /// The register of the variable that `load` reads, if that is not set between there and the instruction at hand.
-    #[inline(never)]
+    #[inline(always)]
     fn variable_still_holding(&self, load: Value) -> Option<Reg> {
         let (insts, here) = (&self.function.insts, self.value.0);
         let (slot, earliest) = (insts[load].args[0], self.earliest_read.max(here.saturating_sub(MAX_WAIT)));
@@ -410,6 +410,19 @@ impl<'a, B: Backend> Lowering<'a, B> {
     #[inline(never)]
     fn first_vreg(&mut self, value: Value) -> VReg {
         let inst = &self.function.insts[value];
+        let may_be_variable = inst.op == Op::Load && self.out.variables.len() > 0;
+        // With its one call last, this saves no register.
+        if matches!(inst.op, Op::Const | Op::Slot | Op::GetPin) || may_be_variable || !self.out.code.vregs.has_room() {
+            return self.first_rare_vreg(value);
+        }
+        let vreg = self.out.code.vregs.push(VRegData::new(inst.result.unwrap_or(inst.ty), value));
+        self.out.vregs[value] = vreg;
+        vreg
+    }
+
+    #[inline(never)]
+    fn first_rare_vreg(&mut self, value: Value) -> VReg {
+        let inst = &self.function.insts[value];
         let vreg = if matches!(inst.op, Op::Const | Op::Slot) {
             self.first_recipe(value)
         } else if inst.op == Op::GetPin && !self.changes_pins {
@@ -433,7 +446,7 @@ impl<'a, B: Backend> Lowering<'a, B> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn first_recipe(&mut self, value: Value) -> VReg {
         let inst = &self.function.insts[value];
         match self.function.constant(value) {

@@ -1,7 +1,7 @@
 //! Sums and differences with carries. A CPU's flag serves only its own word size, so the other is made from that.
 
 use super::Builder;
-use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::lir::{Inst, Mistake, Op, Shape, Type, Value};
 
 impl Builder {
     /// The wrapped result of an [`Op::AddCarry`] or an [`Op::SubBorrow`], and then an `i` that is 1 if the unsigned result
@@ -9,8 +9,8 @@ impl Builder {
     pub fn carrying(&mut self, op: Op, x: Value, y: Value, carry: Value) -> (Value, Value) {
         let ty = self.controlling(x);
         let (inst, suits) = (Inst::new(op, ty, &[x, y, carry]), op.shape() == Shape::Carrying);
-        if !(suits && self.admits(&inst, [ty, ty, Type::I32])) {
-            let nothing = self.refuse(&inst, suits);
+        if !(suits && self.check(&inst)) {
+            let nothing = self.fail(Mistake::WrongMethod { op });
             return (nothing, nothing);
         }
         if ty == self.function.pointer {

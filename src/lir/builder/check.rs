@@ -3,21 +3,19 @@
 
 use super::Builder;
 use crate::entity::{Id, Span};
-use crate::lir::{Edge, Flags, Function, Inst, Mistake, Op, Type, Value, verify};
+use crate::lir::{Block, Edge, Flags, Function, Holds, Inst, Mistake, Node, Op, Type, Value, verify};
 
 impl Builder {
     /// Whether `inst` is plainly right, given that its operands must be of these `types`.
     #[inline(always)]
-    pub(super) fn admits<const N: usize>(&mut self, inst: &Inst, types: [Type; N]) -> bool {
-        let admits = |b: &mut Builder, position: usize| {
-            position >= N || b.admits_operand(inst.args[position], types[position % N], || inst.holds(position))
-        };
+    pub(super) fn admits<const N: usize>(&self, inst: &Inst, types: [Type; N]) -> bool {
+        let types = types.as_slice();
         self.is_ready()
             && inst.op.accepts(inst.ty)
             && self.admits_qualifiers(inst)
-            && admits(self, 0)
-            && admits(self, 1)
-            && admits(self, 2)
+            && (N < 1 || self.admits_operand(inst.args[0], types[0], inst.holds(0)))
+            && (N < 2 || self.admits_operand(inst.args[1], types[1], inst.holds(1)))
+            && (N < 3 || self.admits_operand(inst.args[2], types[2], None))
     }
 
     /// Only an access has a region or can be `const`, so for any other instruction this folds away.
@@ -32,7 +30,8 @@ impl Builder {
     pub(super) fn check_terminator(&mut self, terminator: &Inst, edges: Span) -> bool {
         let is_plain = match terminator.op {
             Op::Jump => self.is_ready(),
-            Op::Branch => self.is_ready() && self.admits_operand(terminator.args[0], Type::I32, || None),
+            Op::Branch => self.is_ready() && self.is_at_hand(terminator.args[0], Type::I32),
+            Op::Exit => self.is_ready() && self.are_at_hand(&self.function.lists[terminator.list().range()]),
             _ => false,
         };
         let admits = |edge: &Edge| {
@@ -49,29 +48,42 @@ impl Builder {
         self.open && self.error.is_none()
     }
 
-    /// `value`, if it is plainly defined here.
-    #[inline(always)]
-    pub(super) fn at_hand(&self, value: Value) -> Option<&Inst> {
-        let node = self.function.insts.nodes().get(value.index())?;
-        (node.home == self.current || self.cse.scopes.dominates_current(node.home)).then_some(&node.inst)
-    }
-
+    /// Whether `value` is plainly a `ty` that may be used here, as anything but a variable.
     #[inline(always)]
     pub(super) fn is_at_hand(&self, value: Value, ty: Type) -> bool {
-        self.at_hand(value).is_some_and(|inst| inst.result == Some(ty))
+        self.admits_operand(value, ty, None)
+    }
+
+    /// The same for values of any type.
+    #[inline(always)]
+    pub(super) fn are_at_hand(&self, values: &[Value]) -> bool {
+        let is_at_hand = |node: &Node| node.inst.result.is_some() && self.is_dominated_by(node.home);
+        values.iter().all(|value| self.function.insts.nodes().get(value.index()).is_some_and(is_at_hand))
     }
 
     #[inline(always)]
-    fn admits_operand(&mut self, value: Value, ty: Type, holds: impl FnOnce() -> Option<Type>) -> bool {
+    fn admits_operand(&self, value: Value, ty: Type, holds: Option<Type>) -> bool {
         match self.function.insts.nodes().get(value.index()) {
             Some(node) if node.inst.result == Some(ty) => {
-                if node.home != self.current && !self.cse.scopes.dominates_current(node.home) {
-                    self.note_distant_use(value, holds());
-                }
-                true
+                self.is_dominated_by(node.home) || self.is_noted(&node.inst, holds)
             }
             _ => false,
         }
+    }
+
+    #[inline(always)]
+    fn is_dominated_by(&self, home: Block) -> bool {
+        home == Function::ENTRY || home == self.current || self.cse.scopes.dominates_current(home)
+    }
+
+    /// Whether a [distant use](Self::note_distant_use) of `inst` would tell nothing new.
+    #[inline(always)]
+    fn is_noted(&self, inst: &Inst, holds: Option<Type>) -> bool {
+        if inst.op != Op::Slot {
+            return self.has_doubts;
+        }
+        let known = self.function.slots[inst.slot()].holds;
+        known == Holds::Bytes || holds.is_some_and(|ty| known == Holds::Variable(ty))
     }
 
     /// Whether `inst` may come next. If not, the mistake is kept.
@@ -91,15 +103,6 @@ impl Builder {
             None => self.note_uses(inst.list()),
         }
         true
-    }
-
-    /// Keeps the mistake in an instruction that was not admitted, and gives a value to carry on with.
-    #[cold]
-    pub(super) fn refuse(&mut self, inst: &Inst, suits_method: bool) -> Value {
-        if suits_method {
-            self.check(inst);
-        }
-        self.fail(Mistake::WrongMethod { op: inst.op })
     }
 
     #[inline(never)]

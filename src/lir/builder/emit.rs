@@ -4,7 +4,7 @@
 use super::{Builder, Destination, Simplify};
 use crate::entity::{Id, Span};
 use crate::lir::cse::{Cse, Known};
-use crate::lir::{Block, Edge, Forms, Function, Inst, Node, Op, TagId, Type, Value, Verifier, fold};
+use crate::lir::{Block, Edge, Forms, Function, Inst, Mistake, Node, Op, TagId, Type, Value, Verifier, fold};
 use crate::target::Endian;
 
 impl Builder {
@@ -152,15 +152,26 @@ impl Builder {
         inst: Inst,
         suits: bool,
         types: [Type; N],
-        is_trivial: impl FnOnce(&Builder) -> bool,
+        is_trivial: impl Fn(&Builder) -> bool,
     ) -> Value {
-        // Only copies of `inst` are lent, so that on the shortest path it stays in registers.
-        if self.checks && !(suits && self.admits(&inst, types)) {
-            self.refuse(&{ inst }, suits)
+        // Only copies are lent, and each call comes last, so the shortest path needs no memory and saves few registers.
+        if self.checks && !(suits && self.admits(&inst, types)) || !self.function.insts.has_room() {
+            self.emit_with_care(&mut { inst }, suits, &{ is_trivial })
         } else if self.is_thorough || self.simplify.fold && is_trivial(self) {
             self.simplify_in_place(&mut { inst })
         } else {
             self.push_value(inst)
+        }
+    }
+
+    #[inline(never)]
+    fn emit_with_care(&mut self, inst: &mut Inst, suits: bool, is_trivial: &dyn Fn(&Builder) -> bool) -> Value {
+        if self.checks && !(suits && self.check(inst)) {
+            self.fail(Mistake::WrongMethod { op: inst.op })
+        } else if self.is_thorough || self.simplify.fold && is_trivial(self) {
+            self.simplify_in_place(inst)
+        } else {
+            self.push(*inst)
         }
     }
 
@@ -237,7 +248,7 @@ impl Builder {
         let (first, value) = (self.function.edges.len(), self.push_value(terminator));
         let block = &mut self.function.blocks[self.current];
         (block.edges, block.body.end, self.open) = (Span::new(first..first + N), value.0 + 1, false);
-        for to in to {
+        for &to in &to {
             self.function.edges.push(Edge { to, args: Span::default() });
             self.note_edge(to);
         }
@@ -325,8 +336,9 @@ impl Builder {
     /// The same, for one that may be used wherever `home` dominates.
     #[inline(always)]
     pub(super) fn push_into(&mut self, home: Block, inst: Inst) -> Value {
+        let value = self.function.insts.push(Node { inst, tag: self.tag_id, home });
         self.function.forms.insert(inst.op, inst.ty);
-        self.function.insts.push(Node { inst, tag: self.tag_id, home })
+        value
     }
 
     #[inline(always)]

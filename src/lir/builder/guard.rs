@@ -43,8 +43,13 @@ impl Builder {
         let (start, lists) = (self.function.lists.len(), &mut self.function.lists);
         lists.push(condition);
         let end = Span::append(lists, values.iter().copied()).end;
-        let guard = Inst::with_list(Op::Guard, None, Span { start: start as u32, end }, number.into());
-        self.emit(Inst { flags, ..guard });
+        let guard =
+            Inst { flags, ..Inst::with_list(Op::Guard, None, Span { start: start as u32, end }, number.into()) };
+        if self.is_ready() && self.is_at_hand(condition, Type::I32) && self.are_at_hand(values) {
+            self.simplify_and_push(guard);
+        } else {
+            self.emit(guard);
+        }
     }
 
     fn start_cold(&mut self, cold: Block, from: Block) {

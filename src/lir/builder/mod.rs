@@ -170,6 +170,14 @@ impl Builder {
         self.receive_args();
     }
 
+    /// Drops the function so far, keeps its regions, and gives back the memory that it and earlier ones took.
+    pub fn shrink(&mut self, target: Target) {
+        let regions = core::mem::take(&mut self.function.regions);
+        *self = Builder { checks: self.checks, level: self.level, ..Builder::idle() };
+        self.function.regions = regions;
+        self.reset_keeping_regions("", Signature::default(), target);
+    }
+
     /// Verifies the function and hands it over.
     pub fn finish(mut self) -> Result<Function, BuildError> {
         self.verify()?;
@@ -267,7 +275,7 @@ impl Builder {
             Inst::new(op, ty, &[x]),
             matches!(op.shape(), Shape::Unary | Shape::Convert(_) | Shape::DynamicUnary | Shape::DynamicConvert(_)),
         );
-        self.emit_typed(inst, suits, [ty], |b| b.function.insts[x].op == Op::Const)
+        self.emit_typed(inst, suits, [ty], move |b| b.function.insts[x].op == Op::Const)
     }
 
     /// Arithmetic, a shift or a comparison.
@@ -276,7 +284,7 @@ impl Builder {
         let suits =
             matches!(shape, Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_) | Shape::DynamicBinary);
         let types = [ty, if matches!(shape, Shape::Shift) { Type::I32 } else { ty }];
-        let is_trivial = |b: &Builder| match &b.function.insts[y] {
+        let is_trivial = move |b: &Builder| match &b.function.insts[y] {
             Inst { op: Op::Const, imm: 0, .. } => !matches!(shape, Shape::Compare),
             _ => b.function.insts[x].op == Op::Const,
         };

@@ -54,7 +54,10 @@ impl Builder {
     fn takes_as_it_is(&self, Variable { slot, ty }: Variable) -> bool {
         let is_known =
             |slot: &Inst| slot.op == Op::Slot && self.function.slots[slot.slot()].holds == Holds::Variable(ty);
-        !self.simplify.share && self.is_ready() && self.function.insts.get(slot).is_some_and(is_known)
+        !self.simplify.share
+            && self.is_ready()
+            && self.function.insts.has_room()
+            && self.function.insts.get(slot).is_some_and(is_known)
     }
 
     #[inline(never)]
@@ -71,8 +74,8 @@ impl Builder {
     /// Like `emit_typed`, for an access to a variable, whose slot is the last operand.
     #[inline(always)]
     fn emit_access<const N: usize>(&mut self, access: Inst, types: [Type; N]) -> Value {
-        if !self.admits(&access, types) {
-            return self.refuse(&{ access }, true);
+        if !self.admits(&access, types) && !self.check(&{ access }) {
+            return self.constant(0);
         }
         let slot = access.args[N - 1];
         let known = if self.simplify.share { self.cse.variable(&self.function, &access, slot) } else { None };

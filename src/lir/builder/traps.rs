@@ -37,6 +37,6 @@ impl Builder {
     fn emit_check(&mut self, op: Op, condition: Value, code: u16, slack: u32) {
         let check =
             Inst { imm: (u64::from(code) + 1) | u64::from(slack) << 32, ..Inst::new(op, Type::I32, &[condition]) };
-        self.emit_typed(check, true, [Type::I32], |b| b.function.insts[condition].op == Op::Const);
+        self.emit_typed(check, true, [Type::I32], move |b| b.function.insts[condition].op == Op::Const);
     }
 }

@@ -4,6 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use crate::codegen::assembly::{Body, Item, Role};
+use crate::entity::sort;
 use crate::lir::Likelihood;
 use crate::options::Pass;
 use crate::ppc::operand::BD;
@@ -65,9 +66,9 @@ fn patchable_guards(assembler: &Assembler) -> Vec<usize> {
         _ => None,
     };
     let mut guards = Vec::from_iter(items.iter().enumerate().filter_map(guard));
-    guards.sort_unstable();
+    sort(&mut guards);
     let alone = guards.chunk_by(|a, b| a.0 == b.0).filter(|sharing| sharing.len() == 1);
     let mut indices = Vec::from_iter(alone.map(|alone| alone[0].1));
-    indices.sort_unstable();
+    sort(&mut indices);
     indices
 }

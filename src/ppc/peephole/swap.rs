@@ -14,13 +14,13 @@ const REACH: usize = 2;
 const WINDOW: usize = 8;
 
 /// The footprints around the current pair. A swap exchanges only their entries in `order`.
-struct Window {
-    footprints: [Footprint; WINDOW],
+struct Window<'a> {
+    footprints: &'a mut [Footprint; WINDOW],
     /// By item index.
     order: [u8; WINDOW],
 }
 
-impl Window {
+impl Window<'_> {
     #[inline(always)]
     fn at(&self, index: usize) -> &Footprint {
         &self.footprints[usize::from(self.order[index % WINDOW]) % WINDOW]
@@ -57,7 +57,7 @@ pub(super) fn run(assembler: &mut Assembler) {
     let (cpu, annotate, end) =
         (assembler.target().cpu().spec(), assembler.options().annotates(), assembler.rare_start());
     let (items, notes) = (&mut assembler.items[..end], &mut assembler.notes);
-    let mut window = Window { footprints: [Footprint::BARRIER; WINDOW], order: [0, 1, 2, 3, 4, 5, 6, 7] };
+    let mut window = Window { footprints: &mut [Footprint::BARRIER; WINDOW], order: [0, 1, 2, 3, 4, 5, 6, 7] };
     for ahead in 0..items.len() + REACH {
         if let Some(item) = items.get(ahead) {
             window.footprints[usize::from(window.order[ahead % WINDOW]) % WINDOW] =
