@@ -20,6 +20,18 @@ const RECORD_FACTOR: usize = 3;
 /// A draft may take this share of the heap that is free, since compiling it takes several times as much.
 const DRAFT_SHARE: usize = 2;
 
+/// Working memory is given back after a function of more instructions than this, or after so many functions in a row
+/// that were under half the size that it has grown for.
+const MOST_INSTRUCTIONS: usize = 1 << 14;
+const SMALL_IN_A_ROW: usize = 64;
+
+/// The instructions of the largest function since working memory was given back, and how many small ones came last.
+#[derive(Default)]
+pub struct Wear {
+    largest: usize,
+    small_in_a_row: usize,
+}
+
 pub fn heap_of_codes(codes: &[Code]) -> usize {
     codes.iter().map(|code| code.heap_bytes() + UNIT_BYTES).sum()
 }
@@ -36,7 +48,20 @@ impl State {
     }
 
     fn drop_working_memory(&mut self) {
-        (self.spare, self.compiler, self.compiler_heap) = (None, Box::default(), 0);
+        (self.spare, self.compiler, self.compiler_heap, self.wear) = (None, Box::default(), 0, Wear::default());
+    }
+
+    /// Gives back the working memory if, after a function of so many `instructions`, it is more than will be needed.
+    #[inline]
+    pub fn trim_after(&mut self, instructions: usize) {
+        let Wear { largest, small_in_a_row } = &mut self.wear;
+        *largest = instructions.max(*largest);
+        *small_in_a_row = if 2 * instructions < *largest { *small_in_a_row + 1 } else { 0 };
+        if instructions > MOST_INSTRUCTIONS || *small_in_a_row >= SMALL_IN_A_ROW {
+            let spare = self.spare.take();
+            self.drop_working_memory();
+            self.spare = spare.map(Draft::shrunk);
+        }
     }
 
     /// What the session is charged for now.

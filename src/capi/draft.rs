@@ -17,9 +17,8 @@ use crate::{Code, Compiler, OptLevel, Options, Target};
 
 /// The kind of a label's handle. That of a value's is its type, which is less.
 const LABEL: u32 = 7;
-/// A draft that has named more regions, or held more instructions, is not used again.
+/// A draft that has named more regions is not used again.
 const MOST_REGIONS: usize = 32;
-const MOST_INSTRUCTIONS: usize = 1 << 14;
 /// The steps that a draft is given if the heap has no limit.
 pub const UNLIMITED: usize = usize::MAX;
 /// Bounds on the heap for a step, and for a string that a memo holds.
@@ -67,7 +66,8 @@ pub struct Draft {
     calls: Memo<Call>,
     /// The first few that the builder has named. The memos refer to them, so it keeps them from one function to the next.
     regions: Vec<Region>,
-    is_large: bool,
+    /// How many its function had, once compiled.
+    pub instructions: usize,
     /// The next in a list of drafts.
     older: Option<Box<Draft>>,
 }
@@ -158,14 +158,22 @@ impl Draft {
             signatures: Memo::default(),
             calls: Memo::default(),
             regions: Vec::new(),
-            is_large: false,
+            instructions: 0,
             older: None,
         })
     }
 
     /// Whether it is worth keeping for another function.
     pub fn is_reusable(&self) -> bool {
-        !self.is_large && self.regions.len() <= MOST_REGIONS
+        self.regions.len() <= MOST_REGIONS
+    }
+
+    /// Itself with no more than its memos.
+    #[cold]
+    pub fn shrunk(mut self: Box<Draft>) -> Box<Draft> {
+        self.builder.shrink(self.target);
+        (self.values, self.code, self.steps_given, self.steps_left, self.steps_before) = Default::default();
+        self
     }
 
     /// # Safety
@@ -233,7 +241,7 @@ impl Draft {
     pub fn compile(&mut self, compiler: &mut Compiler, options: &Options) -> Fallible {
         self.mistake.take().map_or(Ok(()), Err)?;
         let function = self.builder.verify()?;
-        self.is_large = function.instruction_count() > MOST_INSTRUCTIONS;
+        self.instructions = function.instruction_count();
         Ok(compiler.compile_into(function, self.target, options, &mut self.code)?)
     }
 

@@ -10,8 +10,8 @@ unsafe extern "C" {
     fn ppcjit_client_allocate(size: usize, alignment: usize) -> *mut c_void;
     /// The client of a freestanding library defines this. It takes back a block of `size` bytes.
     fn ppcjit_client_release(block: *mut c_void, size: usize);
-    /// The client of a freestanding library defines this. It is called after a failed allocation, a call that nothing
-    /// serves or a bug in the library, and must not return. The session cannot be used again.
+    /// The client of a freestanding library defines this. It is called after a failed allocation or a call that nothing
+    /// serves, and must not return. The session cannot be used again.
     fn ppcjit_client_abort(message: *const c_char) -> !;
 }
 
@@ -29,7 +29,8 @@ static ALLOCATOR: Client = Client;
 unsafe impl GlobalAlloc for Client {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the client's promise.
-        unsafe { ppcjit_client_allocate(layout.size(), layout.align()).cast() }
+        let block = unsafe { ppcjit_client_allocate(layout.size(), layout.align()) };
+        if block.is_null() { abort(c"memory allocation failed") } else { block.cast() }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -161,8 +161,8 @@ extern void *ppcjit_client_allocate(size_t size, size_t alignment);
 // The client of a freestanding library defines this. It takes back a block of `size` bytes.
 extern void ppcjit_client_release(void *block, size_t size);
 
-// The client of a freestanding library defines this. It is called after a failed allocation, a call that nothing
-// serves or a bug in the library, and must not return. The session cannot be used again.
+// The client of a freestanding library defines this. It is called after a failed allocation or a call that nothing
+// serves, and must not return. The session cannot be used again.
 extern void ppcjit_client_abort(const char *message);
 
 // The library's `PPCJIT_VERSION`. It suits a client whose own is no greater.

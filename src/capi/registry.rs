@@ -106,7 +106,7 @@ pub fn contain<T>(body: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
     })
 }
 
-/// Nothing unwinds here. A panic goes to `ppcjit_client_abort`.
+/// Nothing unwinds here. A panic ends the program.
 #[cfg(not(feature = "std"))]
 #[inline(always)]
 pub fn contain<T>(body: impl FnOnce() -> Fallible<T>) -> Fallible<T> {

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::ffi::c_void;
 use core::{ptr, slice};
 
+use super::budget::Wear;
 use super::data::Handler;
 use super::draft::{Draft, Drafts};
 use super::handle::{self, FunctionHandle, SessionHandle, UnitHandle};
@@ -35,6 +36,7 @@ pub struct State {
     pub heap_limit: Option<usize>,
     /// Under a limit, a bound on what the compiler has kept.
     pub compiler_heap: usize,
+    pub wear: Wear,
     pub compiler: Box<Compiler>,
     pub machine: Machine,
     pub handler: (Handler, *mut c_void),
@@ -98,6 +100,7 @@ impl State {
             lists_in_hex: false,
             heap_limit: None,
             compiler_heap: 0,
+            wear: Wear::default(),
             compiler: Box::default(),
             machine: Machine::Unstarted,
             handler: (None, ptr::null_mut()),

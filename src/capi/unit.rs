@@ -54,8 +54,10 @@ impl State {
         let unit = &mut self.units[index].1;
         if let Unit::Parsed(parsed) = mem::replace(unit, Unit::Failed(stale("unit"))) {
             let Parsed { module, target, compile, .. } = *parsed;
+            let largest = module.functions.iter().map(|function| function.instruction_count()).max();
             let compiled = compile(&mut self.compiler, module, target, &self.options);
             *unit = compiled.map_or_else(Unit::Failed, |compiled| Unit::Compiled(compiled.into()));
+            self.trim_after(largest.unwrap_or(0));
         }
         index
     }
@@ -86,10 +88,12 @@ impl State {
 
     #[inline]
     pub(super) fn discard(&mut self, index: usize) {
-        if let Unit::Built(draft) = self.units.remove(index).1
-            && draft.is_reusable()
-        {
-            self.spare = Some(draft);
+        if let Unit::Built(draft) = self.units.remove(index).1 {
+            let instructions = draft.instructions;
+            if draft.is_reusable() {
+                self.spare = Some(draft);
+            }
+            self.trim_after(instructions);
         }
     }
 }

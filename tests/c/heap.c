@@ -106,10 +106,32 @@ static void fill(const char *level, long limit) {
     CHECK(call(functions[0], 1) == 501 && ppcjit_delete(session) == PPCJIT_STATUS_OK);
 }
 
+static void build_and_free(int count) {
+    ppcjit_unit unit;
+    ppcjit_function function;
+    CHECK(build(count, &unit) == PPCJIT_STATUS_OK && ppcjit_install(unit, &function) == PPCJIT_STATUS_OK);
+    CHECK(call(function, 1) == count + 1 && ppcjit_free(function) == PPCJIT_STATUS_OK && ppcjit_reclaim(session) == PPCJIT_STATUS_OK);
+}
+
+/* With no limit, the memory for a huge function goes at once, and that for a large one after many small ones. */
+static void give_back(void) {
+    session = ppcjit_new();
+    CHECK(ppcjit_start_direct(session) == PPCJIT_STATUS_OK && ppcjit_set(session, "level", "0") == PPCJIT_STATUS_OK);
+    build_and_free(2);
+    long before = held;
+    build_and_free(5000);
+    CHECK(held - before < 20000);
+    build_and_free(500);
+    CHECK(held - before > 200000);
+    for (int n = 0; n < 100; n++) build_and_free(2);
+    CHECK(held - before < 50000 && ppcjit_delete(session) == PPCJIT_STATUS_OK);
+}
+
 int main(void) {
     setvbuf(stdout, NULL, _IONBF, 0);
     fill("0", 500000);
     fill("1", 600000);
     fill("2", 1000000);
+    give_back();
     return failures != 0;
 }
