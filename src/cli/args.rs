@@ -64,7 +64,7 @@ pub enum Command {
     #[command(after_help = examples!("wasm gcd.wat --invoke gcd -- 84 18", "wasm gcd.wat --target ppc32 --invoke gcd -- 84 18"))]
     Wasm(WasmArgs),
     /// Run WebAssembly specification scripts
-    #[command(after_help = examples!("wast gcd.wast", "wast gcd.wast --target ppc64le -O0"))]
+    #[command(after_help = examples!("wast remainder.wast", "wast remainder.wast --target ppc64le -O0"))]
     Wast(WastArgs),
     /// Print the Rust that is generated from a VM description
     #[command(after_help = examples!("icemaker abacus.vm > abacus.rs"))]

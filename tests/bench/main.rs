@@ -39,6 +39,10 @@ const SECTIONS: &[(&str, fn())] = &[
     ("programs", programs::report),
     #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
     ("passes", programs::report_passes),
+    #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+    ("wasm", programs::wasm::report_costs),
+    #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+    ("wasm-peers", programs::wasm::report_peers),
     ("kernels", kernels::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),

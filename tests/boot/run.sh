@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# What `./dev boot` runs for each machine: the native engine's tests, on a real kernel under qemu-system.
-# usage: run.sh FOLDER MACHINE TOOLS CARGO_ARGUMENT...
+# What `./dev boot` runs for each machine: the native engine's tests, and the release on Boolector, on a real kernel.
+# usage: run.sh FOLDER MACHINE TOOLS RELEASE BOOLECTOR.wasm CARGO_ARGUMENT...
 set -euo pipefail
 cd "$(dirname "$0")"
 
-folder=$1 machine=$2 tools=$3
-shift 3
+folder=$1 machine=$2 tools=$3 release=$4 boolector=$5
+shift 5
 ./fetch.sh "$folder" qemu
 ./fetch.sh "$folder" "$machine"
 
@@ -14,6 +14,9 @@ trap 'rm -r "$work"' EXIT
 mkdir -p "$work"/root/{dev,proc,tmp}
 tests=$(cargo test --no-run --message-format=json-render-diagnostics "$@" | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 "$tools-strip" "$tests" -o "$work/root/tests"
+cp "$release" "$work/root/ppcjit"
+cp "$boolector" "$work/root/boolector.wasm"
+cp ../wasm/factors.smt2 "$work/root"
 "$tools-gcc" -O1 -Wall -Wextra -Werror -static -s init.c -o "$work/root/init"
 (cd "$work/root" && find . | cpio --quiet --create --format=newc) >"$work/initrd"
 
@@ -32,8 +35,10 @@ for cpu in $cpus; do
         -L "$parts/usr/share/qemu" -M "$board" -cpu "$cpu" -m 1G -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$folder/$machine.vmlinux" -initrd "$work/initrd" \
         -append "console=$console quiet panic=-1 -- --color=never" </dev/null | tee "$work/log"
-    if ! grep -q "^init: the tests' status is 0" "$work/log" || ! grep -q '^test result: ok. [1-9]' "$work/log"; then
-        echo "boot: the tests failed on $machine with a $cpu" >&2
-        exit 1
-    fi
+    for line in '^init: /tests exited with 0' '^test result: ok. [1-9]' '(p 1009)' '(q 1013)' '^init: /ppcjit exited with 10'; do
+        if ! grep -q "$line" "$work/log"; then
+            echo "boot: on $machine with a $cpu, no line matches \`$line\`" >&2
+            exit 1
+        fi
+    done
 done

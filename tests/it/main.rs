@@ -79,5 +79,7 @@ mod threads;
 mod tutorial;
 #[cfg(all(feature = "cli", feature = "unicorn"))]
 mod vm;
+#[cfg(all(feature = "cli", feature = "unicorn", unix))]
+mod wasm;
 #[cfg(all(feature = "cli", not(feature = "unicorn"), native_engine))]
 mod without_unicorn;

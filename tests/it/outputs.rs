@@ -8,6 +8,8 @@ use tempfile::TempDir;
 
 use crate::cli::{assert_mentions, ppcjit};
 
+const SAMPLES: [&str; 3] = ["loop.lir", "gcd.wat", "remainder.wast"];
+
 /// A folder that holds `loop.lir`.
 fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -106,15 +108,19 @@ fn bash_completes_commands_and_values() {
 }
 
 #[test]
-fn every_command_has_examples_and_those_on_lir_work() {
+fn every_command_has_examples_and_those_on_the_samples_work() {
     let (folder, help) = (folder(), ppcjit(&["--help"], "", 0).stdout);
+    for sample in SAMPLES {
+        fs::copy(format!("ppc-fixtures/{sample}"), folder.path().join(sample)).unwrap();
+    }
+    let has_sample = |line: &str| SAMPLES.iter().any(|sample| line.contains(sample));
     let listed = help.lines().skip_while(|&line| line != "Commands:").skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next()).filter(|&name| name != "help");
     let helps = Vec::from_iter(commands.map(|name| ppcjit(&[name, "--help"], "", 0).stdout));
     assert!(helps.len() >= 8);
     for help in helps.iter().chain([&help]) {
         assert_mentions(help, &["Examples:\n  ppcjit "]);
-        for example in help.lines().filter(|line| line.starts_with("  ppcjit ") && line.contains("loop.lir")) {
+        for example in help.lines().filter(|line| line.starts_with("  ppcjit ") && has_sample(line)) {
             let (status, said) = bash(&folder, example);
             assert_eq!(status, Some(0), "{example}\n{said}");
         }

@@ -23,8 +23,16 @@ fn the_defaults_are_what_it_can_run() {
 }
 
 #[test]
+fn modules_run_natively() {
+    assert_eq!(ppcjit("wasm ppc-fixtures/gcd.wat --invoke gcd -- 84 18"), (Some(0), "6\n".into()));
+    let (status, said) = ppcjit("list ppc-fixtures/gcd.wat");
+    assert!(status == Some(0) && said.contains("i32.rem_u"), "{said}");
+}
+
+#[test]
 fn the_rest_is_refused_with_the_cause() {
-    let on_x86 = ["run", "compare", "replay", "vm"].map(|command| format!("{command} {LOOP} --target x86"));
+    let on_x86 =
+        ["run", "compare", "replay", "vm", "wasm", "wast"].map(|command| format!("{command} {LOOP} --target x86"));
     let others = [format!("run {LOOP} --engine unicorn"), format!("list {LOOP} --profile"), "fuzz --target x86".into()];
     for line in on_x86.iter().chain(&others) {
         let (status, said) = ppcjit(line);

@@ -2,20 +2,23 @@
 
 mod reports;
 mod scripts;
+#[cfg_attr(not(unix), path = "no_system.rs")]
+mod system;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::Args;
 use ppcjit::Options;
 use ppcjit::report::EngineKind;
-use ppcjit::wasm::wasi::{self, WasiCtx};
-use ppcjit::wasm::{Config, Engine, Error, ExternType, Instance, Linker, Module, Store, Val, ValType};
+use ppcjit::wasm::{Config, Engine, Error, ExternType, Instance, Module, Store, Val, ValType};
 pub use reports::{Choice, compare, list};
 pub use scripts::{WastArgs, wast};
 
+use self::reports::Printed;
+use self::system::System;
 use crate::args::{CompileArgs, conflict, named, one_of, seconds};
 use crate::failure::{Failure, Status};
 use crate::input::Input;
@@ -102,7 +105,7 @@ pub struct Program<'a> {
 
 /// A store with an instance in it, whose start function has not run.
 struct Session {
-    store: Store<WasiCtx>,
+    store: Store<System>,
     instance: Instance,
 }
 
@@ -122,29 +125,18 @@ impl<'a> Program<'a> {
         failure(self.input, &error)
     }
 
-    /// The system that the options grant, with no streams yet.
-    fn system(&self) -> anyhow::Result<WasiCtx> {
-        let (mut system, name) = (WasiCtx::new(), Path::new(&self.input.name));
-        // The folders of the host's path are not the program's to know.
-        system.arg(name.file_name().unwrap_or_default());
-        self.args.args.iter().for_each(|arg| _ = system.arg(arg));
-        self.args.env.iter().for_each(|(name, value)| _ = system.env(name, value));
-        for dir in &self.args.dir {
-            let (host, guest) = dir.split_once("::").unwrap_or((dir, dir));
-            system.preopened_dir(host, guest).with_context(|| format!("cannot open the folder {host}"))?;
-        }
-        Ok(system)
-    }
-
-    /// With `stands_in`, a function that WASI lacks is an error only if it is called.
-    fn prepare(&self, system: WasiCtx, options: Options, stands_in: bool) -> Result<Session, Error> {
-        let engine = Engine::new(self.config.clone().options(options));
-        let (mut store, mut linker) = (Store::new(&engine, system)?, Linker::new(&engine));
-        wasi::add_to_linker(&mut linker, |system| system)?;
-        if stands_in {
-            linker.define_unknown_imports_as_traps(&self.module)?;
-        }
-        Ok(Session { instance: linker.prepare(&mut store, &self.module)?, store })
+    /// The program has this process's streams, unless it is to print to `printed`. With `stands_in`, a function that WASI
+    /// lacks is an error only if it is called.
+    fn prepare(&self, printed: Option<Printed>, options: Options, stands_in: bool) -> Result<Session, Failure> {
+        let (engine, system) = (Engine::new(self.config.clone().options(options)), system::grant(self, printed)?);
+        let instantiate = || {
+            let (mut store, mut linker) = (Store::new(&engine, system)?, system::linker(&engine)?);
+            if stands_in {
+                linker.define_unknown_imports_as_traps(&self.module)?;
+            }
+            Ok(Session { instance: linker.prepare(&mut store, &self.module)?, store })
+        };
+        instantiate().map_err(|error| self.failure(error))
     }
 
     /// The export to call, and its arguments.
@@ -211,10 +203,8 @@ fn exit_status(status: i32) -> Status {
 pub fn wasm(args: &WasmArgs) -> Result<Status, Failure> {
     let (config, mut input) = (args.machine.config(), Input::read_any(&args.file)?);
     let program = Program::new(&mut input, config, &args.program)?;
-    let (entry, mut system) = (program.entry()?, program.system()?);
-    system.inherit_stdio();
-    let session = program.prepare(system, args.machine.compile.options(), false);
-    let mut session = session.map_err(|error| program.failure(error))?;
+    let entry = program.entry()?;
+    let mut session = program.prepare(None, args.machine.compile.options(), false)?;
     let status = match session.run(&entry) {
         Ok(results) => results.iter().try_for_each(|result| print(&format!("{result}\n"))).map(|()| Status::Done)?,
         Err(Error::Exit(status)) => exit_status(status),

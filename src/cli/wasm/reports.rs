@@ -62,7 +62,7 @@ impl Choice {
 
 /// Keeps what a program prints, for use after it has ended.
 #[derive(Clone, Default)]
-struct Printed(Rc<RefCell<Capture>>);
+pub struct Printed(Rc<RefCell<Capture>>);
 
 impl Write for Printed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -85,9 +85,8 @@ struct Measured {
 impl Program<'_> {
     /// Runs with no input. What it prints and returns goes to `output`.
     fn measure(&self, options: Options, output: &mut Capture) -> Result<Measured, Failure> {
-        let (entry, mut system, mut printed) = (self.entry()?, self.system()?, Printed::default());
-        system.stdout(printed.clone()).stderr(printed.clone());
-        let mut session = self.prepare(system, options, false).map_err(|error| self.failure(error))?;
+        let (entry, mut printed) = (self.entry()?, Printed::default());
+        let mut session = self.prepare(Some(printed.clone()), options, false)?;
         let ended = session.run(&entry);
         ended.iter().flatten().for_each(|result| _ = writeln!(printed, "{result}"));
         *output = printed.0.take();
@@ -139,7 +138,7 @@ fn datum(value: &Val) -> Option<ppcjit::lir::Datum> {
 }
 
 pub fn list(input: &mut Input, args: &ListArgs) -> Result<Status, Failure> {
-    let (target, options) = (args.compile.target(), args.compile.options());
+    let options = args.compile.options();
     // A plain listing needs a machine for its addresses alone.
     let engine = if cfg!(feature = "unicorn") { EngineKind::Unicorn } else { EngineKind::Native };
     let config =
@@ -147,15 +146,12 @@ pub fn list(input: &mut Input, args: &ListArgs) -> Result<Status, Failure> {
     let program = Program::new(input, config, &args.program)?;
     let runs = args.profile || args.html.is_some() && (args.program.invoke.is_some() || program.entry().is_ok());
     let (comparison, mut session, run, error) = match (runs, &args.html) {
-        (false, _) => {
-            let session = program.prepare(program.system()?, options, true);
-            (None, session.map_err(|error| program.failure(error))?, None, None)
-        }
+        (false, _) => (None, program.prepare(None, options, true)?, None, None),
         (true, None) => {
             program.measure(options, &mut Capture::default()).map(|it| (None, it.session, Some(it.run), it.error))?
         }
         (true, Some(_)) => {
-            let (comparison, it) = program.compare(target, options, Pass::PEEPHOLES)?;
+            let (comparison, it) = program.compare(args.compile.target(), options, Pass::PEEPHOLES)?;
             (Some(comparison), it.session, Some(it.run), it.error)
         }
     };

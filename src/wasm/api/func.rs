@@ -23,7 +23,7 @@ impl Func {
         body: impl IntoFunc<T, Params, Results>,
     ) -> Func {
         let (ty, body) = body.into_func();
-        Func::of_host(store.as_context_mut(), &ty, Rc::new(body)).expect("a closure has few parameters")
+        Func::of_host(store.as_context_mut(), &ty, body).expect("a closure has few parameters")
     }
 
     pub(super) fn of_host<T>(store: StoreContextMut<'_, T>, ty: &FuncType, body: Rc<HostFn<T>>) -> Result<Func> {

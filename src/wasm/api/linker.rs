@@ -64,7 +64,7 @@ impl<T: 'static> Linker<T> {
         body: impl IntoFunc<T, Params, Results>,
     ) -> Result<&mut Self> {
         let (ty, body) = body.into_func();
-        self.func_new(module, name, ty, body)
+        self.add(module, name, Definition::Host(ty, body))
     }
 
     /// Defines each export of `instance` under `module`.

@@ -1,7 +1,9 @@
 //! Functions whose types Rust knows.
 
 use std::marker::PhantomData;
+use std::rc::Rc;
 
+use super::store::HostFn;
 use super::{AsContext, AsContextMut, Caller};
 use crate::wasm::{Error, ExnRef, ExternRef, Func, FuncType, Result, Val, ValType};
 
@@ -96,20 +98,21 @@ impl<R: WasmTypes> HostResult for Result<R> {
 /// A closure that can be a host function in a store with data of type `T`.
 pub trait IntoFunc<T, Params, Results> {
     /// Its type, and a closure that calls it with values of that type.
-    fn into_func(self) -> (FuncType, impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + 'static);
+    fn into_func(self) -> (FuncType, Rc<HostFn<T>>);
 }
 
 fn func_type<P: WasmTypes, R: WasmTypes>() -> FuncType {
     FuncType::new(P::TYPES.iter().copied(), R::TYPES.iter().copied())
 }
 
-fn with_values<T: 'static, P: WasmTypes, R: HostResult>(
+fn with_values<T: 'static, P: WasmTypes + 'static, R: HostResult + 'static>(
     body: impl Fn(Caller<'_, T>, P) -> R + 'static,
-) -> (FuncType, impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + 'static) {
-    (func_type::<P, R::Results>(), move |caller: Caller<'_, T>, args: &[Val], results: &mut [Val]| {
+) -> (FuncType, Rc<HostFn<T>>) {
+    let untyped = move |caller: Caller<'_, T>, args: &[Val], results: &mut [Val]| {
         let args = P::from_vals(args).ok_or_else(|| Error::Mismatch("the arguments have other types".into()))?;
         body(caller, args).into_result().map(|given| results.clone_from_slice(&given.into_vals()))
-    })
+    };
+    (func_type::<P, R::Results>(), Rc::new(untyped))
 }
 
 macro_rules! tuples {
@@ -137,7 +140,7 @@ macro_rules! tuples {
         where
             Body: Fn($($A),*) -> R + 'static,
         {
-            fn into_func(self) -> (FuncType, impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + 'static) {
+            fn into_func(self) -> (FuncType, Rc<HostFn<T>>) {
                 with_values(move |_, ($($a,)*): ($($A,)*)| self($($a),*))
             }
         }
@@ -147,7 +150,7 @@ macro_rules! tuples {
         where
             Body: Fn(Caller<'_, T>, $($A),*) -> R + 'static,
         {
-            fn into_func(self) -> (FuncType, impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + 'static) {
+            fn into_func(self) -> (FuncType, Rc<HostFn<T>>) {
                 with_values(move |caller, ($($a,)*): ($($A,)*)| self(caller, $($a),*))
             }
         }

@@ -13,6 +13,9 @@ use crate::wasm::translate::offset_of;
 use crate::wasm::value::check_types;
 use crate::wasm::{Error, Location, Result, Trap, Val};
 
+/// How deeply host functions may call back in. Each level takes some of the host's own stack.
+const MAX_REENTRIES: usize = 100;
+
 /// The host's closures, with the data that they share.
 pub trait Hosts {
     /// Calls closure number `host`, for the instance at index `caller` if there is one.
@@ -31,8 +34,10 @@ impl Runtime<'_> {
     pub fn call(&mut self, hosts: &mut dyn Hosts, func: u32, args: &[Val]) -> Result<Vec<Val>> {
         let layout = self.funcs[func as usize].layout.clone();
         check_types("the arguments", args, layout.ty.params())?;
-        if self.jit.return_addresses().next().is_none() {
-            self.deadline = self.config.timeout.and_then(|limit| Instant::now().checked_add(limit));
+        match self.jit.return_addresses().count() {
+            0 => self.deadline = self.config.timeout.and_then(|limit| Instant::now().checked_add(limit)),
+            MAX_REENTRIES.. => return Err(Trap::StackOverflow.into()),
+            _ => {}
         }
         let instance = match self.funcs[func as usize].body {
             Body::Host(host) => return self.call_host(hosts, func, host, None, args),

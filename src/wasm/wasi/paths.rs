@@ -3,6 +3,7 @@
 #![allow(clippy::too_many_arguments, reason = "the parameters are WASI's")]
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use cap_fs_ext::{
     DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsMaybeDirExt, OpenOptionsSyncExt, SystemTimeSpec,
@@ -14,6 +15,11 @@ use super::abi::{Errno, FdFlags, Filetype, OpenFlags, Rights, SYMLINK_FOLLOW};
 use super::call::{Call, Outcome};
 use super::descriptor::{Descriptor, Resource};
 use super::files::{set_flags, times, write_filestat};
+
+fn ends_in_slash(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_bytes();
+    bytes.ends_with(b"/") && !bytes.ends_with(b"/./")
+}
 
 fn preopen(call: &Call<'_>, fd: u32) -> Result<String, Errno> {
     call.context.get(fd, Rights::empty())?.preopen.clone().ok_or(Errno::BADF)
@@ -143,7 +149,9 @@ pub(super) fn path_create_directory(call: &mut Call<'_>, fd: u32, path: u32, len
 }
 
 pub(super) fn path_remove_directory(call: &mut Call<'_>, fd: u32, path: u32, len: u32) -> Outcome {
-    Ok(call.context.dir(fd, Rights::PATH_REMOVE_DIRECTORY)?.remove_dir(call.path(path, len)?)?)
+    let (dir, path) = (call.context.dir(fd, Rights::PATH_REMOVE_DIRECTORY)?, call.path(path, len)?);
+    // `cap-std` takes a final slash for `/.`, which cannot be removed.
+    Ok(dir.remove_dir(if ends_in_slash(&path) { path.components().as_path() } else { &path })?)
 }
 
 pub(super) fn path_unlink_file(call: &mut Call<'_>, fd: u32, path: u32, len: u32) -> Outcome {
@@ -161,7 +169,11 @@ pub(super) fn path_rename(
 ) -> Outcome {
     let source = call.context.dir(from_fd, Rights::PATH_RENAME_SOURCE)?;
     let target = call.context.dir(to_fd, Rights::PATH_RENAME_TARGET)?;
-    Ok(source.rename(call.path(from, from_len)?, target, call.path(to, to_len)?)?)
+    let (from, to) = (call.path(from, from_len)?, call.path(to, to_len)?);
+    if ends_in_slash(&to) && !source.symlink_metadata(&from)?.is_dir() {
+        return Err(Errno::NOTDIR.into());
+    }
+    Ok(source.rename(from, target, to)?)
 }
 
 pub(super) fn path_link(

@@ -5,6 +5,7 @@
 mod cache;
 mod gcc;
 mod sources;
+pub mod wasm;
 
 use std::ops::Sub;
 use std::path::Path;

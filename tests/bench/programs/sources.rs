@@ -100,7 +100,7 @@ impl Library {
 
 pub struct Program {
     pub name: String,
-    wasm: PathBuf,
+    pub wasm: PathBuf,
     /// Where what is made from it goes.
     pub folder: PathBuf,
     /// What `run(1)` returns in node.

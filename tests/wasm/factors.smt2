@@ -1,0 +1,10 @@
+; Finds the two factors of 1022117, which are 1009 and 1013.
+(set-logic QF_BV)
+(set-option :produce-models true)
+(declare-fun p () (_ BitVec 16))
+(declare-fun q () (_ BitVec 16))
+(assert (= (bvmul ((_ zero_extend 16) p) ((_ zero_extend 16) q)) (_ bv1022117 32)))
+(assert (bvugt p (_ bv1 16)))
+(assert (bvule p q))
+(check-sat)
+(get-value (p q))
