@@ -37,7 +37,7 @@ struct Library {
     flags: &'static str,
 }
 
-const LIBRARIES: [Library; 4] = [
+const LIBRARIES: [Library; 6] = [
     Library {
         name: "pcre2",
         held_out: false,
@@ -62,7 +62,7 @@ const LIBRARIES: [Library; 4] = [
     },
     Library {
         name: "expat",
-        held_out: true,
+        held_out: false,
         dependency: r#"expat-sys = "=2.1.6""#,
         folder: "expat/lib",
         sources: "xmlparse xmlrole xmltok",
@@ -70,7 +70,7 @@ const LIBRARIES: [Library; 4] = [
     },
     Library {
         name: "lzma",
-        held_out: true,
+        held_out: false,
         dependency: r#"lzma-sys = "=0.1.20""#,
         folder: "xz-5.2/src/liblzma",
         sources: "check/crc32_table common/alone_decoder common/alone_encoder common/common lz/lz_decoder lz/lz_encoder
@@ -79,6 +79,31 @@ const LIBRARIES: [Library; 4] = [
         // Defining `MYTHREAD_H` keeps out a header that needs signals.
         flags: "-Iapi -Icheck -Icommon -Ilz -Ilzma -Irangecoder -I../common -DMYTHREAD_H -DHAVE_MF_BT4 -DHAVE_STDINT_H
             -DHAVE_STDBOOL_H -DHAVE_STRING_H -DHAVE_LIMITS_H -DHAVE_INTTYPES_H",
+    },
+    Library {
+        name: "flac",
+        held_out: true,
+        dependency: r#"libflac-sys = "=0.3.4""#,
+        folder: "flac/src/libFLAC",
+        sources: "bitmath bitreader bitwriter cpu crc fixed format lpc md5 memory stream_decoder stream_encoder
+            stream_encoder_framing window",
+        flags: r#"-Iinclude -I../../include -DFLAC__HAS_OGG=0 -DHAVE_LROUND=1 -DHAVE_STDINT_H -DHAVE_FSEEKO
+            -DPACKAGE_VERSION="1""#,
+    },
+    Library {
+        name: "zstd",
+        held_out: true,
+        dependency: r#"zstd-sys = "=2.0.13""#,
+        folder: "zstd/lib",
+        sources: "common/entropy_common common/error_private common/fse_decompress common/xxhash common/zstd_common
+            compress/fse_compress compress/hist compress/huf_compress compress/zstd_compress
+            compress/zstd_compress_literals compress/zstd_compress_sequences compress/zstd_double_fast
+            compress/zstd_fast decompress/huf_decompress decompress/zstd_ddict decompress/zstd_decompress
+            decompress/zstd_decompress_block",
+        flags: "-I. -DZSTD_TRACE=0 -DZSTD_STRIP_ERROR_STRINGS -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
+            -DZSTD_EXCLUDE_GREEDY_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_LAZY_BLOCK_COMPRESSOR
+            -DZSTD_EXCLUDE_LAZY2_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTLAZY2_BLOCK_COMPRESSOR
+            -DZSTD_EXCLUDE_BTOPT_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTULTRA_BLOCK_COMPRESSOR",
     },
 ];
 
