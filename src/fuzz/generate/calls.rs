@@ -68,6 +68,7 @@ impl Generator<'_> {
         }
         if self.one_in(4) {
             self.part(Self::leaf);
+            self.part(Self::wrapper);
         }
         for _ in 0..self.pick(&[0, 0, 1, 1, 2, 3]) {
             let room = self.pick(&[0, 1, 2, 5]);
@@ -154,6 +155,24 @@ impl Generator<'_> {
         line!(self, ".end");
         let interface = Interface { params, result: Some(Type::I32), ..Interface::default() };
         self.fragments.push(Fragment { interface, cost: steps });
+    }
+
+    /// A fragment that mostly returns what the [leaf](Self::leaf) just written does, and so can make a sibling call.
+    fn wrapper(&mut self) {
+        let leaf = self.fragments.len() - 1;
+        line!(self, ".begin f{} ( i i p ) i", leaf + 1);
+        line!(self, "x = arg 0");
+        line!(self, "y = arg 1");
+        line!(self, "p = arg 2");
+        line!(self, "z = {}i x y", self.pick(&["add", "xor", "mul"]));
+        self.part(|g| line!(g, "{} z early", g.pick(&["jt", "jf", "jf"])));
+        line!(self, "r = calli f{leaf} cdecl {} p", self.pick(&["x y", "y x", "z x", "y z"]));
+        line!(self, "reti r");
+        line!(self, "early:");
+        line!(self, "reti y");
+        line!(self, ".end");
+        let Fragment { interface, cost } = &self.fragments[leaf];
+        self.fragments.push(Fragment { interface: interface.clone(), cost: cost + 1 });
     }
 
     fn receive_arguments(&mut self) {
