@@ -56,7 +56,8 @@ pub(crate) trait Backend: Encoder {
         None
     }
 
-    fn set_count(_cx: &mut Lowering<'_, Self>, _count: Value) {}
+    /// A count of zero, unless it is known to be some other, means 2^32.
+    fn set_count(_cx: &mut Lowering<'_, Self>, _count: Value, _is_nonzero: bool) {}
 
     /// Asks for whatever [`jump_through_table`](Self::jump_through_table) needs in the frame.
     fn prepare_switch(_cx: &mut Lowering<'_, Self>) {}

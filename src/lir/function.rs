@@ -234,6 +234,13 @@ impl Function {
             .then_some(counter)
     }
 
+    /// Whether `value` is `bswap(load16) >>> 16`, which a target may do as one load.
+    pub(crate) fn is_swapped_halfword(&self, value: Value) -> bool {
+        let Inst { op: Op::ShrU, args: [swap, count, _], .. } = self.insts[value] else { return false };
+        let Inst { op: Op::ByteSwap, args: [load, ..], .. } = self.insts[swap] else { return false };
+        self.insts[load].op == Op::Load16U && self.int(count) == Some(16)
+    }
+
     /// Whether the index of a `switch` may be past its last case, for all that is known.
     pub(crate) fn may_miss_table(&self, switch: Value) -> bool {
         !self.insts[switch].flags.contains(Flags::IN_RANGE)

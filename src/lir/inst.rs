@@ -70,9 +70,9 @@ bitflags::bitflags! {
         const PROBE = 1 << 4;
         /// The address of this access is a multiple of 4.
         const ALIGNED = 1 << 5;
-        /// The index of this switch is known to choose one of its cases.
+        /// The index of this switch is known to choose one of its cases, or the count of this shift to be below its width.
         const IN_RANGE = 1 << 6;
-        /// A `Recover` follows this volatile access. No access is a switch, so the bit is free.
+        /// A `Recover` follows this volatile access. No access is a switch or a shift, so the bit is free.
         const RECOVERS = 1 << 6;
         /// This access keeps its place among traps and faults.
         const PRECISE = 1 << 7;

@@ -88,8 +88,8 @@ impl Backend for Ppc {
         (options.runs(Pass::ShortBranch) && most_bytes < *LI.range().end() as usize).then_some(Cond::COUNT_LEFT)
     }
 
-    fn set_count(cx: &mut Lowering<'_, Ppc>, count: Value) {
-        lower::set_count(cx, count);
+    fn set_count(cx: &mut Lowering<'_, Ppc>, count: Value, is_nonzero: bool) {
+        lower::set_count(cx, count, is_nonzero);
     }
 
     fn extend(cx: &mut Lowering<'_, Ppc>, value: Value, is_signed: bool) -> VReg {
@@ -320,13 +320,19 @@ impl Out<'_> {
                 let label = self.trap_label(trap);
                 self.asm.branch(cond, label, Likelihood::Unlikely);
             }
-            PpcOp::IfEqual(template) => {
-                let done = self.asm.new_label();
-                self.asm.skip(Some(Cond::new(0, CrBit::Eq, false)), done);
-                self.fill(template, regs);
-                self.asm.bind(done);
+            PpcOp::IfEqual(template) => self.unless(Cond::new(0, CrBit::Eq, false), template.fill(regs)),
+            PpcOp::Unless(cond, template) => {
+                self.copy(regs[0], regs[1]);
+                self.unless(cond, template.fill(&[regs[0], regs[2], regs[regs.len() - 1]][..regs.len() - 1]));
             }
             PpcOp::Select(cond, ty) => self.select_by_branch(cond, ty, [regs[0], regs[1], regs[2]]),
+            PpcOp::SelectConstant(cond, if_true, if_false) => {
+                match if_true {
+                    Some(constant) => self.load_immediate(regs[0], constant.into()),
+                    None => self.copy(regs[0], regs[1]),
+                }
+                self.unless(cond, Inst::li(regs[0], if_false.into()));
+            }
             PpcOp::ByteSwap => {
                 self.inst(Opcode::Rlwinm, regs, &[8, 0, 31]);
                 self.inst(Opcode::Rlwimi, regs, &[24, 0, 7]);
@@ -339,6 +345,14 @@ impl Out<'_> {
             PpcOp::Atomic(op, ty, order) => self.atomic(op, ty, order, regs),
             PpcOp::Copy => self.copy(regs[0], regs[1]),
         }
+    }
+
+    /// Emits `inst`, to be skipped if `cond` holds.
+    fn unless(&mut self, cond: Cond, inst: Inst) {
+        let done = self.asm.new_label();
+        self.asm.skip(Some(cond), done);
+        self.asm.push(inst);
+        self.asm.bind(done);
     }
 
     fn fill(&mut self, template: Template, regs: &[Reg]) {

@@ -19,7 +19,7 @@ pub(super) struct Footprint {
     writes: Resources,
     effect: Effect,
     pub work: Work,
-    /// Cycles until its result can be used; likewise a CR field that it sets, and a base register that it steps.
+    /// Cycles until its result can be used or what it stores loaded; likewise a CR field that it sets, and a base register that it steps.
     latencies: [u8; 3],
     /// A bit for the base register that it steps, by its number.
     updates: u32,
@@ -70,10 +70,12 @@ impl Footprint {
             Body::Branch(branch) => Footprint { reads: tested_by(branch), ..Footprint::BARRIER },
             Body::Inst(inst, role) => {
                 let ((reads, writes), work) = (inst.reads_and_writes(), work(inst));
-                let latency = pipeline.latency(work);
+                let effect = effect(inst, role);
+                let stores = matches!(effect, Effect::Memory(Memory { stores: true, .. }));
+                let latency = if stores { pipeline.store_to_load } else { pipeline.latency(work) };
                 let latencies = [latency, latency + pipeline.to_branch, pipeline.latency(Work::Simple)];
                 let updates = updates(inst).numbers();
-                Footprint { reads, writes, effect: effect(inst, role), work, latencies, updates }
+                Footprint { reads, writes, effect, work, latencies, updates }
             }
         }
     }
@@ -130,6 +132,13 @@ impl Footprint {
     #[inline(always)]
     pub fn feeds(&self, later: &Footprint) -> bool {
         self.writes.intersects(later.reads)
+    }
+
+    /// Given that the two must stay in order, whether `later` is sure to load what this stores.
+    #[inline(always)]
+    pub fn is_reloaded_by(&self, later: &Footprint) -> bool {
+        let (Effect::Memory(store), Effect::Memory(load)) = (&self.effect, &later.effect) else { return false };
+        store.stores && !load.stores && (store.space, load.space) == (Space::Frame, Space::Frame)
     }
 
     /// Whether the two do the same in either order.

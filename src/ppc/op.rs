@@ -24,6 +24,10 @@ pub(crate) enum PpcOp {
     TrapIf(Cond, Trap),
     /// The first operand becomes the second if the condition holds, else the third.
     Select(Cond, Type),
+    /// The first operand becomes the first constant or else the second operand if the condition holds, else the last constant.
+    SelectConstant(Cond, Option<i16>, i16),
+    /// The first operand becomes the second if the condition holds, else what the instruction makes of the rest.
+    Unless(Cond, Template),
     /// The first operand becomes the last if this bit of the CR is clear, else the one between or zero.
     Isel(i32),
     /// Reverses the bytes of the second operand into the first, which must be another register.

@@ -144,7 +144,10 @@ impl Window<'_> {
             after = this - 1;
         } else if footprint.has_effect() {
             for earlier in members(self.effects & !after) {
-                after |= Set::from(!self.footprints[earlier].effect_commutes_with(&footprint)) << earlier;
+                if !self.footprints[earlier].effect_commutes_with(&footprint) {
+                    after |= 1 << earlier;
+                    waits_for |= Set::from(self.footprints[earlier].is_reloaded_by(&footprint)) << earlier;
+                }
             }
             self.effects = if footprint.is_guard() { this } else { self.effects | this };
         }

@@ -108,6 +108,12 @@ fn thread_skips_a_test_of_a_flag() {
 }
 
 #[test]
+fn hoist_masks_a_shifts_count_before_the_loop() {
+    // The count is above 31, and its bit 5 is set.
+    assert_saves(Pass::Hoist, &repeat(&format!("x = lshi i n, {}", add("x"))), [TRIPS - 2, 0, 0]);
+}
+
+#[test]
 fn ranges_remove_only_checks_that_cannot_fail() {
     assert_saves(Pass::Ranges, &repeat(&format!("inside = ltui i n, xf inside, {}", add("i"))), [TRIPS, 0, 0]);
     assert_saves(Pass::Ranges, "x = lduc2ui p 0, y = addxovi x two, sti y s 0", [1, 0, 0]);

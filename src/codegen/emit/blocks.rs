@@ -2,17 +2,19 @@
 
 use alloc::vec::Vec;
 
+use super::branches::MAX_REPEATED;
 use super::placement::{Ending, Placement};
 use super::{Emitter, MAX_COMPARISONS, Spills};
 use crate::codegen::assembly::{DataLabel, Label};
 use crate::codegen::backend::Backend;
 use crate::codegen::code::Unwind;
 use crate::codegen::lower::{Action, Lowered, Step};
-use crate::codegen::moves::Move;
+use crate::codegen::moves::{Move, Place};
 use crate::codegen::regalloc::Allocation;
-use crate::codegen::vcode::{VBlock, VCode};
+use crate::codegen::vcode::{Recipe, VBlock, VCode};
 use crate::codegen::wrap::Wrap;
 use crate::entity::{IdVec, Span, under};
+use crate::lir::Datum;
 use crate::options::Pass;
 use crate::target::Reg;
 
@@ -65,7 +67,9 @@ impl<'a, B: Backend> BlockEmitter<'a, B> {
 
     pub fn run(mut self) {
         let (code, lowered) = (self.code, self.lowered);
-        self.buffers.placement.compute(code, self.allocation, self.wrap, &|block| lowered.ending(block));
+        // On x86 a header may have padding before it.
+        let rotates = self.out.asm.target().arch().is_power_pc() && self.out.asm.options().runs(Pass::LoopTest);
+        self.buffers.placement.compute(code, self.allocation, self.wrap, rotates, &|block| lowered.ending(block));
         // Each stub has a second label, where a false alarm resumes.
         self.out.asm.new_labels(2 * self.buffers.placement.nodes.len() - code.blocks.len());
         self.buffers.tables.reset(code.blocks.len(), None);
@@ -176,7 +180,28 @@ impl<'a, B: Backend> BlockEmitter<'a, B> {
             return self.out.emit_leave(&Action::Trap, origin);
         }
         self.emit_moves(self.allocation.moves_on(edge));
-        self.go_to(self.buffers.placement.landing(self.code, edge), edge, copies);
+        let landing = self.buffers.placement.landing(self.code, edge);
+        let Some(case) = self.known_case(edge, VBlock(landing.0)) else { return self.go_to(landing, edge, copies) };
+        self.emit_moves(self.allocation.moves_in(self.code, VBlock(landing.0)));
+        self.emit_moves(self.allocation.moves_before_branch(VBlock(landing.0)));
+        if Some(case) != self.next {
+            self.out.asm.jump(case);
+        }
+    }
+
+    /// Where `block` goes, if it is only a few moves and a switch, whose index the moves on `edge` make a constant.
+    fn known_case(&self, edge: usize, block: VBlock) -> Option<Label> {
+        let (data, cases, allocation) = (&self.code.blocks[block], self.lowered.cases(block), self.allocation);
+        if cases.is_empty() || data.insts.len() > 1 || !self.out.asm.options().runs(Pass::Thread) {
+            return None;
+        }
+        let own = Some(allocation.moves_in(self.code, block)).filter(|own| own.len() <= MAX_REPEATED)?;
+        let index = Place::Reg(self.regs(data.insts.start as usize)[0]);
+        let setter = allocation.moves_on(edge).iter().chain(own).rfind(|one| one.to == index)?;
+        let Place::Recipe(constant) = setter.from else { return None };
+        let &Recipe::Constant(Datum::I32(case)) = self.code.recipe(constant)? else { return None };
+        let taken = cases.get(case as u32 as usize).copied().unwrap_or(0);
+        Some(self.buffers.placement.targets[(data.edges.start + taken) as usize])
     }
 
     /// `cases` are edge numbers within `block`, and edge 0 is the default.

@@ -5,18 +5,23 @@ use super::placement::Ending;
 use crate::codegen::assembly::Label;
 use crate::codegen::backend::Backend;
 use crate::codegen::lower::Action;
-use crate::codegen::vcode::{Clobbers, VBlock};
+use crate::codegen::vcode::{Clobbers, VBlock, VCode};
 use crate::lir::Likelihood;
 use crate::options::Pass;
 
 /// The most instructions and moves that are repeated to save a jump. An interpreter's dispatch may have more, since each
 /// copy of its indirect branch is predicted apart.
-const MAX_REPEATED: usize = 8;
+pub(super) const MAX_REPEATED: usize = 8;
 const MAX_DISPATCH: usize = 16;
 /// The most blocks in a row that are repeated.
 const MAX_COPIES: u32 = 3;
 /// How often a jump must run for each instruction that is repeated to save it.
 const MIN_FREQUENCY: f32 = 0.08;
+
+/// Whether `block` mostly leaves by one edge.
+pub(super) fn is_lopsided(code: &VCode, block: VBlock) -> bool {
+    code.edges(block).iter().any(|edge| edge.frequency >= 0.75 * code.blocks[block].frequency)
+}
 
 impl<B: Backend> BlockEmitter<'_, B> {
     /// Goes to `label`, as part of `edge`, from the end of a line of `copies` repeated blocks.
@@ -107,8 +112,7 @@ impl<B: Backend> BlockEmitter<'_, B> {
                 (Ending::Branch, _) => {
                     let edges = || data.edges.range().map(|edge| (&code.edges[edge], placement.targets[edge]));
                     let is_test = code.is_header(block) || edges().any(|(edge, _)| edge.to <= block);
-                    let is_lopsided = edges().any(|(edge, _)| edge.frequency >= 0.75 * data.frequency);
-                    let saves_jump = is_lopsided || edges().any(|(_, target)| Some(target) == self.next);
+                    let saves_jump = is_lopsided(code, block) || edges().any(|(_, target)| Some(target) == self.next);
                     break (saves_jump.then_some(if is_test { Pass::LoopTest } else { Pass::Duplicate })?, false);
                 }
                 (Ending::Other, Action::Switch(_)) => break (Pass::Duplicate, data.header.is_some()),

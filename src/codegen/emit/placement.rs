@@ -3,6 +3,7 @@
 
 use alloc::vec::Vec;
 
+use super::branches::{MAX_REPEATED, is_lopsided};
 use crate::codegen::assembly::Label;
 use crate::codegen::regalloc::Allocation;
 use crate::codegen::vcode::{VBlock, VCode};
@@ -36,6 +37,8 @@ pub(super) struct Node {
     landing: Label,
     next: Option<Label>,
     has_previous: bool,
+    /// For the first or last of a chain, the last or first.
+    other_end: Label,
     /// For a block, the last stub that leads to it.
     last_stub: Option<Label>,
 }
@@ -53,8 +56,23 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    pub fn compute(&mut self, code: &VCode, allocation: &Allocation, wrap: &Wrap, ending: &dyn Fn(VBlock) -> Ending) {
-        let node = |landing| Node { edge: None, landing, next: None, has_previous: false, last_stub: None };
+    /// If it `rotates`, the end of a loop may go just before the header, to save the jump back.
+    pub fn compute(
+        &mut self,
+        code: &VCode,
+        allocation: &Allocation,
+        wrap: &Wrap,
+        rotates: bool,
+        ending: &dyn Fn(VBlock) -> Ending,
+    ) {
+        let node = |landing| Node {
+            edge: None,
+            landing,
+            next: None,
+            has_previous: false,
+            other_end: landing,
+            last_stub: None,
+        };
         self.nodes.refill(code.blocks.ids().map(|block| node(Label(block.0))));
         let is_bare = |edge: usize| allocation.moves_on(edge).is_empty() && !wrap.crosses(code, edge);
         for block in code.blocks.ids().skip(1).rev() {
@@ -74,14 +92,25 @@ impl Placement {
         self.targets.resize(code.edges.len(), Label(0));
         self.links.clear();
         self.keys.clear();
+        // A short test or a dispatch is repeated instead, which saves the jump into the loop too.
+        let may_follow = |to: VBlock| {
+            let is_test = code.blocks[to].insts.len() <= MAX_REPEATED && is_lopsided(code, to);
+            rotates && to != VBlock(0) && !is_test && ending(to) != Ending::Other
+        };
         for block in code.blocks.ids() {
             let (ending, edges) = (ending(block), code.blocks[block].edges.range());
             if self.nodes[Label(block.0)].landing.0 != block.0 {
                 continue;
             }
+            // If one edge of a branch cannot fall through, the other needs a jump unless it does.
+            let is_taken_anyway = |edge: usize| {
+                let to = code.edges[edge].to;
+                to <= block && is_bare(edge) || code.blocks[to].cold && !code.blocks[block].cold
+            };
             for edge in edges.clone() {
                 let (is_first, landing) = (edge == edges.start, self.landing(code, edge));
                 let is_doubted = is_first && ending == Ending::Doubt;
+                let may_fall = landing.0 > block.0 || may_follow(VBlock(landing.0));
                 let is_same = |stub: &Label| {
                     let other = self.nodes[*stub].edge.expect("it is a stub") as usize;
                     allocation.moves_on(other) == allocation.moves_on(edge)
@@ -98,7 +127,9 @@ impl Placement {
                         let stub = Label::new(self.nodes.len());
                         self.nodes.push(Node { edge: Some(edge as u32), ..node(stub) });
                         self.nodes[landing].last_stub = Some(stub).filter(|_| !is_doubted);
-                        self.add_link(code, edge, [stub, landing], JUMP_WEIGHT);
+                        if may_fall {
+                            self.add_link(code, edge, [stub, landing], JUMP_WEIGHT);
+                        }
                         stub
                     }
                 };
@@ -106,23 +137,23 @@ impl Placement {
                     Ending::Jump => JUMP_WEIGHT,
                     Ending::Comparisons if is_first => JUMP_WEIGHT,
                     Ending::Doubt if !is_first => JUMP_WEIGHT,
+                    Ending::Branch if is_taken_anyway(edges.start + usize::from(is_first)) => JUMP_WEIGHT,
                     // Of two equal edges, the one to the nearer block wins.
-                    Ending::Branch => {
-                        if code.edges[edge].to == block.next() {
-                            1.01
-                        } else {
-                            1.0
-                        }
-                    }
+                    Ending::Branch if code.edges[edge].to == block.next() => 1.01,
+                    Ending::Branch => 1.0,
                     _ => continue,
                 };
-                self.add_link(code, edge, [Label(block.0), self.targets[edge]], weight);
+                if self.targets[edge].0 > block.0 || ending == Ending::Jump && may_fall {
+                    self.add_link(code, edge, [Label(block.0), self.targets[edge]], weight);
+                }
             }
         }
         for index in sorted(&mut self.keys) {
             let (from, to) = self.links[index];
-            if self.nodes[from].next.is_none() && !self.nodes[to].has_previous {
+            let (head, tail) = (self.nodes[from].other_end, self.nodes[to].other_end);
+            if self.nodes[from].next.is_none() && !self.nodes[to].has_previous && head != to {
                 (self.nodes[from].next, self.nodes[to].has_previous) = (Some(to), true);
+                (self.nodes[head].other_end, self.nodes[tail].other_end) = (tail, head);
             }
         }
         self.order_chains(code);
@@ -146,10 +177,9 @@ impl Placement {
         }
     }
 
-    /// Offers to let `from` fall into `to`, which is part of `edge`. Only forward edges are offered, so no chain closes.
+    /// Offers to let `from` fall into `to`, which is part of `edge`.
     fn add_link(&mut self, code: &VCode, edge: usize, [from, to]: [Label; 2], weight: f32) {
-        let is_forward = self.nodes[to].edge.is_some() || to.0 > code.edges[edge].from.0;
-        if is_forward && self.is_rare(code, from) == self.is_rare(code, to) {
+        if self.is_rare(code, from) == self.is_rare(code, to) {
             self.keys.push(heaviest_first(weight * code.edges[edge].frequency, self.links.len()));
             self.links.push((from, to));
         }

@@ -2,16 +2,18 @@
 
 use alloc::vec::Vec;
 
-use super::{Action, Lowered, Lowering, MAX_SINK, Operands, Refusal, Step};
+use super::{Action, Lowered, Lowering, Operands, Refusal, Step};
 use crate::codegen::backend::Backend;
 use crate::codegen::vcode::{Operand, Recipe, Role, VBlock, VBlockData, VCode};
 use crate::entity::{IdVec, Span, under};
 use crate::lir::cfg::{Cfg, Frequencies, Loops};
-use crate::lir::{Block, Function, Op, Value};
+use crate::lir::{Block, Function, Op, Shape, Value};
 use crate::options::Pass;
 
 /// A block that runs on a smaller share of its loop's trips is lowered as if it were in no loop.
 const USUAL_SHARE: f32 = 0.1;
+/// How far the step of a parameter may move down to the end of its block.
+const MAX_STEP_DELAY: u32 = 32;
 
 #[derive(Default)]
 pub(crate) struct Buffers {
@@ -36,7 +38,7 @@ impl<B: Backend> Lowering<'_, B> {
         let strength_notes = self.strength_notes();
         for block in self.layout.order.ids().rev() {
             self.block = block;
-            self.lower_block(frequencies, &strength_notes)?;
+            self.lower_block(cfg, frequencies, &strength_notes)?;
         }
         // Everything was pushed last first.
         let Lowered { code, steps, notes, .. } = self.out;
@@ -96,22 +98,28 @@ impl<B: Backend> Lowering<'_, B> {
                 (body.start..body.end).for_each(|value| self.out.blocks.headers[Value(value)] = header);
             }
         }
+        let (blocks, header_of) = (&mut self.out.code.blocks, |of| self.layout.position[loops.header(of)]);
+        for (inner, outer) in loops.all().filter_map(|of| Some((header_of(of), header_of(loops.parent(of)?)))) {
+            blocks[outer].height = blocks[outer].height.max(blocks[inner].height + 1);
+        }
     }
 
-    fn lower_block(&mut self, frequencies: &Frequencies, strength_notes: &[(Value, &str)]) -> Result<(), Refusal> {
+    fn lower_block(
+        &mut self,
+        cfg: &Cfg,
+        frequencies: &Frequencies,
+        strength_notes: &[(Value, &str)],
+    ) -> Result<(), Refusal> {
         let (function, block) = (self.function, self.layout.order[self.block]);
         let start = self.out.steps.len();
-        let (data, blocks) = (self.out.code.blocks[self.block], &mut self.out.code.blocks);
-        if let Some(outer) = data.outer {
-            blocks[outer].height = blocks[outer].height.max(data.height + 1);
-        }
+        let (data, blocks) = (self.out.code.blocks[self.block], &self.out.code.blocks);
         let runs_often = |&header: &VBlock| data.frequency >= USUAL_SHARE * blocks[header].frequency;
         (self.first, self.header) = (function.blocks[block].body.start, data.header.filter(runs_often));
         self.out.needs.is_touched = false;
         self.value = function.terminator(block);
-        self.in_order(|cx| cx.lower_terminator(block, frequencies))?;
+        self.in_order(|cx| cx.lower_terminator(block, cfg, frequencies))?;
         if self.options.optimises() && !function.edges(block).is_empty() {
-            self.lower_steps_last();
+            self.lower_steps_last(start);
         }
         for value in (self.first..function.terminator(block).0).map(Value).rev() {
             let inst = &function.insts[value];
@@ -142,24 +150,38 @@ impl<B: Backend> Lowering<'_, B> {
         Ok(())
     }
 
-    /// Lowers just before the terminator each `x + k` that only later blocks use, if `x` is still used after it. The two
-    /// can then share a register.
-    fn lower_steps_last(&mut self) {
+    /// Lowers at the end of the block each sum or shift of a parameter `x` by a constant, if `x` is used after it and only
+    /// the terminator or later blocks need the result. The two can then share a register. `branch` is the terminator's step.
+    fn lower_steps_last(&mut self, branch: usize) {
         let (function, first, end) = (self.function, self.first, self.value);
-        for value in (first.max(end.0.saturating_sub(MAX_SINK))..end.0).map(Value) {
+        let test = Some(function.insts[end].args[0]).filter(|&test| {
+            function.insts[end].op == Op::Branch
+                && function.insts[test].op.shape() == Shape::Compare
+                && !self.is_shared(test)
+        });
+        let is_tested = |operand: Value| test.is_some_and(|test| function.operands(test).contains(&operand));
+        for value in (first.max(end.0.saturating_sub(MAX_STEP_DELAY))..end.0).map(Value) {
             let inst = &function.insts[value];
-            if inst.op != Op::Add || !self.is_wanted(value, inst) || function.int(inst.args[1]).is_none() {
+            let is_step =
+                matches!(inst.op, Op::Add | Op::Shl | Op::ShrU) && function.insts[inst.args[0]].op == Op::Param;
+            if !is_step || function.int(inst.args[1]).is_none() || !self.is_wanted(value, inst) {
                 continue;
             }
             let is_used_later = |operand: Value| {
-                let mut later = (value.0 + 1..end.0).map(Value);
+                let mut later = (value.0 + 1..end.0).map(Value).filter(|&user| Some(user) != test);
                 later.any(|user| self.may_be_live(user) && function.operands(user).contains(&operand))
             };
-            if function.insts[inst.args[0]].op == Op::Param && is_used_later(inst.args[0]) && !is_used_later(value) {
+            // On PowerPC a step leaves the condition alone, so it can follow a comparison of `x` too.
+            let follows_test = is_tested(inst.args[0]) && !is_tested(value) && self.target.arch().is_power_pc();
+            if (follows_test || is_used_later(inst.args[0])) && !is_used_later(value) {
                 // With the block seeming to start here, nothing above is fused in.
                 (self.first, self.value) = (value.0, value);
+                let before = self.out.steps.len();
                 self.in_order(|cx| cx.lower(inst));
                 self.out.vregs[value] = VCode::SPARE;
+                if follows_test {
+                    self.out.steps[branch + 1..].rotate_left(before - branch - 1);
+                }
             }
         }
         self.first = first;

@@ -4,12 +4,17 @@ use super::{Action, Lowering, Refusal};
 use crate::codegen::backend::Backend;
 use crate::codegen::vcode::{Clobbers, Role, VEdge};
 use crate::entity::Span;
-use crate::lir::cfg::{Frequencies, likelihood};
+use crate::lir::cfg::{Cfg, Frequencies, likelihood};
 use crate::lir::{Block, Edge, Op, Shape};
 
 impl<B: Backend> Lowering<'_, B> {
     #[inline]
-    pub(super) fn lower_terminator(&mut self, block: Block, frequencies: &Frequencies) -> Result<(), Refusal> {
+    pub(super) fn lower_terminator(
+        &mut self,
+        block: Block,
+        cfg: &Cfg,
+        frequencies: &Frequencies,
+    ) -> Result<(), Refusal> {
         let (inst, edges) = (&self.function.insts[self.value], self.function.edges(block));
         let (first_edge, first_case) = (self.out.code.edges.len(), self.out.blocks.cases.len());
         match inst.op {
@@ -18,7 +23,7 @@ impl<B: Backend> Lowering<'_, B> {
             Op::Recover => self.end_with(Action::Recover, edges),
             Op::Jump => {
                 if let Some(count) = self.count_on(edges[0]) {
-                    B::set_count(self, count);
+                    B::set_count(self, count, self.is_nonzero_in(cfg, block, count));
                 }
                 self.end_with(Action::Jump, edges);
             }

@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::codegen::backend::Backend;
 use crate::lir::cfg::{Cfg, Loops};
-use crate::lir::{Block, Edge, Function, Op, Value};
+use crate::lir::{Block, Edge, Function, Inst, Op, Shape, Value};
 use crate::options::Pass;
 
 impl<B: Backend> Lowering<'_, B> {
@@ -37,6 +37,23 @@ impl<B: Backend> Lowering<'_, B> {
     /// Whether `param` of `block` is passed along edges in the ordinary way.
     pub(super) fn is_passed(&self, block: Block, param: Value) -> bool {
         block != Function::ENTRY && self.may_be_live(param) && self.out.blocks.counters[block] != Some(param)
+    }
+
+    /// Whether the only branch to `block` has shown that `count` is not zero.
+    pub(super) fn is_nonzero_in(&self, cfg: &Cfg, block: Block, count: Value) -> bool {
+        let (function, &[(pred, edge)]) = (self.function, cfg.preds(block)) else { return false };
+        let Inst { op: Op::Branch, args: [tested, ..], .. } = function.insts[function.terminator(pred)] else {
+            return false;
+        };
+        let (test, difference) = (&function.insts[tested], &function.insts[count]);
+        if test.op.shape() != Shape::Compare || !test.ty.is_int() {
+            return tested == count && edge == 0;
+        }
+        let (known, [x, y, _]) = (if edge == 0 { Some(test.op) } else { test.op.negated(test.ty) }, test.args);
+        let is_difference =
+            difference.op == Op::Sub && [[x, y], [y, x]].contains(&[difference.args[0], difference.args[1]]);
+        matches!(known, Some(Op::Ne | Op::Lt | Op::Gt | Op::LtU | Op::GtU))
+            && (is_difference || x == count && function.int(y) == Some(0))
     }
 
     /// What `edge` passes for the counter of the block that it leads to.

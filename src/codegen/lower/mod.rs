@@ -36,6 +36,9 @@ const MAX_SINK: u32 = 16;
 /// How far arithmetic may move down to the branch that tests it, or a read of a variable to its use.
 const MAX_WAIT: u32 = 64;
 
+/// The most blocks in a loop that is taken to have registers to spare, though it holds others.
+const SMALL_LOOP: u32 = 12;
+
 /// How many moves between register classes can be under way at once.
 const CONVERSION_CELLS: u32 = 4;
 
@@ -552,7 +555,16 @@ impl<'a, B: Backend> Lowering<'a, B> {
         (self.conversion_area(Type::F64), 8 * cell as i32)
     }
 
-    /// Whether a constant in a register costs nothing here, because it will be made before the loop.
+    /// Whether a constant in a register costs nothing here, because it will be made before the loop. A large loop around
+    /// others seldom has a register to spare for one.
+    pub fn keeps_constants(&self) -> bool {
+        self.header.filter(|_| self.in_loop()).is_some_and(|header| {
+            let data = &self.out.code.blocks[header];
+            data.height == 0 || data.loop_end - header.0 <= SMALL_LOOP
+        })
+    }
+
+    /// Whether the instruction runs on most trips of a loop.
     #[inline(always)]
     pub fn in_loop(&self) -> bool {
         self.options.optimises() && self.header.is_some()

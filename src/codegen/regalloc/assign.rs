@@ -15,6 +15,8 @@ use crate::target::{Reg, RegSet};
 
 /// How many successors of a value are asked for a hint. Chains are short in practice, and may be cycles.
 const HINT_DEPTH: usize = 4;
+/// The most instructions in a block that keeps to the volatile registers while they last.
+const SHORT_BLOCK: usize = 24;
 /// What a store costs for its size alone, as a frequency.
 const STORE_SIZE_COST: f32 = 0.02;
 
@@ -30,7 +32,7 @@ pub(super) struct ValueState {
     /// The next instruction in the layout that uses it.
     next_use: u32,
     /// How often it has been stored.
-    stores: f32,
+    pub stores: f32,
     /// It goes to its slot as soon as it is defined.
     pub is_stored_at_once: bool,
     /// For a parameter, the register that it starts in.
@@ -318,6 +320,11 @@ impl<'a> Assigner<'a> {
                 self.out.regs[index] = reg;
                 read.insert(reg);
             }
+            if self.code.has_recipe(vreg) && self.home(vreg).is_none() {
+                // A constant that is dear to make holds on to its register while the block still needs it.
+                let is_held = next_use < self.end && self.code.recipe_cost(vreg).instructions > 1;
+                if is_held { self.file.cached.remove(reg) } else { self.file.cached.insert(reg) }
+            }
             if self.is_last_use(index, vreg) || next_use == NEVER && self.file.cached.contains(reg) {
                 dying.insert(reg);
             }
@@ -334,9 +341,6 @@ impl<'a> Assigner<'a> {
         self.out.moves.push(Move { from: self.place_of(vreg), to: Place::Reg(reg), ty: self.code.vregs[vreg].ty });
         self.file.put(reg, vreg);
         self.file.backed.insert(reg);
-        if self.code.has_recipe(vreg) && self.home(vreg).is_none() {
-            self.file.cached.insert(reg);
-        }
         reg
     }
 
@@ -405,8 +409,10 @@ impl<'a> Assigner<'a> {
         }
         avoid(callee_saved - self.out.used - self.plan.used);
         avoid(self.file.cached | self.file.copies);
-        let in_loop = self.code.blocks[self.block].header.is_some();
-        let choice = avoid(if rotates && in_loop { RegSet::EMPTY } else { callee_saved });
+        // Short code outside loops may yet turn out to need no frame.
+        let data = &self.code.blocks[self.block];
+        let is_busy = data.header.is_some() || data.insts.len() > SHORT_BLOCK;
+        let choice = avoid(if rotates && is_busy { RegSet::EMPTY } else { callee_saved });
         let choice = RegSet::from_word(class, choice);
         let reg = RegSet::from_word(class, avoid(if rotates { self.recent } else { RegSet::EMPTY }))
             .highest()

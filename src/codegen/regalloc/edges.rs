@@ -38,18 +38,18 @@ impl Assigner<'_> {
         let (mut params, mut must_be_stored) = (RegSet::EMPTY, RegSet::EMPTY);
         let reg_of = |this: &Self, vreg| this.file.reg_of(vreg).map_or(RegSet::EMPTY, RegSet::of);
         for (arg, param) in code.bindings(edge).filter(|&(_, param)| self.ranges.values[param].end != 0) {
-            let to = match self.values[param].entry_reg {
-                Some(reg) => {
-                    params.insert(reg);
-                    Place::Reg(reg)
-                }
-                None if self.webs.of(arg) == self.webs.of(param) => {
-                    must_be_stored |= reg_of(self, arg);
-                    continue;
-                }
-                None => Place::Slot(self.webs.of(param)),
-            };
-            self.parallel.add(self.move_of(arg, to));
+            let reg = self.values[param].entry_reg;
+            if let Some(reg) = reg {
+                params.insert(reg);
+                self.parallel.add(self.move_of(arg, Place::Reg(reg)));
+            }
+            if reg.is_some_and(|reg| !entry.backed.contains(reg)) {
+                continue;
+            } else if self.webs.of(arg) == self.webs.of(param) {
+                must_be_stored |= reg_of(self, arg);
+            } else {
+                self.parallel.add(self.move_of(arg, Place::Slot(self.webs.of(param))));
+            }
         }
         let mut stays_in_register = self.file.backed;
         for (reg, vreg) in self.file.contents(entry).filter(|&(reg, _)| !params.contains(reg)) {

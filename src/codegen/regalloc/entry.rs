@@ -5,6 +5,9 @@ use super::plan::is_planned;
 use crate::codegen::vcode::{VEdge, VReg};
 use crate::target::{Reg, RegSet};
 
+/// How often a parameter that is stored at once must arrive stored, for its other edges to store it instead.
+const MIN_STORED_SHARE: f32 = 0.3;
+
 impl Assigner<'_> {
     pub(super) fn enter(&mut self) {
         let (code, block) = (self.code, self.block);
@@ -69,8 +72,14 @@ impl Assigner<'_> {
             self.plan.enter_loop(subject, block, usable, held.chain(passed));
         }
         let (mut homes, mut residents, mut unbacked) = (RegSet::EMPTY, [VReg(0); Reg::COUNT], RegSet::EMPTY);
+        // What a later edge will hold cannot be known, so only the plan can be relied on there.
+        let has_later_edge = code.preds(block).any(|edge| edge.from >= block);
+        let mut absent = RegSet::EMPTY;
         for (home, vreg) in self.plan.residents(block).filter(|&(home, _)| usable.contains(home)) {
-            let now = self.file.reg_of(vreg).map_or(RegSet::EMPTY, RegSet::of);
+            let (now, value) = (self.file.reg_of(vreg).map_or(RegSet::EMPTY, RegSet::of), &self.ranges.values[vreg]);
+            if now.is_empty() && !has_later_edge && !(value.is_param && value.block == block) {
+                absent.insert(home);
+            }
             if !(now - self.file.backed).is_empty() {
                 unbacked.insert(home);
             }
@@ -78,8 +87,6 @@ impl Assigner<'_> {
             homes.insert(home);
             residents[home.index()] = vreg;
         }
-        // What a later edge will hold cannot be known, so only the plan can be relied on there.
-        let has_later_edge = code.preds(block).any(|edge| edge.from >= block);
         let is_planned_loop = has_later_edge && !self.wrap.is_frameless(block) || is_planned(code, block);
         self.file.release(if is_planned_loop {
             self.file.occupied
@@ -90,9 +97,9 @@ impl Assigner<'_> {
         homes.for_each(|home| self.file.put(home, residents[home.index()]));
         self.file.backed |= homes - unbacked;
         self.out.used |= homes;
-        self.consult_other_edges(usual, strays);
+        self.consult_other_edges(usual, strays, absent);
 
-        for &param in code.params(block) {
+        for (position, &param) in code.params(block).iter().enumerate() {
             let (value, state) = (&self.ranges.values[param], self.values[param]);
             let may_stray = !is_planned_loop && value.end != 0 && !value.in_memory && !state.may_start_in_slot;
             if may_stray && self.file.reg_of(param).is_none() {
@@ -102,16 +109,41 @@ impl Assigner<'_> {
                 self.find_free(param, hinted.or_else(free), self.inst).inspect(|&reg| self.file.put(reg, param));
             }
             self.values[param].entry_reg = self.file.reg_of(param);
-            self.file.backed -= self.file.reg_of(param).map_or(RegSet::EMPTY, RegSet::of);
+            let reg = self.file.reg_of(param).map_or(RegSet::EMPTY, RegSet::of);
+            // Where its slot often has it already, the other edges store it, rather than the code from here on.
+            let is_stored = state.is_stored_at_once || state.stores > 0.0;
+            let least_share = if state.is_stored_at_once { MIN_STORED_SHARE } else { 1.0 };
+            if is_stored && !has_later_edge && !reg.is_empty() && self.stored_share(position) >= least_share {
+                self.file.backed |= reg;
+            } else {
+                self.file.backed -= reg;
+            }
         }
     }
 
-    /// Forgets the slot copies that some earlier edge would have to make specially, and those of the `strays` that too
-    /// few of the edges have.
-    fn consult_other_edges(&mut self, usual: &VEdge, strays: RegSet) {
+    /// The share of the runs of this join on which the slot of its parameter number `position` already has the argument.
+    fn stored_share(&self, position: usize) -> f32 {
+        let (code, param) = (self.code, self.code.params(self.block)[position]);
+        let (mut stored, mut all) = (0.0, 0.0);
+        for edge in code.preds(self.block) {
+            let (arg, exit) = (code.operands[edge.args.start as usize + position].vreg, &self.states[edge.from].exit);
+            let is_only_in_register =
+                || self.file.contents(exit).any(|(reg, held)| held == arg && !exit.backed.contains(reg));
+            if self.webs.of(arg) == self.webs.of(param) && !is_only_in_register() {
+                stored += edge.frequency;
+            }
+            all += edge.frequency;
+        }
+        stored / all
+    }
+
+    /// Forgets the slot copies that some earlier edge would have to make specially. Drops the values that too few edges
+    /// have in a register: of the `strays`, which have no home, and of those `absent` from their homes on the usual edge.
+    fn consult_other_edges(&mut self, usual: &VEdge, strays: RegSet, absent: RegSet) {
         let (mut backed, mut cached) = (self.file.backed, self.file.cached);
         // By register, how much more often its value arrives in a register than not.
         let mut support = [usual.frequency; Reg::COUNT];
+        absent.for_each(|reg| support[reg.index()] = -usual.frequency);
         for edge in self.code.preds(self.block).filter(|edge| edge.from < self.block && edge.from != usual.from) {
             let (other, mut present, mut in_place) = (&self.states[edge.from].exit, RegSet::EMPTY, RegSet::EMPTY);
             for (reg, vreg) in self.file.contents(other) {
@@ -123,11 +155,11 @@ impl Assigner<'_> {
                 }
             }
             cached &= in_place;
-            strays.for_each(|reg| {
+            (strays | absent).for_each(|reg| {
                 support[reg.index()] += if present.contains(reg) { edge.frequency } else { -edge.frequency }
             });
         }
-        let unsupported: RegSet = strays.filter(|reg| support[reg.index()] < 0.0).collect();
+        let unsupported: RegSet = (strays | absent).filter(|reg| support[reg.index()] < 0.0).collect();
         self.file.backed = backed;
         self.file.release(unsupported | (self.file.cached - cached));
     }

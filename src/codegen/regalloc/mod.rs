@@ -73,9 +73,9 @@ impl Allocation {
 
     /// The registers whose values matter at the start of an edge, and perhaps a few more.
     pub fn live_on(&self, code: &VCode, edge: usize) -> RegSet {
-        let sources =
-            self.moves_on(edge).iter().filter_map(|one| if let Place::Reg(reg) = one.from { Some(reg) } else { None });
-        self.entry_regs[code.edges[edge].to] | sources.collect()
+        let reg = |place| if let Place::Reg(reg) = place { RegSet::of(reg) } else { RegSet::EMPTY };
+        let moves = self.moves_on(edge).iter().rev();
+        moves.fold(self.entry_regs[code.edges[edge].to], |live, one| (live - reg(one.to)) | reg(one.from))
     }
 
     #[inline]

@@ -14,6 +14,9 @@ use crate::target::{Reg, RegClass, RegSet};
 
 /// What it costs a value to lose its register for a while: a reload, and mostly a store.
 const EVICTION_COST: f32 = 1.7;
+/// How much a save in the prologue counts. Its frequency is certain, and that of the spills which it spares is apt to be
+/// underestimated in the functions that matter.
+const SAVE_WEIGHT: f32 = 0.7;
 /// Added to each length, so that the shortest ranges do not outrank everything.
 const LENGTH_BIAS: u32 = 16;
 /// A loop that holds more levels than this keeps to the plan outside it, so no instruction is planned often.
@@ -61,6 +64,13 @@ struct Region {
     wanted: RegSet,
 }
 
+/// The most important of the candidates that would rather have some register.
+#[derive(Clone, Copy, Default)]
+struct Claim {
+    candidate: usize,
+    priority: f32,
+}
+
 #[derive(Default)]
 pub(super) struct Plan {
     /// By web or constant.
@@ -79,6 +89,8 @@ pub(super) struct Plan {
     places: IdVec<VReg, u32>,
     /// The homes that the open loops have changed, each with the block at which its loop ends.
     outer_homes: Vec<(u32, VReg, Option<Reg>)>,
+    /// By register, for those that are wanted.
+    claims: Vec<Claim>,
     keys: Vec<u64>,
 }
 
@@ -111,7 +123,7 @@ impl Plan {
     }
 
     /// Plans the loop at `header` afresh, among the `allowed` registers. On entry, each of `held` is in a register and
-    /// perhaps in its slot too.
+    /// perhaps in its slot too. Of two in one register, the first keeps it.
     pub fn enter_loop(
         &mut self,
         subject: Subject<'_>,
@@ -133,6 +145,7 @@ impl Plan {
             self.candidates[index] =
                 Candidate { web, benefit: benefit - entering * f32::from(cost), hint, hint_weight: entering };
         }
+        let mut kept = RegSet::EMPTY;
         for (reg, vreg, is_backed) in held {
             let is_needed = if code.has_recipe(vreg) { self.homes[vreg] == Some(reg) } else { true };
             let is_used =
@@ -140,10 +153,15 @@ impl Plan {
             if is_needed || is_used {
                 let candidate = self.candidate(webs.of(vreg));
                 candidate.benefit += entering * if is_backed { 1.0 } else { 2.0 };
-                (candidate.hint, candidate.hint_weight) = (Some(reg), 2.0 * entering);
+                if !kept.contains(reg) {
+                    (candidate.hint, candidate.hint_weight) = (Some(reg), 2.0 * entering);
+                }
+                kept.insert(reg);
             }
         }
-        for candidate in &self.candidates {
+        for candidate in &mut self.candidates {
+            // A home outside the loop is no reason to displace what is in that register now.
+            candidate.hint.take_if(|hint| kept.contains(*hint) && candidate.hint_weight <= entering);
             self.outer_homes.push((data.loop_end, candidate.web, self.homes[candidate.web].take()));
         }
         let first_join = self.joins.partition_point(|join| join.0 < points.start);
@@ -221,16 +239,29 @@ impl Plan {
         }
         let (mut keys, mut wanted) = (core::mem::take(&mut self.keys), RegSet::EMPTY);
         keys.clear();
+        self.claims.resize(Reg::COUNT, Claim::default());
         for (index, candidate) in self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.benefit > 0.0) {
             let mut length = LENGTH_BIAS;
             subject.each_interval(candidate.web, points, |interval| length += interval.to - interval.from);
-            keys.push(heaviest_first(candidate.benefit / length.isqrt() as f32, index));
-            wanted |= candidate.hint.map_or(RegSet::EMPTY, RegSet::of);
+            let priority = candidate.benefit / length.isqrt() as f32;
+            keys.push(heaviest_first(priority, index));
+            if let Some(hint) = candidate.hint
+                && (!wanted.contains(hint) || self.claims[hint.index()].priority < priority)
+            {
+                self.claims[hint.index()] = Claim { candidate: index, priority };
+                wanted.insert(hint);
+            }
         }
         for index in sorted(&mut keys) {
             let (candidate, region) = (self.candidates[index], Region { header, points, allowed, wanted });
-            if let Some(reg) = self.choose(subject, &candidate, region) {
+            let home = self.choose(subject, &candidate, region);
+            if let Some(reg) = home {
                 self.settle(subject, candidate.web, reg, points);
+            }
+            if let Some(hint) =
+                candidate.hint.filter(|&hint| home != Some(hint) && self.claims[hint.index()].candidate == index)
+            {
+                wanted.remove(hint);
             }
         }
         self.keys = keys;
@@ -257,27 +288,29 @@ impl Plan {
             if code.has_recipe(web) { code.recipe_cost(web).instructions.into() } else { EVICTION_COST };
         let gain = |reg: Reg| {
             let (evictions, save) = match saved.contains(reg) {
-                true => (calls[1], if self.used.contains(reg) { 0.0 } else { registers.save_cost }),
+                true => (calls[1], if self.used.contains(reg) { 0.0 } else { registers.save_cost * SAVE_WEIGHT }),
                 false => (calls[0], 0.0),
             };
             let bonus = if candidate.hint == Some(reg) { candidate.hint_weight } else { 0.0 };
             candidate.benefit + bonus - save - (crowding + evictions) * eviction_cost
         };
-        let best_of = |regs: RegSet| {
-            let regs = (regs - region.wanted).or_else(regs);
-            (regs & registers.spare).or_else(regs).highest()
+        // The least important claim is the likeliest to get no register anyway, and so to displace no other in turn.
+        let best_of = |regs: RegSet| match regs - region.wanted {
+            RegSet::EMPTY => regs.min_by_key(|reg| self.claims[reg.index()].priority.to_bits()),
+            unwanted => (unwanted & registers.spare).or_else(unwanted).highest(),
         };
         let hint = candidate.hint.filter(|&hint| free.contains(hint));
-        let mut best = (0.0, None);
+        let mut best = (f32::MIN, None);
         for reg in [hint, best_of(free & saved & self.used), best_of(free - saved), best_of((free & saved) - self.used)]
             .into_iter()
             .flatten()
         {
-            // Taking another's register costs that one a move.
+            // Taking another's register costs that one a move. At a loop it may take a third's in turn, so the gain must cover it.
             let is_taken = Some(reg) != hint && region.wanted.contains(reg);
-            let gain = gain(reg) * if is_taken { 0.98 } else { 1.0 };
-            if gain > best.0 {
-                best = (gain, Some(reg));
+            let claimant = is_taken.then(|| &self.candidates[self.claims[reg.index()].candidate]);
+            let (gain, displacing) = (gain(reg), claimant.map_or(0.0, |it| it.hint_weight.min(it.benefit)));
+            if gain > if region.header.is_some() { displacing } else { 0.0 } && gain - displacing > best.0 {
+                best = (gain - displacing, Some(reg));
             }
         }
         best.1

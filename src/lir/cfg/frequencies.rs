@@ -16,6 +16,8 @@ const DOOMED: f32 = 0.0005;
 /// The probability that a trip is a loop's last, shared among its exits.
 const LAST_TRIP: f32 = 0.125;
 const MAX_TRIPS: f32 = 24.0;
+/// The odds that a branch outside all loops goes toward a loop that it could skip. Within a loop such a one is often rare.
+const LOOP_APPEAL: f32 = 4.0;
 /// Frequencies keep within these, so that sums of them neither overflow nor meet a denormal.
 const LEAST: f32 = 1e-6;
 const MOST: f32 = 1e8;
@@ -39,6 +41,8 @@ struct BlockFacts {
     /// Every path from here ends in a trap or in a call that never returns.
     is_doomed: bool,
     has_call: bool,
+    /// Ranks the first loop that it is in or leads to. An earlier one is greater, and zero is none.
+    next_loop: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,7 +81,7 @@ impl Frequencies {
         self.probabilities.clear();
         self.probabilities.resize(function.edges.len(), 1.0);
         self.exits.clear();
-        nest.order.iter().rev().for_each(|&block| self.survey(function, loops, block));
+        nest.order.iter().rev().zip(1..).for_each(|(&block, rank)| self.survey(function, loops, block, rank));
         self.blocks[Function::ENTRY].frequency = 1.0;
         for (position, &block) in nest.order.iter().enumerate() {
             self.weigh_edges(function, cfg, loops, block);
@@ -111,7 +115,7 @@ impl Frequencies {
     }
 
     /// Finds what the heuristics need to know of `block`, whose forward successors have been surveyed.
-    fn survey(&mut self, function: &Function, loops: &Loops, block: Block) {
+    fn survey(&mut self, function: &Function, loops: &Loops, block: Block, rank: u32) {
         let (edges, mut facts) = (function.edges(block), BlockFacts::default());
         let is_trap = function.insts[function.terminator(block)].op == Op::Trap;
         facts.is_doomed = is_trap || !edges.is_empty() && edges.iter().all(|edge| self.blocks[edge.to].is_doomed);
@@ -121,8 +125,11 @@ impl Frequencies {
                 facts.is_doomed |= !function.callees[call.callee()].returns;
             }
         }
+        let inner = loops.innermost(block);
+        let onward = edges.iter().map(|edge| self.blocks[edge.to].next_loop);
+        facts.next_loop = if inner.is_some() { rank } else { onward.fold(0, u32::max) };
         self.blocks[block] = facts;
-        if let Some(inner) = loops.innermost(block).filter(|_| edges.len() == 2) {
+        if let Some(inner) = inner.filter(|_| edges.len() == 2) {
             let leaves = edges.iter().any(|edge| !loops.contains(inner, edge.to) && !self.blocks[edge.to].is_doomed);
             if leaves && likelihood(function, block) == Likelihood::Unknown {
                 self.loops[inner].exit_count += 1.0;
@@ -162,6 +169,11 @@ impl Frequencies {
             Op::Return => 0.6,
             _ => 1.0,
         };
+        let appeal = |to: Block, other: Block| {
+            let [own, others] = [to, other].map(|way| self.blocks[way].next_loop);
+            let guards_loop = inner.is_none() && own > others && (others == 0 || cfg.preds(other).len() > 1);
+            usualness(to) * if guards_loop { LOOP_APPEAL } else { 1.0 }
+        };
         let (first, second) = (edges[0].to, edges[1].to);
         let rarities =
             (rarity(first, likelihood == Likelihood::Unlikely), rarity(second, likelihood == Likelihood::Likely));
@@ -170,7 +182,8 @@ impl Frequencies {
         } else if rarities.1 < rarities.0 {
             1.0 - rarities.1
         } else {
-            let odds = odds_of(function, &function.insts[terminator.args[0]]) * usualness(first) / usualness(second);
+            let odds =
+                odds_of(function, &function.insts[terminator.args[0]]) * appeal(first, second) / appeal(second, first);
             odds / (1.0 + odds)
         };
         self.probabilities[range].copy_from_slice(&[share, 1.0 - share]);

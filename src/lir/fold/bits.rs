@@ -2,7 +2,7 @@
 
 use super::arithmetic::reassociate;
 use super::{Folded, becomes, same_as, wrap};
-use crate::lir::{Builder, Inst, Op, Shape, Type, Value};
+use crate::lir::{Builder, Flags, Inst, Op, Shape, Type, Value};
 
 #[inline(never)]
 pub(super) fn logic(b: &mut Builder, inst: &Inst) -> Option<Folded> {
@@ -84,6 +84,7 @@ pub(super) fn shift(b: &mut Builder, inst: &Inst) -> Option<Folded> {
     let width = i64::from(ty.bits());
     match b.as_int(count) {
         None if b.as_int(x) == Some(0) => same_as(x),
+        None if inst.flags.contains(Flags::IN_RANGE) => None,
         // The count wraps anyway.
         None => becomes(op, ty, &[x, simpler_in(b, count, width - 1)?]),
         Some(0) => same_as(x),
@@ -99,6 +100,7 @@ fn shift_twice(b: &mut Builder, outer: &Inst, k: i64) -> Option<Folded> {
     let inner = Some(b.definition(outer.args[0])).filter(|inner| inner.op.shape() == Shape::Shift)?;
     let (x, j) = (inner.args[0], b.as_int(inner.args[1])? & (width - 1));
     match (inner.op, op) {
+        _ if b.function().is_swapped_halfword(outer.args[0]) => None,
         (Op::Shl, Op::Shl) | (Op::ShrU, Op::ShrU) if j + k >= width => b.becomes_int(ty, 0),
         (Op::Shr, Op::Shr) => b.becomes_with_int(op, ty, x, (j + k).min(width - 1)),
         _ if inner.op == op => b.becomes_with_int(op, ty, x, j + k),

@@ -117,6 +117,10 @@ impl TripCount {
         let limit = self.limit.map(|limit| cx.value(limit));
         let (limit, initial, out) =
             (limit.unwrap_or_else(|| cx.out.constant(0)), cx.value(self.variable), &mut *cx.out);
+        if self.op == Op::Ne && self.step.abs() == 1 {
+            let start = with_int(out, Op::Add, initial, self.offset - self.step);
+            return if self.step > 0 { out.sub(limit, start) } else { out.sub(start, limit) };
+        }
         // A guard is as good as a first test that was passed, an iteration earlier.
         let first = if self.is_guarded { initial } else { with_int(out, Op::Add, initial, self.offset) };
         let distance = if self.step > 0 { out.sub(limit, first) } else { out.sub(first, limit) };

@@ -2,11 +2,13 @@
 
 use alloc::vec::Vec;
 
+use super::affine::with_int;
 use super::cost::Pressure;
 use super::invariant::Invariants;
 use crate::entity::{IdVec, sort, under};
 use crate::lir::cfg::Loop;
-use crate::lir::{Block, Op, Shape, Value};
+use crate::lir::{Block, Flags, Inst, Op, Shape, Value};
+use crate::opt::flow::Flow;
 use crate::opt::rewrite::{Context, Transform};
 use crate::opt::stage::{Plan, Subject};
 
@@ -21,6 +23,10 @@ pub(in crate::opt) struct Hoister {
     leaves: IdVec<Value, Option<Loop>>,
     /// By the header that they go before, and numbered so that operands come first.
     moved: Vec<(Block, (u32, Value))>,
+    /// The shifts that stay, and whose counts are masked before the header of their loop.
+    shifts: Vec<(Block, Value)>,
+    /// The new value of each such count.
+    masked: IdVec<Value, Option<Value>>,
 }
 
 impl Plan for Hoister {
@@ -33,6 +39,7 @@ impl Plan for Hoister {
         self.invariants.list_effects(subject);
         self.leaves.reset(function.insts.len(), None);
         self.moved.clear();
+        self.shifts.clear();
         self.pressure.reset(subject);
         for &block in flow.dominators.preorder() {
             // A cold block would gain nothing for the register that it took.
@@ -44,12 +51,16 @@ impl Plan for Hoister {
                 self.leaves[value] = self.destination(subject, value, runs_first);
                 if let Some(of) = self.leaves[value] {
                     self.moved.push((flow.loops.header(of), (self.moved.len() as u32, value)));
+                } else if inst.op.shape() == Shape::Shift {
+                    self.plan_mask(subject, value);
                 }
                 runs_first &= !inst.has_effect() || inst.is_plain_store() || self.leaves[value].is_some();
             }
         }
         sort(&mut self.moved);
-        !self.moved.is_empty()
+        sort(&mut self.shifts);
+        self.masked.reset(if self.shifts.is_empty() { 0 } else { function.insts.len() }, None);
+        !self.moved.is_empty() || !self.shifts.is_empty()
     }
 }
 
@@ -76,13 +87,9 @@ impl Hoister {
             }
         };
         let levels = if is_safe_anywhere { MAX_LEVELS } else { runs_first.into() };
-        let is_outside = |operand: Value, of: Loop| match self.leaves[operand] {
-            Some(left) => left == of || !flow.loops.contains(of, flow.loops.header(left)),
-            None => flow.is_outside(operand, of),
-        };
         let may_leave = |&of: &Loop| {
             !flow.loops.is_irreducible(of)
-                && function.operands(value).iter().all(|&operand| is_outside(operand, of))
+                && function.operands(value).iter().all(|&operand| self.ends_outside(flow, operand, of))
                 && (inst.footprint().is_none() || self.invariants.reads_the_same(subject, of, value))
         };
         let around = core::iter::successors(flow.loops.innermost(flow.home(value)), |&of| flow.loops.parent(of));
@@ -109,6 +116,35 @@ impl Hoister {
         best
     }
 
+    /// Whether `value` is outside a loop, or will be.
+    fn ends_outside(&self, flow: &Flow, value: Value, of: Loop) -> bool {
+        match self.leaves[value] {
+            Some(left) => left == of || !flow.loops.contains(of, flow.loops.header(left)),
+            None => flow.is_outside(value, of),
+        }
+    }
+
+    /// PowerPC has to mask a shift's count, which need not be done each time if that is fixed in the loop.
+    fn plan_mask(&mut self, subject: Subject<'_>, shift: Value) {
+        let Subject { function, flow, target, .. } = subject;
+        let (Inst { op, ty, flags, args: [_, count, _], .. }, block) = (function.insts[shift], flow.home(shift));
+        let needs_mask = matches!(op, Op::Shl | Op::Shr | Op::ShrU)
+            && function.int(count).is_none()
+            && !flags.contains(Flags::IN_RANGE);
+        if let Some(of) = flow.loops.innermost(block)
+            && needs_mask
+            && target.arch().is_power_pc()
+            && !ty.is_pair(target)
+            && !flow.loops.is_irreducible(of)
+            && self.ends_outside(flow, count, of)
+            && flow.frequencies.of(block) > 2.0 * flow.facts[of].entries
+            && *self.pressure.spare(subject, of) > 0
+        {
+            *self.pressure.spare(subject, of) -= 1;
+            self.shifts.push((flow.loops.header(of), shift));
+        }
+    }
+
     fn before(&self, header: Block) -> impl Iterator<Item = Value> {
         under(&self.moved, header).map(|moved| moved.1)
     }
@@ -116,7 +152,7 @@ impl Hoister {
 
 impl Transform for Hoister {
     fn has_preheader(&self, header: Block) -> bool {
-        self.before(header).next().is_some()
+        self.before(header).next().is_some() || under(&self.shifts, header).next().is_some()
     }
 
     fn preheader(&mut self, cx: &mut Context<'_>, header: Block) {
@@ -124,10 +160,19 @@ impl Transform for Hoister {
             cx.out.set_tag(cx.source.tag(value));
             cx.copy(value);
         }
+        for &shift in under(&self.shifts, header) {
+            let Inst { ty, args: [_, count, _], .. } = cx.source.insts[shift];
+            self.masked[shift] = Some(with_int(cx.out, Op::And, cx.value(count), i64::from(ty.bits()) - 1));
+        }
     }
 
     fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
-        if self.leaves[value].is_none() {
+        if let Some(&Some(count)) = self.masked.get(value) {
+            let mut shift = Inst { flags: Flags::IN_RANGE, ..cx.translate(value) };
+            shift.args[1] = count;
+            let new = cx.out.simplify_and_push(shift);
+            cx.define(value, new);
+        } else if self.leaves[value].is_none() {
             cx.copy(value);
         }
     }

@@ -103,16 +103,24 @@ impl Reducer {
         };
         sort_by(&mut candidates, |a, b| (key(a), a.order) < (key(b), b.order));
         let room = target.traits().steppers / if flow.facts[of].has_inner || flow.facts[of].has_call { 3 } else { 1 };
-        for group in candidates.chunk_by(|a, b| key(a) == key(b)).filter(|group| pays(subject, group)).take(room) {
-            self.add_stepper(subject, group);
+        let groups = || candidates.chunk_by(|a, b| key(a) == key(b)).filter(|group| pays(subject, group)).take(room);
+        groups().for_each(|group| self.add_stepper(subject, group));
+        // A variable that has to be kept anyway serves as an index for less set-up, and with no more steps.
+        if let Some(variable) = groups().find_map(|group| index_of(subject, group))
+            && !self.is_replaced(subject, of, variable, latch, count.is_some())
+        {
+            self.steppers.truncate(first);
+            candidates.iter().for_each(|candidate| self.roles[candidate.value] = None);
+            let others = groups().filter(|group| index_of(subject, group) != Some(variable));
+            others.for_each(|group| self.add_stepper(subject, group));
         }
         self.candidates = candidates;
 
         let facts = flow.facts[of];
         let has_register = target.traits().counts && !facts.has_inner && !facts.has_call;
-        let count = count
-            .filter(|_| function.counts_down(flow.loops.header(of), latch, &flow.uses).is_none())
-            .filter(|count| has_register || !facts.has_inner && self.only_counts(subject, of, count.variable, latch));
+        let count = count.filter(|_| function.counts_down(flow.loops.header(of), latch, &flow.uses).is_none()).filter(
+            |count| has_register || !facts.has_inner && self.is_replaced(subject, of, count.variable, latch, true),
+        );
         let steppers = Span::new(first..self.steppers.len());
         (count.is_some() || !steppers.is_empty()).then_some(LoopPlan { steppers, latch, count, counter: Value(0) })
     }
@@ -159,17 +167,15 @@ impl Reducer {
         self.steppers.push(Stepper { line, offset, anchor, current: Value(0), stride: Value(0), next: None });
     }
 
-    /// Whether the steppers leave `variable` with nothing to do but end the loop.
-    fn only_counts(&mut self, subject: Subject<'_>, of: Loop, variable: Value, latch: Block) -> bool {
+    /// Whether the steppers leave `variable` with nothing to do, but for ending a loop that `is_counted`.
+    fn is_replaced(&mut self, subject: Subject<'_>, of: Loop, variable: Value, latch: Block, is_counted: bool) -> bool {
         let Subject { function, flow, .. } = subject;
         let body = || flow.members(of).iter().flat_map(|&block| function.body(block));
         body().chain([variable]).for_each(|value| self.remaining[value] = flow.uses.count(value));
-        let (test, position) = (
-            function.operands(function.terminator(latch))[0],
-            variable.0 - function.blocks[flow.loops.header(of)].params.start,
-        );
+        let test = is_counted.then(|| function.operands(function.terminator(latch))[0]);
+        let position = variable.0 - function.blocks[flow.loops.header(of)].params.start;
         let next = flow.latch(function, of).map(|(_, edge)| function.args(edge)[position as usize]);
-        for value in next.into_iter().chain([test]) {
+        for value in next.into_iter().chain(test) {
             self.remaining[value] = self.remaining[value].saturating_sub(1);
         }
         for value in body().rev().filter(|&value| flow.uses.is_live(value)) {
@@ -185,6 +191,14 @@ impl Reducer {
         }
         self.remaining[variable] == 0
     }
+}
+
+/// The variable that a group of accesses could have as its index, from one base that `reassociate` makes before the loop.
+fn index_of(Subject { function, target, .. }: Subject<'_>, group: &[Candidate]) -> Option<Value> {
+    let Candidate { is_access, form: Affine { line, offset, .. }, .. } = group[0];
+    let is_unscaled = line.scale == 1 && function.type_of(line.variable) == line.ty;
+    (is_access && is_unscaled && target.traits().updates && group.iter().all(|member| member.form.offset == offset))
+        .then_some(line.variable)
 }
 
 /// Whether one addition an iteration, or none with an update form, is less than what the group takes now.

@@ -8,12 +8,14 @@ use crate::entity::{IdVec, sort_by};
 use crate::lir::cfg::Loop;
 use crate::lir::{Block, Builder, Likelihood, Op, Value};
 use crate::opt::clone::{Duplication, Instance};
-use crate::opt::flow::Flow;
+use crate::opt::flow::{Flow, argument};
 use crate::opt::stage::{Plan, Subject};
 
 /// The most instructions that a loop grows to.
 const MAX_SIZE: u32 = 40;
 const MAX_FACTOR: u32 = 4;
+/// An unknown count that must be below this would not repay the set-up.
+const MIN_TRIPS: i64 = 16;
 /// A function grows by at most this many instructions, plus half its size.
 const ALLOWANCE: u32 = 48;
 
@@ -69,12 +71,15 @@ impl Unrolling {
         let (header, (latch, _)) = (flow.loops.header(of), flow.latch(function, of)?);
         let counter = function.counts_down(header, latch, &flow.uses)?;
         let position = (counter.0 - function.blocks[header].params.start) as usize;
-        let trips = match *flow.entries_and_latches(of).0 {
-            [(from, edge)] => {
-                function.int(function.args(function.edges(from)[edge])[position]).map(|trips| trips as u32)
-            }
+        let count = match *flow.entries_and_latches(of).0 {
+            [entry] => Some(argument(function, entry, counter)),
             _ => None,
         };
+        let trips = count.and_then(|count| function.int(count)).map(|trips| trips as u32);
+        // Such a loop does what is left over from one that was unrolled at its source.
+        let is_remainder = count.map(|count| &function.insts[count]).is_some_and(|count| {
+            count.op == Op::And && function.int(count.args[1]).is_some_and(|mask| (0..MIN_TRIPS).contains(&mask))
+        });
         let most = MAX_SIZE / body_size(flow, of);
         // Each copy of such an access would need an addition for its offset.
         let has_indexed_sum = || {
@@ -91,7 +96,7 @@ impl Unrolling {
                 .filter(|(lead, factor)| lead + factor <= most)
                 .max_by_key(|&(lead, factor)| factor - lead)?,
             // A loop with other ways out may seldom get far enough to repay its set-up.
-            None if most >= 3 && flow.members(of).len() == 1 => (1, 2),
+            None if most >= 3 && flow.members(of).len() == 1 && !is_remainder => (1, 2),
             None => return None,
         };
         Some(Unrolling { latch, counter: position, lead, factor, rounds: trips.map(|trips| trips / factor) })

@@ -96,7 +96,12 @@ impl SwapRaiser {
                         let is_new = !core::mem::replace(&mut self.states[arg].is_seen, true);
                         self.group.extend(is_new.then_some(arg));
                     }
-                    op => is_free &= matches!(op, Op::ByteSwap | Op::Const),
+                    // A load whose swap is needed anyway would have to be kept both ways.
+                    Op::ByteSwap => {
+                        is_free &=
+                            function.insts[function.insts[arg].args[0]].op != Op::Load || flow.uses.count(arg) == 1
+                    }
+                    op => is_free &= op == Op::Const,
                 }
             }
         }

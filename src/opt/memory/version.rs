@@ -13,9 +13,9 @@ use crate::opt::stage::{Plan, Subject};
 
 /// A run is repeated if that saves at least this many instructions, and one in so many of its own.
 const MIN_GAIN: i32 = 3;
-const MAX_COST: i32 = 6;
+const MAX_COST: i32 = 8;
 /// How often its block must run.
-const MIN_FREQUENCY: f32 = 3.0;
+const MIN_FREQUENCY: f32 = 1.5;
 /// How many steps of arithmetic within the run may lead to an `x`.
 const MAX_DEPTH: u32 = 2;
 

@@ -134,9 +134,11 @@ fn magnitude(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     Some("a magnitude without a branch")
 }
 
-/// A select with a constant, by a mask, if that is no longer than comparing, branching and moving each choice.
+/// The instructions that compare, branch and make each of two choices.
+const BRANCH_LENGTH: u32 = 4;
+
+/// A select with a constant, by a mask, if that is no longer than by a branch.
 fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
-    const BRANCH_LENGTH: u32 = 4;
     let (test, mut a, mut b) = match by_sign(cx, inst) {
         // Between `x` and zero, it makes no odds which way zero itself goes.
         Some([x, a, b]) if (a, cx.word(b)) == (x, Some(0)) || (b, cx.word(a)) == (x, Some(0)) => {
@@ -150,16 +152,18 @@ fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
         (a, b) = (b, a);
     }
     let (opcode, other) = match (cx.word(a), cx.word(b)) {
-        (Some(a), Some(b)) if b != 0 || a == -1 => {
-            // Outside a loop the branch would have to make both constants.
-            return between_constants(cx, test, truth, [a, b], BRANCH_LENGTH + u32::from(!cx.in_loop()));
-        }
+        (Some(a), Some(b)) if b != 0 || a == -1 => return between_constants(cx, test, truth, [a, b]),
         (_, Some(0)) => (Opcode::And, a),
         (Some(0), _) => (Opcode::Andc, b),
         (Some(-1), _) => (Opcode::Or, b),
         (_, Some(-1)) => (Opcode::Orc, a),
         _ => return None,
     };
+    // At worst the branch is guessed wrong half the time, which costs a short pipeline less than a long mask does.
+    let length = test.mask_length() + 1;
+    if length >= BRANCH_LENGTH || length > u32::from(cx.target.cpu().spec().pipeline.mispredict / 2) {
+        return None;
+    }
     let mask = mask(cx, test, truth);
     match cx.word(other) {
         Some(k) if opcode == Opcode::And && fits_unsigned(k) => cx.finish(Opcode::AndiDot, &[mask], &[k]),
@@ -171,8 +175,8 @@ fn select(cx: &mut Cx<'_>, inst: &Inst) -> Done {
     Some("a select by a mask")
 }
 
-/// `(mask & (a - b)) + b`, in at most `limit` instructions.
-fn between_constants(cx: &mut Cx<'_>, test: Test, truth: bool, [a, b]: [i32; 2], limit: u32) -> Done {
+/// `(mask & (a - b)) + b`.
+fn between_constants(cx: &mut Cx<'_>, test: Test, truth: bool, [a, b]: [i32; 2]) -> Done {
     let step = a.wrapping_sub(b);
     if !fits_signed(b) {
         return None;
@@ -186,7 +190,7 @@ fn between_constants(cx: &mut Cx<'_>, test: Test, truth: bool, [a, b]: [i32; 2],
             let mask = mask(cx, test, truth);
             cx.finish(if step < 0 { Opcode::Addi } else { Opcode::Subfic }, &[mask], &[b]);
         }
-        _ if test.mask_length() + 2 > limit || !fits_unsigned(step.wrapping_abs()) => return None,
+        _ if test.mask_length() + 2 > BRANCH_LENGTH || !fits_unsigned(step.wrapping_abs()) => return None,
         _ => {
             let mask = mask(cx, test, truth);
             let part = cx.step(Opcode::AndiDot, &[mask], &[step.abs()]);

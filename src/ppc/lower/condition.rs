@@ -2,8 +2,9 @@
 
 use super::width::Upper;
 use super::{Cx, pair, rotate, sized, vector};
-use crate::codegen::vcode::VReg;
+use crate::codegen::vcode::{Role, VReg};
 use crate::lir::{Inst, Op, Shape, Type, Value};
+use crate::options::Pass;
 use crate::ppc::op::{PpcOp, fits_signed, fits_unsigned};
 use crate::ppc::{Cond, CrBit, Opcode, Template};
 use crate::target::Features;
@@ -20,8 +21,36 @@ pub(super) fn select(cx: &mut Cx<'_>, inst: &Inst) {
         let (if_set, if_clear) = ((cx.word(if_set) != Some(0)).then(|| cx.reg(if_set)), cx.reg(if_clear));
         return isel(cx, cond, if_set, if_clear);
     }
-    let operands = [cx.result().defined(), cx.reg(yes).used(), cx.reg(no).used()];
-    cx.push(PpcOp::Select(cond, inst.ty), &operands);
+    let short = |value| i16::try_from(cx.word(value)?).ok();
+    let (cond, other, constants) = match (short(yes), short(no)) {
+        (first, Some(second)) => (cond, yes, (first, second)),
+        (Some(first), None) => (cond.inverted(), no, (None, first)),
+        (None, None) if skip_arithmetic(cx, cond, yes, no) || skip_arithmetic(cx, cond.inverted(), no, yes) => return,
+        (None, None) => {
+            let operands = [cx.result().in_role(Role::DefReusing), cx.reg(yes).used(), cx.reg(no).used()];
+            return cx.push(PpcOp::Select(cond, inst.ty), &operands);
+        }
+    };
+    let operands = [Some(cx.result().in_role(Role::DefReusing)), constants.0.is_none().then(|| cx.reg(other).used())];
+    cx.push_all(PpcOp::SelectConstant(cond, constants.0, constants.1), operands.into_iter().flatten());
+}
+
+/// Selects `kept` if `cond` holds by skipping the instruction of `other`, if that is a sum that nothing else needs.
+fn skip_arithmetic(cx: &mut Cx<'_>, cond: Cond, kept: Value, other: Value) -> bool {
+    let op = cx.function.insts[other].op;
+    let suits = matches!(op, Op::Add | Op::Sub | Op::Neg) && cx.options.runs(Pass::Strength);
+    let Some(&Inst { ty, args: [x, y, _], .. }) = suits.then(|| cx.fusable(other, op)).flatten() else { return false };
+    let (template, from) = match (op, if op == Op::Add { cx.addend(y) } else { None }) {
+        _ if !ty.is_int() || cx.function.int(x).is_some() => return false,
+        (Op::Neg, _) => (Template::new(Opcode::Neg, &[]), [Some(x), None]),
+        (_, Some((0, low))) => (Template::new(Opcode::Addi, &[low]), [Some(x), None]),
+        (_, Some((high, 0))) => (Template::new(Opcode::Addis, &[high]), [Some(x), None]),
+        _ => (Template::new(if op == Op::Add { Opcode::Add } else { Opcode::Subf }, &[]), [Some(y), Some(x)]),
+    };
+    let (result, kept) = (cx.result().in_role(Role::DefTied(1)), cx.reg(kept).used());
+    let from = from.map(|value| value.map(|value| cx.reg(value).used()));
+    cx.push_all(PpcOp::Unless(cond, template), [result, kept].into_iter().chain(from.into_iter().flatten()));
+    true
 }
 
 /// Chooses by the bit that `cond` is about. The first choice needs no register to be zero.
@@ -90,7 +119,7 @@ fn compare_integers(cx: &mut Cx<'_>, op: Op, x: Value, y: Value) {
             set_cr0(cx, sized(ty, Opcode::Cmpwi, Opcode::Cmpdi), &[x], Some(k))
         }
         (Some(k), _) if (unsigned || is_equality) && fits_unsigned(k) => set_cr0(cx, below_immediate, &[x], Some(k)),
-        (_, Some((high, low))) if is_equality && !cx.in_loop() => {
+        (_, Some((high, low))) if is_equality && !cx.keeps_constants() => {
             let rest = cx.step(Opcode::Xoris, &[x], &[high]);
             set_cr0(cx, below_immediate, &[rest], Some(low));
         }

@@ -1,7 +1,7 @@
 //! Integer arithmetic and logic.
 
 use super::{Cx, memory, rotate, sized, trap};
-use crate::lir::{Inst, Op, Trap, Type, Value};
+use crate::lir::{Flags, Inst, Op, Trap, Type, Value};
 use crate::options::Pass;
 use crate::ppc::op::{PpcOp, fits_signed};
 use crate::ppc::{Opcode, Template};
@@ -47,7 +47,11 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
         },
         Op::Mul => match cx.word(y) {
             Some(factor) if fits_signed(factor) => unary(cx, Opcode::Mulli, x, &[factor]),
-            _ => binary(cx, sized(ty, Opcode::Mullw, Opcode::Mulld), x, y),
+            _ => {
+                // The 750 and its like finish sooner when the second factor is small.
+                let (x, y) = if significant_bits(cx, x) < significant_bits(cx, y) { (y, x) } else { (x, y) };
+                binary(cx, sized(ty, Opcode::Mullw, Opcode::Mulld), x, y);
+            }
         },
         Op::MulHigh => binary(cx, sized(ty, Opcode::Mulhw, Opcode::Mulhd), x, y),
         Op::MulHighU => binary(cx, sized(ty, Opcode::Mulhwu, Opcode::Mulhdu), x, y),
@@ -78,6 +82,22 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
         }
         op => unreachable!("legalisation leaves no {op:?}"),
     }
+}
+
+/// At most how many bits the magnitude of `value` has, going by its own instruction.
+fn significant_bits(cx: &Cx<'_>, value: Value) -> u32 {
+    let (inst, of_constant) = (&cx.function.insts[value], |k: i64| i64::BITS - k.unsigned_abs().leading_zeros());
+    let bits = match inst.op {
+        Op::Const => cx.function.int(value).map(of_constant),
+        Op::Load8 | Op::Extend8 => Some(7),
+        Op::Load8U => Some(8),
+        Op::Load16 | Op::Extend16 => Some(15),
+        Op::Load16U => Some(16),
+        Op::And => cx.function.int(inst.args[1]).filter(|&mask| mask >= 0).map(of_constant),
+        Op::Shr | Op::ShrU => cx.word(inst.args[1]).map(|count| inst.ty.bits() - count as u32 % inst.ty.bits()),
+        _ => None,
+    };
+    bits.unwrap_or(i64::BITS)
 }
 
 /// `z` and `k`, if `op` of `x` and `y` comes to `k - z`. A complement is `-1 - z`.
@@ -127,7 +147,7 @@ fn by_halves(cx: &mut Cx<'_>, [upper, lower]: [Opcode; 2], x: Value, halves: (i3
     match halves {
         (0, low) => unary(cx, lower, x, &[low]),
         (high, 0) => unary(cx, upper, x, &[high]),
-        _ if cx.in_loop() => return false,
+        _ if cx.keeps_constants() => return false,
         (high, low) => {
             let x = cx.reg(x);
             let partial = cx.step(upper, &[x], &[high]);
@@ -160,8 +180,9 @@ fn not(cx: &mut Cx<'_>, x: Value) {
 fn shift(cx: &mut Cx<'_>, opcode: Opcode, x: Value, count: Value) {
     let bits = cx.function.type_of(x).bits() as i32;
     let mask = cx.nearby(count, Op::And).and_then(|and| cx.word(and.args[1]));
+    let is_masked = cx.function.insts[cx.value()].flags.contains(Flags::IN_RANGE);
     let (x, mut count) = (cx.reg(x), cx.reg(count));
-    if mask.is_none_or(|mask| mask & bits != 0) {
+    if !is_masked && mask.is_none_or(|mask| mask & bits != 0) {
         count = cx.step(Opcode::Rlwinm, &[count], &[0, 32 - bits.ilog2() as i32, 31]);
     }
     cx.finish(opcode, &[x, count], &[]);

@@ -93,7 +93,8 @@ impl Field {
     fn extended(self, cx: &Cx<'_>) -> Option<Field> {
         let inst = &cx.function.insts[self.source];
         let inner = link(cx, inst, self.ty)?;
-        cx.fusable(self.source, inst.op)?;
+        // A shift of a byte swap may be part of a halfword's load.
+        cx.fusable(self.source, inst.op).filter(|_| !cx.function.is_swapped_halfword(self.source))?;
         let kept = self.rotate(inner.mask);
         let sees_sign_copies = copies_sign(inst) && self.mask & !kept != 0;
         let rotation = (self.rotation + inner.rotation) & (self.ty.bits() - 1);

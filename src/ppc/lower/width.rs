@@ -133,10 +133,11 @@ fn extend(cx: &mut Cx<'_>, to: VReg, value: Value) {
 }
 
 /// Loads CTR, which is as wide as any register. A 32-bit count of zero means 2^32.
-pub(in crate::ppc) fn set_count(cx: &mut Cx<'_>, count: Value) {
+pub(in crate::ppc) fn set_count(cx: &mut Cx<'_>, count: Value, is_nonzero: bool) {
     let count = match cx.word(count) {
         _ if !cx.is_partial(cx.function.type_of(count)) => cx.reg(count),
         Some(constant) => cx.constant(i64::from((constant as u32).wrapping_sub(1)) + 1),
+        None if is_nonzero => cx.zero_extended(count),
         None => {
             let less_one = match cx.nearby(count, Op::Add).filter(|sum| cx.word(sum.args[1]) == Some(1)) {
                 Some(sum) => cx.zero_extended(sum.args[0]),
