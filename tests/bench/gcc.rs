@@ -25,7 +25,9 @@ impl Compiled {
         let folder = tempfile::tempdir().unwrap();
         let (folder, cpu) = (folder.path(), format!("-mcpu={}", target.cpu()));
         let gcc = if target.arch() == Arch::Ppc32 { "powerpc-linux-gnu-gcc" } else { "powerpc64le-linux-gnu-gcc" };
-        run(gcc, &[&FLAGS[..], &["-w", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"]].concat(), folder);
+        // A traceback table after each function would be taken for code.
+        let more = ["-w", "-mtraceback=no", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"];
+        run(gcc, &[&FLAGS[..], &more].concat(), folder);
         let text = section(&folder.join("kernel.o"), ".text");
         if let Some(mut model) = Model::new(target.cpu()).map(|model| model.reading(target.endian())) {
             model.execute(0, &text);

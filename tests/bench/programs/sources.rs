@@ -98,8 +98,8 @@ const LIBRARIES: [Library; 6] = [
         sources: "common/entropy_common common/error_private common/fse_decompress common/xxhash common/zstd_common
             compress/fse_compress compress/hist compress/huf_compress compress/zstd_compress
             compress/zstd_compress_literals compress/zstd_compress_sequences compress/zstd_double_fast
-            compress/zstd_fast decompress/huf_decompress decompress/zstd_ddict decompress/zstd_decompress
-            decompress/zstd_decompress_block",
+            compress/zstd_fast compress/zstd_ldm decompress/huf_decompress decompress/zstd_ddict
+            decompress/zstd_decompress decompress/zstd_decompress_block",
         flags: "-I. -DZSTD_TRACE=0 -DZSTD_STRIP_ERROR_STRINGS -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
             -DZSTD_EXCLUDE_GREEDY_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_LAZY_BLOCK_COMPRESSOR
             -DZSTD_EXCLUDE_LAZY2_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTLAZY2_BLOCK_COMPRESSOR
