@@ -8,6 +8,7 @@ mod ours;
 mod run_time;
 mod script;
 mod sljit;
+#[allow(dead_code, reason = "the benchmarks use the rest")]
 #[path = "../../bench/table.rs"]
 mod table;
 
