@@ -117,7 +117,7 @@ impl Model {
     /// Forgets the code that it has read, and keeps its profile.
     pub fn code_changed(&mut self) {
         self.drain(None);
-        self.retired = self.by_address();
+        add_by_address(&mut self.retired, &self.blocks);
         self.index.clear();
         self.blocks.clear();
     }
@@ -131,7 +131,9 @@ impl Model {
     /// Each instruction that has run, in order of address.
     pub fn profile(&mut self) -> Vec<InstructionProfile> {
         self.drain(None);
-        self.by_address().into_values().collect()
+        let mut all = self.retired.clone();
+        add_by_address(&mut all, &self.blocks);
+        all.into_values().collect()
     }
 
     /// How many different instructions it did not know, and took for simple ones.
@@ -167,13 +169,11 @@ impl Model {
             self.ledger.charge(profiles, index, passage, cause);
         }
     }
+}
 
-    /// Blocks may overlap, since a branch can enter the middle of one.
-    fn by_address(&self) -> BTreeMap<u64, InstructionProfile> {
-        let mut all = self.retired.clone();
-        for profile in self.blocks.iter().flat_map(|block| &block.profiles) {
-            all.entry(profile.address).and_modify(|sum| sum.include(profile)).or_insert(*profile);
-        }
-        all
+/// Blocks may overlap, since a branch can enter the middle of one.
+fn add_by_address(all: &mut BTreeMap<u64, InstructionProfile>, blocks: &[Block]) {
+    for profile in blocks.iter().flat_map(|block| &block.profiles) {
+        all.entry(profile.address).and_modify(|sum| sum.include(profile)).or_insert(*profile);
     }
 }

@@ -121,6 +121,7 @@ fn build(mut words: &[String], new: Constructor, mut vary: Option<Random>) -> (F
 fn show(function: &Function, value: Value) -> String {
     let inst = function.insts[value];
     match function.constant(value) {
+        Some(Datum::F32(number)) => number.to_string(),
         Some(Datum::F64(number)) => number.to_string(),
         Some(_) => function.int(value).unwrap().to_string(),
         None if inst.op == Op::Param => NAMES[value.0 as usize % NAMES.len()].into(),

@@ -61,9 +61,12 @@ impl Map {
         Map { heap_end, extras, room, code_end, layout: Layout { code, heap, stack } }
     }
 
-    /// The addresses below the stack at which an access may be an overflow.
-    pub fn gap(&self) -> Range<u64> {
-        self.layout.stack.start - GAP_BYTES..self.layout.stack.start
+    /// Whether `address` is below the stack and belongs to nothing, so that an access there may be an overflow.
+    pub fn is_in_gap(&self, address: u64) -> bool {
+        let is_reserved =
+            |(&start, it): (&u64, &Extra)| it.pages.as_ref().is_some_and(|all| address - start < all.len() as u64);
+        (self.layout.heap.end..self.layout.stack.start).contains(&address)
+            && !self.extras.range(..=address).next_back().is_some_and(is_reserved)
     }
 
     pub fn stub_address(&self, number: u32) -> Option<u64> {

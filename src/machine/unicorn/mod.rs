@@ -123,7 +123,7 @@ impl Emulator {
         // Either the stack pointer is at or past the end, or PowerPC's store of the back chain was to move it there.
         let opens_frame =
             access == MemType::WRITE && Datum::pointer(self.target, stored).bits() as u64 == stack_pointer;
-        let in_gap = self.map().gap().contains(&address);
+        let in_gap = self.map().is_in_gap(address);
         Ok(match access {
             _ if in_gap && (opens_frame || address + PAGE >= stack_pointer) => Fault::StackOverflow,
             MemType::WRITE => MemoryFault::Write(address).into(),
