@@ -18,11 +18,13 @@ const BYTES_PER_CHARACTER: usize = 20;
 fn weight(inst: &Inst, target: Target) -> usize {
     use Op::*;
     let is_split = |ty: Type| ty.is_int() && ty.bytes() > target.word_bytes();
-    let parts = if inst.ty == Type::F32x4 { 4 } else { 1 + usize::from(is_split(inst.ty)) };
+    let parts = if inst.ty.is_vector() { 4 } else { 1 + usize::from(is_split(inst.ty)) };
     let whole = match (inst.op, inst.op.shape()) {
         (ExitTable, _) => 1 + inst.cases().unwrap_or(0) as usize / 8,
         (Div | DivU | Rem | RemU | DivNoTrap | DivUNoTrap | RemNoTrap | RemUNoTrap, _) if is_split(inst.ty) => 40,
         (Sqrt | ToI64 | SaturateI64 | SaturateU64, _) if !inst.ty.is_int() => 48,
+        (_, Shape::Vector(_)) => 64,
+        (Store, _) if inst.ty.is_vector() => 8,
         (MulAdd | DynamicSqrt | DynamicToI64, _) => 160,
         (_, Shape::DynamicConvert(_) | Shape::Atomic(_) | Shape::AtomicStore | Shape::Carrying) => 24,
         (Add | Sub | And | Or | Xor | Not | Neg | Extend8 | Extend16, _) => 1,

@@ -203,17 +203,17 @@ impl Options {
         Options { position_independent: true, ..self }
     }
 
-    /// Lets float4 arithmetic use AltiVec on the 7400, 7450 and 970, where denormal lanes may then count as zero.
+    /// Lets arithmetic on vectors of singles use AltiVec on the 7400, 7450 and 970, where denormal lanes may then count as zero.
     #[must_use]
     pub const fn flushing_denormals(self) -> Options {
         Options { flush_denormals: true, ..self }
     }
 
-    /// Whether a float4 is kept in one register, rather than as four singles.
+    /// Whether vector instructions do floating point. If not, a float4 is kept as four singles.
     #[inline]
     pub(crate) const fn keeps_vectors(&self, target: Target) -> bool {
         let unit = if self.flush_denormals { Features::ALTIVEC } else { Features::POWER8 };
-        target.abi_spec().has_vectors || target.features().contains(unit)
+        target.has_vector_registers() && (target.abi_spec().has_vectors || target.features().contains(unit))
     }
 
     /// The optimisation level.

@@ -39,7 +39,7 @@ impl Backend for X86 {
             8 => callee_saved | RegSet::range(int(8), int(10)) | RegSet::range(float(5), float(14)),
             _ => RegSet::range(int(6), int(7)) | RegSet::range(float(4), float(6)),
         };
-        Registers { allocatable, callee_saved, vectors, scratch, spare, rotates: false, save_cost: 2.0 }
+        Registers { allocatable, callee_saved, floats: vectors, vectors, scratch, spare, rotates: false, save_cost: 2.0 }
     }
 
     fn call_register(_: Target) -> Reg {
@@ -108,7 +108,10 @@ impl Backend for X86 {
                 };
                 out.on(opcode, ty, Rm::Reg(to), value);
             }
-            (Recipe::Constant(datum), _) if datum.bits() == 0 => out.inst(Opcode::Xorps, Type::F32x4, to, Rm::Reg(to)),
+            (Recipe::Constant(datum), _) if datum.bits() == 0 => out.inst(Opcode::Xorps, Type::V128, to, Rm::Reg(to)),
+            (Recipe::Constant(datum), _) if datum.bits() == u128::MAX => {
+                out.inst(Opcode::Pcmpeqd, Type::V128, to, Rm::Reg(to));
+            }
             (Recipe::Constant(datum), _) => {
                 let (ty, data) = (datum.ty(), out.asm.constant(datum.bits(), datum.ty().bytes()));
                 let operands = Operands { ty, reg: to, rm: Rm::Mem(Mem::default()), ..Operands::NONE };

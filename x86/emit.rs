@@ -38,7 +38,7 @@ impl Out<'_> {
             }
             X86Op::Partial(plain) => {
                 if !regs[1..].contains(&regs[0]) {
-                    self.inst(Opcode::Xorps, Type::F32x4, regs[0], Rm::Reg(regs[0]));
+                    self.inst(Opcode::Xorps, Type::V128, regs[0], Rm::Reg(regs[0]));
                 }
                 self.plain(plain, regs);
             }
@@ -46,6 +46,7 @@ impl Out<'_> {
                 self.copy(regs[0], regs[1], Type::I32);
                 self.with_imm(opcode, Type::I32, regs[2], Rm::Reg(regs[0]), count.into());
             }
+            X86Op::ShiftBy(opcode, ty) => self.with_imm(opcode, ty, regs[0], Rm::Reg(regs[1]), regs[2].number().into()),
             X86Op::Divide { signed: false, ty } => {
                 self.inst(Opcode::Xor, Type::I32, DX, Rm::Reg(DX));
                 self.on(Opcode::Div, ty, Rm::Reg(regs[0]), 0);
@@ -126,7 +127,7 @@ impl Out<'_> {
     fn copy_between(&mut self, to: Reg, from: Reg, ty: Type) {
         match (to.class(), from.class()) {
             (RegClass::Int, RegClass::Int) => self.inst(Opcode::Mov, ty, to, Rm::Reg(from)),
-            (RegClass::Float, RegClass::Float) => self.inst(Opcode::Movaps, Type::F32x4, to, Rm::Reg(from)),
+            (RegClass::Float, RegClass::Float) => self.inst(Opcode::Movaps, Type::V128, to, Rm::Reg(from)),
             (RegClass::Float, RegClass::Int) => self.inst(Opcode::MovToXmm, ty, to, Rm::Reg(from)),
             (RegClass::Int, RegClass::Float) => self.inst(Opcode::MovFromXmm, ty, from, Rm::Reg(to)),
         }

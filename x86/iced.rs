@@ -93,11 +93,19 @@ fn identify(mut bytes: &[u8]) -> Option<Opcode> {
     let mut take =
         |wanted: fn(u8) -> bool| bytes.first().copied().filter(|&b| wanted(b)).inspect(|_| bytes = &bytes[1..]);
     while take(|byte| byte == ADDRESS_SIZE_PREFIX).is_some() {}
+    if take(|byte| byte == 0xc4).is_some() {
+        let implied = take(|_| true).and(take(|_| true))? & 3;
+        return [Opcode::Shlx, Opcode::Sarx, Opcode::Shrx].get(usize::from(implied).checked_sub(1)?).copied();
+    }
     let prefix = take(|byte| matches!(byte, 0x66 | 0xf0 | 0xf2 | 0xf3));
     let is_wide = take(|byte| byte & 0xf0 == 0x40).is_some_and(|rex| rex & 8 != 0);
-    let code = u16::from_be_bytes([take(|byte| byte == 0x0f).unwrap_or(0), take(|_| true)?]);
+    let escape = take(|byte| byte == 0x0f);
+    let map = escape.and_then(|_| take(|byte| matches!(byte, 0x38 | 0x3a)));
+    let code = [escape, map, take(|_| true)].into_iter().flatten().fold(0, |code, byte| code << 8 | u32::from(byte));
     let digit = take(|_| true).map(|modrm| modrm >> 3 & 7);
-    Opcode::ALL.iter().copied().find(|&opcode| {
+    // A row that takes its prefix from a type would match any prefix, so the others come first.
+    let rows = Opcode::ALL.iter().copied();
+    rows.clone().filter(|opcode| opcode.row().prefix != Prefix::OfType).chain(rows).find(|&opcode| {
         let row = opcode.row();
         let variable_bits = match (opcode, row.form, row.immediate) {
             (Opcode::Cmov | Opcode::Set | Opcode::JccShort | Opcode::Jcc, ..) => 15,

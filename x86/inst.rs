@@ -91,6 +91,7 @@ struct Template {
     imm_bytes: u8,
     may_shrink: bool,
     prefix: Prefix,
+    is_vex: bool,
     flags: FlagUse,
 }
 
@@ -106,9 +107,12 @@ static TEMPLATES: [Template; Opcode::ALL.len()] = {
 impl Template {
     const fn of(opcode: Opcode) -> Template {
         let (row, code) = (opcode.row(), opcode.row().code as u32);
-        let (bits, opcode_shift) = if code > 0xff { (0x0f | (code & 0xff) << 8, 8) } else { (code, 0) };
+        let is_vex = matches!(row.form, Form::Vex);
+        let code = if is_vex { code & 0xff } else { code };
+        let opcode_shift = (code | 1).ilog2() as u8 & !7;
+        let bits = code.swap_bytes() >> (24 - opcode_shift);
         let (digit, last_shift, reg_mask, rm_mask) = match row.form {
-            Form::RegRm => (0, opcode_shift + 8, 0xf, 0xc7),
+            Form::RegRm | Form::Vex => (0, opcode_shift + 8, 0xf, 0xc7),
             Form::Rm(digit) => (digit, opcode_shift + 8, 0, 0xc7),
             Form::InOpcode => (0, opcode_shift, 0, 7),
             Form::Bare => (0, opcode_shift, 0, 0),
@@ -124,7 +128,7 @@ impl Template {
             Immediate::Shortest => (4, true),
         };
         let (bits, prefix, flags) = (bits | (digit as u32) << 3 << last_shift, row.prefix, row.flags);
-        Template { bits, opcode_shift, last_shift, reg_mask, rm_mask, byte_masks, imm_bytes, may_shrink, prefix, flags }
+        Template { bits, opcode_shift, last_shift, reg_mask, rm_mask, byte_masks, imm_bytes, may_shrink, prefix, is_vex, flags }
     }
 }
 
@@ -203,11 +207,16 @@ impl Inst {
         let mut head_bits = u32::from(template.last_shift) + 8 + 8 * placed.sib_bytes;
         let mut prepend = |byte: u8| (head, head_bits) = (head << 8 | u64::from(byte), head_bits + 8);
         let rex = u8::from(ty == Type::I64) << 3 | reg >> 3 << 2 | placed.rex;
-        if rex != 0 || operands.has_high_byte(opcode) {
+        if (rex != 0 || operands.has_high_byte(opcode)) && !template.is_vex {
             prepend(0x40 | rex);
         }
         match (template.prefix, ty) {
             (Prefix::None, _) => {}
+            // Three bytes stand for the prefix, REX and the escape 0x0f38, and name a third register.
+            (Prefix::Always(byte), _) if template.is_vex => {
+                let implied = 1 + u8::from(byte != 0x66) + u8::from(byte == 0xf2);
+                [rex >> 3 << 7 | (!imm as u8 & 15) << 3 | implied, !rex << 5 | 2, 0xc4].into_iter().for_each(prepend);
+            }
             (Prefix::Always(byte), _) => prepend(byte),
             (Prefix::OfType, Type::F32) => prepend(0xf3),
             (Prefix::OfType, Type::F64) => prepend(0xf2),

@@ -24,6 +24,8 @@ pub(crate) enum X86Op {
     Partial(Plain),
     /// The first operand becomes the second, shifted by this count or by cl, and filled from the third.
     Funnel(Opcode, i32),
+    /// The first operand becomes the second, shifted by the third.
+    ShiftBy(Opcode, Type),
     /// Divides the accumulator by the first operand.
     Divide {
         signed: bool,

@@ -1,5 +1,12 @@
 //! The one table of instructions.
 
+use crate::target::Features;
+
+const SSSE3: Features = Features::SSSE3;
+const SSE41: Features = Features::SSE41;
+const SSE42: Features = Features::SSE42;
+const BMI: Features = Features::BMI;
+
 /// Where an instruction's registers go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -7,6 +14,8 @@ pub(super) enum Form {
     RegRm,
     /// A ModRM byte names a register or memory, and holds this further digit of the opcode.
     Rm(u8),
+    /// Like `RegRm`, after a VEX prefix that names a third register, whose number is given as the immediate.
+    Vex,
     /// The opcode's low bits name a register.
     InOpcode,
     Bare,
@@ -48,16 +57,17 @@ pub(super) enum FlagUse {
 #[derive(Debug)]
 pub(super) struct Row {
     pub prefix: Prefix,
-    /// Above 0xff, it has the escape byte 0x0f.
-    pub code: u16,
+    /// With its escape bytes: 0x0f, 0x0f38 or 0x0f3a.
+    pub code: u32,
     pub form: Form,
     pub immediate: Immediate,
     pub byte_operand: ByteOperand,
     pub flags: FlagUse,
+    pub needs: Features,
 }
 
 impl Row {
-    const fn new(code: u16, form: Form) -> Row {
+    const fn new(code: u32, form: Form) -> Row {
         Row {
             prefix: Prefix::None,
             code,
@@ -65,6 +75,7 @@ impl Row {
             immediate: Immediate::None,
             byte_operand: ByteOperand::None,
             flags: FlagUse::None,
+            needs: Features::empty(),
         }
     }
 
@@ -86,6 +97,10 @@ impl Row {
 
     const fn flags(self, flags: FlagUse) -> Row {
         Row { flags, ..self }
+    }
+
+    const fn needs(self, needs: Features) -> Row {
+        Row { needs, ..self }
     }
 
     const fn byte(self, byte_operand: ByteOperand) -> Row {
@@ -236,9 +251,149 @@ instructions! {
     Ldmxcsr(0x0fae, Rm(2));
     Stmxcsr(0x0fae, Rm(3));
 
+    // Vectors, with SSE2
+    Andnps(0x0f55, RegRm);
+    Cvtdq2ps(0x0f5b, RegRm);
+    Cvtps2pd(0x0f5a, RegRm);
+    Maxps(0x0f5f, RegRm);
+    Shufps(0x0fc6, RegRm).imm(1);
+    Addpd(0x0f58, RegRm).prefix(0x66);
+    Mulpd(0x0f59, RegRm).prefix(0x66);
+    Subpd(0x0f5c, RegRm).prefix(0x66);
+    Minpd(0x0f5d, RegRm).prefix(0x66);
+    Divpd(0x0f5e, RegRm).prefix(0x66);
+    Maxpd(0x0f5f, RegRm).prefix(0x66);
+    Sqrtpd(0x0f51, RegRm).prefix(0x66);
+    Cvtpd2ps(0x0f5a, RegRm).prefix(0x66);
+    Cvttpd2dq(0x0fe6, RegRm).prefix(0x66);
+    Movmskpd(0x0f50, RegRm).prefix(0x66);
+    Pmovmskb(0x0fd7, RegRm).prefix(0x66);
+    Cmppd(0x0fc2, RegRm).prefix(0x66).imm(1);
+    Pinsrw(0x0fc4, RegRm).prefix(0x66).imm(1);
+    Pextrw(0x0fc5, RegRm).prefix(0x66).imm(1);
+    Cvttps2dq(0x0f5b, RegRm).prefix(0xf3);
+    Cvtdq2pd(0x0fe6, RegRm).prefix(0xf3);
+    Pshufhw(0x0f70, RegRm).prefix(0xf3).imm(1);
+    Pshuflw(0x0f70, RegRm).prefix(0xf2).imm(1);
+    Pand(0x0fdb, RegRm).prefix(0x66);
+    Pandn(0x0fdf, RegRm).prefix(0x66);
+    Por(0x0feb, RegRm).prefix(0x66);
+    Pxor(0x0fef, RegRm).prefix(0x66);
+    Pcmpeqb(0x0f74, RegRm).prefix(0x66);
+    Pcmpeqw(0x0f75, RegRm).prefix(0x66);
+    Pcmpeqd(0x0f76, RegRm).prefix(0x66);
+    Pcmpgtb(0x0f64, RegRm).prefix(0x66);
+    Pcmpgtw(0x0f65, RegRm).prefix(0x66);
+    Pcmpgtd(0x0f66, RegRm).prefix(0x66);
+    Paddb(0x0ffc, RegRm).prefix(0x66);
+    Paddw(0x0ffd, RegRm).prefix(0x66);
+    Paddd(0x0ffe, RegRm).prefix(0x66);
+    Paddq(0x0fd4, RegRm).prefix(0x66);
+    Psubb(0x0ff8, RegRm).prefix(0x66);
+    Psubw(0x0ff9, RegRm).prefix(0x66);
+    Psubd(0x0ffa, RegRm).prefix(0x66);
+    Psubq(0x0ffb, RegRm).prefix(0x66);
+    Paddsb(0x0fec, RegRm).prefix(0x66);
+    Paddsw(0x0fed, RegRm).prefix(0x66);
+    Paddusb(0x0fdc, RegRm).prefix(0x66);
+    Paddusw(0x0fdd, RegRm).prefix(0x66);
+    Psubsb(0x0fe8, RegRm).prefix(0x66);
+    Psubsw(0x0fe9, RegRm).prefix(0x66);
+    Psubusb(0x0fd8, RegRm).prefix(0x66);
+    Psubusw(0x0fd9, RegRm).prefix(0x66);
+    Pminub(0x0fda, RegRm).prefix(0x66);
+    Pminsw(0x0fea, RegRm).prefix(0x66);
+    Pmaxub(0x0fde, RegRm).prefix(0x66);
+    Pmaxsw(0x0fee, RegRm).prefix(0x66);
+    Pavgb(0x0fe0, RegRm).prefix(0x66);
+    Pavgw(0x0fe3, RegRm).prefix(0x66);
+    Pmullw(0x0fd5, RegRm).prefix(0x66);
+    Pmulhw(0x0fe5, RegRm).prefix(0x66);
+    Pmulhuw(0x0fe4, RegRm).prefix(0x66);
+    Pmuludq(0x0ff4, RegRm).prefix(0x66);
+    Pmaddwd(0x0ff5, RegRm).prefix(0x66);
+    Packsswb(0x0f63, RegRm).prefix(0x66);
+    Packssdw(0x0f6b, RegRm).prefix(0x66);
+    Packuswb(0x0f67, RegRm).prefix(0x66);
+    Punpcklbw(0x0f60, RegRm).prefix(0x66);
+    Punpcklwd(0x0f61, RegRm).prefix(0x66);
+    Punpcklqdq(0x0f6c, RegRm).prefix(0x66);
+    Punpckhbw(0x0f68, RegRm).prefix(0x66);
+    Punpckhwd(0x0f69, RegRm).prefix(0x66);
+    Punpckhdq(0x0f6a, RegRm).prefix(0x66);
+    Punpckhqdq(0x0f6d, RegRm).prefix(0x66);
+    Psllw(0x0ff1, RegRm).prefix(0x66);
+    Pslld(0x0ff2, RegRm).prefix(0x66);
+    Psllq(0x0ff3, RegRm).prefix(0x66);
+    Psrlw(0x0fd1, RegRm).prefix(0x66);
+    Psrld(0x0fd2, RegRm).prefix(0x66);
+    Psrlq(0x0fd3, RegRm).prefix(0x66);
+    Psraw(0x0fe1, RegRm).prefix(0x66);
+    Psrad(0x0fe2, RegRm).prefix(0x66);
+    PsllwImm(0x0f71, Rm(6)).prefix(0x66).imm(1);
+    PslldImm(0x0f72, Rm(6)).prefix(0x66).imm(1);
+    PsllqImm(0x0f73, Rm(6)).prefix(0x66).imm(1);
+    PsrlwImm(0x0f71, Rm(2)).prefix(0x66).imm(1);
+    PsrldImm(0x0f72, Rm(2)).prefix(0x66).imm(1);
+    PsrlqImm(0x0f73, Rm(2)).prefix(0x66).imm(1);
+    PsrawImm(0x0f71, Rm(4)).prefix(0x66).imm(1);
+    PsradImm(0x0f72, Rm(4)).prefix(0x66).imm(1);
+    PslldqImm(0x0f73, Rm(7)).prefix(0x66).imm(1);
+    PsrldqImm(0x0f73, Rm(3)).prefix(0x66).imm(1);
+
+    // Later extensions
+    Pshufb(0x0f3800, RegRm).prefix(0x66).needs(SSSE3);
+    Pmaddubsw(0x0f3804, RegRm).prefix(0x66).needs(SSSE3);
+    Pmulhrsw(0x0f380b, RegRm).prefix(0x66).needs(SSSE3);
+    Pabsb(0x0f381c, RegRm).prefix(0x66).needs(SSSE3);
+    Pabsw(0x0f381d, RegRm).prefix(0x66).needs(SSSE3);
+    Pabsd(0x0f381e, RegRm).prefix(0x66).needs(SSSE3);
+    Palignr(0x0f3a0f, RegRm).prefix(0x66).imm(1).needs(SSSE3);
+    Pmovsxbw(0x0f3820, RegRm).prefix(0x66).needs(SSE41);
+    Pmovsxwd(0x0f3823, RegRm).prefix(0x66).needs(SSE41);
+    Pmovsxdq(0x0f3825, RegRm).prefix(0x66).needs(SSE41);
+    Pmovzxbw(0x0f3830, RegRm).prefix(0x66).needs(SSE41);
+    Pmovzxwd(0x0f3833, RegRm).prefix(0x66).needs(SSE41);
+    Pmovzxdq(0x0f3835, RegRm).prefix(0x66).needs(SSE41);
+    Pmuldq(0x0f3828, RegRm).prefix(0x66).needs(SSE41);
+    Pcmpeqq(0x0f3829, RegRm).prefix(0x66).needs(SSE41);
+    Packusdw(0x0f382b, RegRm).prefix(0x66).needs(SSE41);
+    Pminsb(0x0f3838, RegRm).prefix(0x66).needs(SSE41);
+    Pminsd(0x0f3839, RegRm).prefix(0x66).needs(SSE41);
+    Pminuw(0x0f383a, RegRm).prefix(0x66).needs(SSE41);
+    Pminud(0x0f383b, RegRm).prefix(0x66).needs(SSE41);
+    Pmaxsb(0x0f383c, RegRm).prefix(0x66).needs(SSE41);
+    Pmaxsd(0x0f383d, RegRm).prefix(0x66).needs(SSE41);
+    Pmaxuw(0x0f383e, RegRm).prefix(0x66).needs(SSE41);
+    Pmaxud(0x0f383f, RegRm).prefix(0x66).needs(SSE41);
+    Pmulld(0x0f3840, RegRm).prefix(0x66).needs(SSE41);
+    Roundps(0x0f3a08, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Roundpd(0x0f3a09, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Roundss(0x0f3a0a, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Roundsd(0x0f3a0b, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pblendw(0x0f3a0e, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pextrb(0x0f3a14, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pextrd(0x0f3a16, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pinsrb(0x0f3a20, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Insertps(0x0f3a21, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pinsrd(0x0f3a22, RegRm).prefix(0x66).imm(1).needs(SSE41);
+    Pcmpgtq(0x0f3837, RegRm).prefix(0x66).needs(SSE42);
+    Popcnt(0x0fb8, RegRm).prefix(0xf3).needs(SSE42);
+    Tzcnt(0x0fbc, RegRm).prefix(0xf3).needs(BMI);
+    Lzcnt(0x0fbd, RegRm).prefix(0xf3).needs(BMI);
+    Shlx(0x0f38f7, Vex).prefix(0x66).needs(BMI);
+    Sarx(0x0f38f7, Vex).prefix(0xf3).needs(BMI);
+    Shrx(0x0f38f7, Vex).prefix(0xf2).needs(BMI);
+
     // x87, which cdecl returns floating point in
     Fld32(0xd9, Rm(0));
     Fld64(0xdd, Rm(0));
     Fstp32(0xd9, Rm(3));
     Fstp64(0xdd, Rm(3));
+}
+
+impl Opcode {
+    pub(super) fn is_in(self, features: Features) -> bool {
+        features.contains(self.row().needs)
+    }
 }

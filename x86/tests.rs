@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Instruction, OpKind, Register};
 
 use super::inst::{Cond, Inst, Mem, Operands, Rm, SP};
 use super::table::Opcode;
@@ -12,7 +12,7 @@ use super::{decoder, isa};
 use crate::codegen::code::RelocationKind;
 use crate::codegen::isa::OutOfReach;
 use crate::lir::Type;
-use crate::target::{Reg, Target};
+use crate::target::{Features, Reg, Target};
 
 /// An operand as the manual lists it. A size is in bytes, and `TYPED` stands for that of the type.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +36,8 @@ enum Kind {
     Count,
     Relative(u32),
     Cl,
+    /// The register that a VEX prefix names, whose number is the immediate.
+    Third,
 }
 
 const TYPED: u32 = 0;
@@ -43,12 +45,13 @@ const WORD: u32 = u32::MAX;
 const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
 
 /// What each opcode should be: its types, its mnemonic and its operands. In a mnemonic, `*` is a condition, `#` is
-/// SSE's suffix for the type, and `|` parts the names for the first type and the second.
+/// SSE's suffix for the type, and `|` parts the names for the first type and the second. With none, it is the opcode's name.
 #[rustfmt::skip]
 fn manual(opcode: Opcode) -> (&'static [Type], &'static str, &'static [Kind]) {
     use {Kind::*, Opcode::*};
     const INTS: &[Type] = &[Type::I32, Type::I64];
-    const FLOATS: &[Type] = &[Type::F32, Type::F64, Type::F32x4];
+    const FLOATS: &[Type] = &[Type::F32, Type::F64, Type::V128];
+    const VECTOR: &[Type] = &[Type::V128];
     const NARROW: &[Type] = &[Type::I32];
     const WIDE: &[Type] = &[Type::I64];
     const R_RM: &[Kind] = &[R(TYPED), RM(TYPED)];
@@ -169,6 +172,20 @@ fn manual(opcode: Opcode) -> (&'static [Type], &'static str, &'static [Kind]) {
         Fld64 => (&[Type::F64], "fld", &[OnlyM(8)]),
         Fstp32 => (&[Type::F32], "fstp", &[OnlyM(4)]),
         Fstp64 => (&[Type::F64], "fstp", &[OnlyM(8)]),
+        Popcnt | Tzcnt | Lzcnt => (INTS, "", R_RM),
+        Shlx | Sarx | Shrx => (INTS, "", &[R(TYPED), RM(TYPED), Third]),
+        Movmskpd | Pmovmskb => (NARROW, "", &[R(4), OnlyX]),
+        Pextrw => (NARROW, "", &[R(4), OnlyX, Count]),
+        Pextrb => (NARROW, "", &[OnlyR(4), X, Count]),
+        Pextrd => (INTS, "pextrd|pextrq", &[RM(TYPED), X, Count]),
+        Pinsrb | Pinsrw => (NARROW, "", &[X, OnlyR(4), Count]),
+        Pinsrd => (INTS, "pinsrd|pinsrq", &[X, RM(TYPED), Count]),
+        Roundss | Insertps => (VECTOR, "", &[X, XM(4), Count]),
+        Roundsd => (VECTOR, "", &[X, XM(8), Count]),
+        Shufps | Cmppd | Pshufhw | Pshuflw | Palignr | Roundps | Roundpd | Pblendw => (VECTOR, "", &[X, XM(16), Count]),
+        PsllwImm | PslldImm | PsllqImm | PsrlwImm | PsrldImm | PsrlqImm | PsrawImm | PsradImm | PslldqImm | PsrldqImm => (VECTOR, "", &[OnlyX, Count]),
+        Cvtps2pd | Cvtdq2pd | Pmovsxbw | Pmovsxwd | Pmovsxdq | Pmovzxbw | Pmovzxwd | Pmovzxdq => (VECTOR, "", &[X, XM(8)]),
+        _ => (VECTOR, "", PACKED),
     }
 }
 
@@ -222,6 +239,7 @@ fn meant(kind: Kind, operands: &Operands, word: u32) -> Option<Operand> {
             (signed(operands.imm, size) == operands.imm).then_some(Operand::Number(operands.imm))
         }
         (Kind::Count, _) => u8::try_from(operands.imm).ok().map(|count| Operand::Number((count as i8).into())),
+        (Kind::Third, _) => int(Reg::int(u8::try_from(operands.imm).ok().filter(|&n| n < 2 * word as u8)?), TYPED),
         (Kind::Cl, _) => Some(Operand::Register(Register::CL)),
         _ => None,
     }
@@ -275,10 +293,22 @@ fn operand_cases(word: u32) -> Vec<Operands> {
     cases
 }
 
+/// Ours for a feature that the manual says an instruction needs.
+fn extension(feature: &CpuidFeature) -> Features {
+    match feature {
+        CpuidFeature::SSSE3 => Features::SSSE3,
+        CpuidFeature::SSE4_1 => Features::SSE41,
+        CpuidFeature::SSE4_2 | CpuidFeature::POPCNT => Features::SSE42,
+        CpuidFeature::BMI1 | CpuidFeature::BMI2 | CpuidFeature::LZCNT => Features::BMI,
+        _ => Features::empty(),
+    }
+}
+
 /// Checks each of `cases` that `opcode` can take with its type number `variant`, and gives how many that was.
 fn check(opcode: Opcode, variant: usize, word: u32, cases: &[Operands]) -> usize {
     let (types, names, kinds) = manual(opcode);
     let (ty, name) = (types[variant], names.split('|').nth(variant).unwrap_or(names));
+    let name = if name.is_empty() { opcode.name().trim_end_matches("Imm").to_lowercase() } else { name.into() };
     let name = name.replace('#', ["ss", "sd", "ps"][variant]);
     let mnemonics = CONDITIONS.map(|condition| name.replace('*', condition));
     let has_rm = !matches!(kinds, [] | [Kind::Relative(_)]);
@@ -298,6 +328,7 @@ fn check(opcode: Opcode, variant: usize, word: u32, cases: &[Operands]) -> usize
             "{opcode:?} {operands:?} gave {:02x?} for words of {word} bytes",
             inst.bytes()
         );
+        assert_eq!(opcode.row().needs, seen.cpuid_features().iter().map(extension).collect(), "{opcode:?}");
         checked += 1;
     }
     checked

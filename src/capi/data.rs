@@ -26,6 +26,8 @@ pub union CDatum {
     pub f: f32,
     pub d: f64,
     pub f4: [f32; 4],
+    /// A 128-bit integer in the byte order of memory.
+    pub v128: [u8; 16],
 }
 
 impl CDatum {
@@ -57,6 +59,7 @@ impl CDatum {
                 Type::F32 => self.f.into(),
                 Type::F64 => self.d.into(),
                 Type::F32x4 => self.f4.into(),
+                Type::V128 => u128::from_ne_bytes(self.v128).into(),
             }
         }
     }
@@ -71,6 +74,7 @@ impl From<Datum> for CDatum {
             Datum::F32(x) => all.f = x,
             Datum::F64(x) => all.d = x,
             Datum::F32x4(lanes) => all.f4 = lanes,
+            Datum::V128(_) => all.v128 = datum.bits().to_ne_bytes(),
         }
         all
     }

@@ -10,7 +10,7 @@ use super::handle::{Label, UnitHandle, ValueHandle};
 use super::registry::with_draft;
 use super::status::{Failure, Fallible};
 use crate::Target;
-use crate::lir::{Likelihood, Op, Type};
+use crate::lir::{Likelihood, Op, Type, VectorOp};
 
 /// # Safety
 /// `name` must be null or a C string.
@@ -78,6 +78,37 @@ pub unsafe extern "C" fn ppcjit_lir_real(unit: UnitHandle, r#type: *const c_char
 pub extern "C" fn ppcjit_lir_float4(unit: UnitHandle, x: f32, y: f32, z: f32, w: f32) -> ValueHandle {
     with_draft(unit, |draft| {
         let result = draft.builder.constant([x, y, z, w]);
+        draft.made(result)
+    })
+}
+
+/// A constant of type "v128". Lane 0 of any width is the least significant part of `low`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ppcjit_lir_v128(unit: UnitHandle, low: u64, high: u64) -> ValueHandle {
+    with_draft(unit, |draft| {
+        let result = draft.builder.constant(u128::from(high) << 64 | u128::from(low));
+        draft.made(result)
+    })
+}
+
+/// A vector operation, such as "i8x16.add_sat_u". Pass 0 for each operand that it does not take.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ppcjit_lir_vector(
+    unit: UnitHandle,
+    opcode: *const c_char,
+    x: ValueHandle,
+    y: ValueHandle,
+    z: ValueHandle,
+) -> ValueHandle {
+    with_draft(unit, |draft| {
+        // SAFETY: the client's promise.
+        let mnemonic = unsafe { string(opcode, "opcode") }?;
+        let (op, lanes) = VectorOp::named(mnemonic).ok_or_else(|| mistake(format!("`{mnemonic}` is no vector operation")))?;
+        let (mut operands, count) = ([draft.value(x)?; 3], op.operands(lanes).len());
+        for (operand, handle) in operands[1..count].iter_mut().zip([y, z]) {
+            *operand = draft.value(handle)?;
+        }
+        let result = draft.builder.vector(op, lanes, &operands[..count]);
         draft.made(result)
     })
 }

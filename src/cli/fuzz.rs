@@ -110,7 +110,7 @@ pub fn replay(file: &Path, settings: &CompileArgs) -> Result<Status, Failure> {
         conflict("`replay` compiles in several ways, which `--stats` cannot describe");
     }
     let target = settings.target_on(default_engine());
-    if Target::host() != target.with_pins(0).ok() {
+    if !Target::host().zip(target.with_pins(0).ok()).is_some_and(|(host, target)| host.runs(target)) {
         require_emulator(format_args!("testing {target} code"));
     }
     let input = Input::read(file)?;

@@ -31,6 +31,9 @@ pub(crate) trait Backend: Encoder {
 
     fn registers(target: Target) -> Registers;
 
+    /// Changes the `registers` for a `function` that has vectors.
+    fn admit_vectors(_registers: &mut Registers, _function: &Function, _target: Target) {}
+
     fn recipe_cost(_target: Target, _options: &Options, _recipe: &Recipe) -> RecipeCost {
         RecipeCost { instructions: 1, is_pooled: false }
     }

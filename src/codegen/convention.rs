@@ -38,6 +38,9 @@ pub(crate) enum Location {
 pub(crate) fn parts(target: Target, ty: Type) -> impl ExactSizeIterator<Item = (Type, u32)> + use<> {
     let (part, shifts): (_, &[u32]) = match ty {
         Type::F32x4 if !target.abi_spec().has_vectors => (Type::F32, &[0, 32, 64, 96]),
+        Type::V128 if !target.abi_spec().has_vectors => {
+            (Type::I32, if target.endian() == Endian::Big { &[96, 64, 32, 0] } else { &[0, 32, 64, 96] })
+        }
         _ if ty.is_pair(target) => (Type::I32, if target.endian() == Endian::Big { &[32, 0] } else { &[0, 32] }),
         _ => (ty, &[0]),
     };

@@ -3,6 +3,7 @@
 
 use alloc::vec::Vec;
 
+use super::vcode::VCode;
 use crate::entity::{IdVec, align_up, sort};
 use crate::lir::{Convention, Function, SlotId};
 use crate::target::{Reg, RegClass, RegSet, Target};
@@ -50,6 +51,11 @@ pub(crate) struct Frame {
     pub makes_calls: bool,
     pub uses_vectors: bool,
     pub saved: RegSet,
+    /// If it uses vectors: the numbers of the vector registers that it may change, as the floating-point class has them.
+    pub changed_vectors: RegSet,
+    /// Those of them that it saves, and the local where they go, with VRSAVE after them.
+    saved_vectors: RegSet,
+    vector_saves: u32,
     target: Target,
     has_locals: bool,
     /// Where the locals so far end.
@@ -121,7 +127,10 @@ impl Frame {
     }
 
     /// Settles the size, now that the `changed` registers are known. Locals whose offsets have been used `are_fixed`.
-    pub fn finish(&mut self, function: &Function, outgoing_bytes: Option<u32>, changed: RegSet, are_fixed: bool) {
+    pub fn finish(&mut self, function: &Function, code: &VCode, outgoing_bytes: Option<u32>, mut changed: RegSet, are_fixed: bool) {
+        if self.uses_vectors && self.target.has_vector_registers() {
+            changed = self.place_vector_saves(function, code, outgoing_bytes, changed);
+        }
         let (abi, header) = (self.target.abi_spec(), self.header());
         self.makes_calls = outgoing_bytes.is_some();
         self.saved =
@@ -137,6 +146,38 @@ impl Frame {
         if may_move && self.size <= header + abi.red_zone {
             self.in_red_zone = core::mem::take(&mut self.size);
         }
+    }
+
+    /// Makes room to save vector registers. Each shares its number with a floating-point register, so this gives those of
+    /// the `changed` that are not only vector registers.
+    #[cold]
+    fn place_vector_saves(&mut self, function: &Function, code: &VCode, outgoing: Option<u32>, changed: RegSet) -> RegSet {
+        let (abi, floats) = (self.target.abi_spec(), RegSet::class(RegClass::Float));
+        self.changed_vectors = changed & floats;
+        self.saved_vectors = if may_save_vectors(function) { changed & abi.saved_vectors } else { RegSet::EMPTY };
+        let bytes = 16 * (self.saved_vectors.len() as u32 + u32::from(abi.has_vrsave));
+        if bytes > 0 {
+            if !self.has_locals {
+                self.leave_room(outgoing.unwrap_or(0));
+            }
+            self.vector_saves = self.reserve(bytes, 16);
+        }
+        match code.has_floats() {
+            _ if function.calls_trace() => changed,
+            true => changed - (floats - abi.saved_vectors),
+            false => changed - floats,
+        }
+    }
+
+    /// Each saved vector register, and its offset from the stack pointer.
+    pub fn vector_saves(&self) -> impl Iterator<Item = (Reg, u32)> + use<> {
+        let first = self.local(self.vector_saves);
+        self.saved_vectors.zip(0..).map(move |(reg, index)| (reg, first.wrapping_add(16 * index)))
+    }
+
+    /// The offset from the stack pointer of the caller's VRSAVE, where the ABI has one.
+    pub fn vrsave(&self) -> u32 {
+        self.local(self.vector_saves + 16 * self.saved_vectors.len() as u32)
     }
 
     /// How far below the stack pointer on entry the function and a call's return address may reach.
@@ -170,6 +211,12 @@ impl Frame {
     pub fn local(&self, offset: u32) -> u32 {
         offset.wrapping_sub(self.in_red_zone)
     }
+}
+
+/// Whether `function` may use the vector registers that a callee must preserve. No vector is kept in one across a call,
+/// so neither the host nor whatever unwinds the stack has to restore any for generated code.
+pub(crate) fn may_save_vectors(function: &Function) -> bool {
+    function.signature.convention == Convention::C && function.calls.is_empty()
 }
 
 fn slot_bytes(function: &Function, slot: SlotId) -> u32 {

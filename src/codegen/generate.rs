@@ -117,6 +117,9 @@ impl<B: Backend> Generator<B> {
 
         let (code, mut registers) = (&lowered.code, B::registers(target));
         let uses_vectors = function.forms.has_vectors() && code.has_vectors();
+        if uses_vectors {
+            B::admit_vectors(&mut registers, function, target);
+        }
         registers.rotates &= options.runs(Pass::Schedule);
         if function.signature.convention == Convention::Trace {
             registers.save_cost = 0.0;
@@ -142,7 +145,7 @@ impl<B: Backend> Generator<B> {
         let changed_pins =
             if target.pins() > 0 && function.may_change_pins() { target.pinned() } else { RegSet::EMPTY };
         let changed = allocation.used | pool_base.into_iter().collect() | changed_pins;
-        frame.finish(function, lowered.needs.outgoing_bytes, changed, false);
+        frame.finish(function, &lowered.code, lowered.needs.outgoing_bytes, changed, false);
         tracing::debug!(spill_bytes = allocation.spill_bytes, frame_bytes = frame.size, "allocated");
         wrap.clear();
         // A frame that is probed takes CTR, which a loop may be using.

@@ -186,7 +186,8 @@ pub(crate) struct VCode {
 pub(crate) struct Registers {
     pub allocatable: RegSet,
     pub callee_saved: RegSet,
-    /// Those of the floating-point class that can hold a float4.
+    /// Those of the floating-point class that can hold a single or a double, and those that can hold a vector.
+    pub floats: RegSet,
     pub vectors: RegSet,
     /// By class, where a value waits while a cycle of moves turns. Not allocatable.
     pub scratch: [Reg; 2],
@@ -211,7 +212,11 @@ impl Registers {
     /// Those that can hold a `ty`, allocatable or not.
     #[inline(always)]
     pub fn suiting(&self, ty: Type) -> RegSet {
-        if ty == Type::F32x4 { self.vectors } else { RegSet::class(ty.class()) }
+        match ty {
+            Type::I32 | Type::I64 => RegSet::class(RegClass::Int),
+            Type::F32 | Type::F64 => self.floats,
+            Type::F32x4 | Type::V128 => self.vectors,
+        }
     }
 
     #[inline]
@@ -227,7 +232,7 @@ impl VCode {
     #[inline]
     pub fn clear(&mut self) {
         self.vregs.clear();
-        self.vregs.push(VRegData::new(Type::F32x4, Value(0)));
+        self.vregs.push(VRegData::new(Type::V128, Value(0)));
         self.recipes.clear();
         self.blocks.clear();
         self.insts.clear();
@@ -239,7 +244,11 @@ impl VCode {
 
     pub fn has_vectors(&self) -> bool {
         // The first is `SPARE`.
-        self.vregs.iter().skip(1).any(|vreg| vreg.ty == Type::F32x4)
+        self.vregs.iter().skip(1).any(|vreg| vreg.ty == Type::V128)
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.vregs.iter().any(|vreg| matches!(vreg.ty, Type::F32 | Type::F64))
     }
 
     /// Fills in each block's predecessors from the edges.

@@ -8,7 +8,7 @@ use crate::entity::{Span, sort};
 use crate::lir::{Function, Inst, Op, Type};
 use crate::target::Target;
 
-/// The exits that pass something that is split.
+/// The exits that pass a vector, or something that is split.
 #[derive(Default)]
 pub(crate) struct SplitExits {
     /// In order of number, each with where its types start and end.
@@ -31,7 +31,7 @@ impl<'a> Wholes<'a> {
         split.types.clear();
         for &exit in source.exits.iter().filter(|_| !core::ptr::eq(source, legal)) {
             let types = source.exit_values(exit).iter().map(|&value| source.type_of(value));
-            if types.clone().any(|ty| parts(target, ty).len() > 1) {
+            if types.clone().any(|ty| ty.is_vector() || parts(target, ty).len() > 1) {
                 let Span { start, end } = Span::append(&mut split.types, types);
                 split.exits.push((source.insts[exit].imm as u32, start, end));
             }

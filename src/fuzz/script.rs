@@ -16,8 +16,7 @@ use hashbrown::{HashMap, HashSet};
 use super::config::Mode;
 use crate::lir::{
     Access, Block, Builder, Builtin, CType, Callee, CalleeId, Case, Convention, Datum, Likelihood, Link, Module, Op,
-    Shape, Signature, Type, Value, Variable,
-};
+    Shape, Signature, Type, Value, Variable, Lanes, VectorOp};
 use crate::{OptLevel, Target};
 
 /// A script's first line.
@@ -215,6 +214,11 @@ impl<'a> Reader<'a> {
                 let types = self.words.by_ref().map(str::parse).collect::<Result<Vec<Type>, _>>()?;
                 Named::Block(b.block_with_params(&types), types.len())
             }
+            _ if opcode.contains('.') => {
+                let (op, lanes) = VectorOp::named(opcode).ok_or_else(|| format!("unknown opcode `{opcode}`"))?;
+                let operands = op.operands(lanes).map(|_| self.value()).collect::<Read<Vec<_>>>()?;
+                Named::Value(b.vector(op, lanes, &operands))
+            }
             _ if opcode.starts_with("div") && self.form(opcode)? == (Op::Div, Type::I32) => {
                 let [x, y] = self.values()?;
                 Named::Quotient(b.binary(Op::Div, x, y), [x, y])
@@ -391,6 +395,11 @@ impl<'a> Reader<'a> {
             Type::F32x4 => {
                 let mut lane = || Read::Ok(self.word()?.parse()?);
                 Datum::F32x4([lane()?, lane()?, lane()?, lane()?])
+            }
+            Type::V128 => {
+                self.expect("i64x2")?;
+                let halves: [i64; 2] = [self.word()?.parse()?, self.word()?.parse()?];
+                Lanes::I64.build(|half| halves[half] as u64).into()
             }
         })
     }

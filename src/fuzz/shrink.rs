@@ -117,6 +117,9 @@ impl<F: FnMut(&str) -> bool> Shrinker<'_, F> {
 }
 
 fn constant(name: Name, ty: Type, literal: &str) -> String {
+    if ty == Type::V128 {
+        return format!("{name} = immv128 i64x2 {literal} {literal}");
+    }
     format!("{name} = imm{ty} {}", [literal; 4][..if ty == Type::F32x4 { 4 } else { 1 }].join(" "))
 }
 

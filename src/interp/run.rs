@@ -9,7 +9,7 @@ use super::{Outside, Program, Routine, World, rounding};
 use crate::entity::{Id, Span};
 use crate::lir::{
     Block, Callee, Case, Convention, Datum, Flags, Function, Inst, Op, Shape, Signature, StackLimit, Trap, Type, Value,
-    carrying, eval, overflows,
+    carrying, eval, eval_vector, overflows,
 };
 use crate::runtime::{Fault, FragmentId, Memory, MemoryFault, Outcome, RunError, call_builtin};
 
@@ -138,6 +138,10 @@ impl<'r, 'a> Run<'r, 'a> {
                     self.define(eval(inst.op, &[operand(0), operand(1)])?);
                 }
                 Shape::Ternary | Shape::Select => self.define(eval(inst.op, &inst.args.map(|arg| self.get(arg)))?),
+                Shape::Vector(_) => {
+                    let (op, lanes) = inst.vector_form().expect("its shape says so");
+                    self.define(eval_vector(op, lanes, inst.args.map(|arg| self.get(arg))));
+                }
                 Shape::Load(_) => {
                     let loaded = load(&self.world.memory, inst, operand(0));
                     self.attempt(inst, loaded)?.inspect(|&datum| self.define(datum));

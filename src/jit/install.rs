@@ -165,7 +165,7 @@ impl<Space: CodeSpace> CodeCache<Space> {
         status: Status,
     ) -> Fallible {
         let code = &group[index];
-        if code.target != self.layout.target {
+        if !self.layout.target.runs(code.target) {
             let (function, expected, found) = (code.name.clone(), self.layout.target, code.target);
             return Err(InstallError::WrongTarget { function, expected, found }.into());
         }

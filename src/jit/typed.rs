@@ -83,6 +83,7 @@ values! {
     f32: |_| Type::F32, |x| Datum::F32(x).bits(), |bits| f32::from_bits(bits as u32);
     f64: |_| Type::F64, |x| Datum::F64(x).bits(), |bits| f64::from_bits(bits as u64);
     [f32; 4]: |_| Type::F32x4, |x| Datum::F32x4(x).bits(), lanes;
+    u128: |_| Type::V128, |bits| bits, |bits| bits;
     Address: Type::pointer, |Address(x)| u128::from(x), |bits| Address(bits as u64);
 }
 

@@ -218,6 +218,9 @@ impl<'a> Expressions<'a> {
                 let operator = operator(op.modification().unwrap_or(op));
                 format!("updateWord({}, (old, x) => old {operator} x, {})", self.index(x), self.argument(y))
             }
+            // Legalisation leaves no other vector operations.
+            (Op::Vector2, _) => format!("wordOf({})", self.arguments(&[x, y])),
+            (Op::Vector3, _) => format!("withWord({})", self.arguments(&inst.args)),
             (Op::CarryOut, _) => "lastCarry".into(),
             (_, Shape::Compare) => format!("{} ? 1 : 0", self.fill(value, inst.op)),
             (_, Shape::Select) => format!("{} ? {} : {}", self.condition(x, true), self.operand(y), self.operand(z)),

@@ -1,4 +1,5 @@
-//! Each operation as JavaScript. An `i` is a signed number, a `q` a signed BigInt, and a float4 an array.
+//! Each operation as JavaScript. An `i` is a signed number, a `q` a signed BigInt, a `v128` an unsigned one, and a float4
+//! an array.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -197,6 +198,8 @@ pub(super) fn access(op: Op, ty: Type, address: &str, value: Option<&str>, bits_
     let (kind, order) = match (op, ty) {
         (Op::Load, Type::F32x4) => return format!("loadLanes(view, {address})"),
         (Op::Store, Type::F32x4) => return format!("storeLanes(view, {address}{value})"),
+        (Op::Load, Type::V128) => return format!("load128(view, {address})"),
+        (Op::Store, Type::V128) => return format!("store128(view, {address}{value})"),
         (Op::Load, Type::F32) if bits_matter => return format!("loadSingle(view, {address})"),
         (Op::Store, Type::F32) if bits_matter => return format!("storeSingle(view, {address}{value})"),
         (Op::Load8 | Op::Store8, _) => ("Int8", ""),
@@ -219,6 +222,7 @@ pub(super) fn literal(datum: Datum) -> String {
         Datum::F64(x) if x.is_nan() => format!("doubleOfWords({:#x}, {:#x})", x.to_bits() as u32, x.to_bits() >> 32),
         Datum::F32(x) => number(x.into()),
         Datum::F64(x) => number(x),
+        Datum::V128(_) => format!("{:#x}n", datum.bits()),
         Datum::F32x4(lanes) => {
             array(&lanes.map(|lane| literal(Datum::F32(lane))).join(", "), lanes.iter().any(|lane| lane.is_nan()))
         }

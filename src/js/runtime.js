@@ -123,6 +123,7 @@ function typesOf(signature) {
 /** @param {string} type @param {any} value */
 function coerce(type, value = type === "f4" ? [0, 0, 0, 0] : 0) {
   if (type === "f4") return vector(toSingle(value[0]), toSingle(value[1]), toSingle(value[2]), toSingle(value[3]));
+  if (type === "v128") return BigInt.asUintN(128, BigInt(value));
   return type === "q" ? BigInt.asIntN(64, BigInt(value)) : type === "i" ? value | 0 : type === "f" ? toSingle(value) : +value;
 }
 
@@ -445,6 +446,27 @@ function storeLanes(view, index, x) {
   for (let lane = 0; lane < 4; lane++) storeSingle(view, index + 4 * lane, x[lane]);
 }
 
+/** @param {DataView} view @param {number} index */
+function load128(view, index) {
+  return view.getBigUint64(index, true) | (view.getBigUint64(index + 8, true) << 64n);
+}
+
+/** @param {DataView} view @param {number} index @param {bigint} x */
+function store128(view, index, x) {
+  view.setBigUint64(index + 8, x >> 64n, true);
+  view.setBigUint64(index, x, true);
+}
+
+/** @param {bigint} x @param {number} lane */
+function wordOf(x, lane) {
+  return Number(BigInt.asIntN(32, x >> BigInt(32 * (lane & 3))));
+}
+
+/** @param {bigint} x @param {number} word @param {number} lane */
+function withWord(x, word, lane) {
+  return x ^ (BigInt((wordOf(x, lane) ^ word) >>> 0) << BigInt(32 * (lane & 3)));
+}
+
 /** Changes a word, and gives what it was. @param {number} index @param {(...words: number[]) => number} change @param {number[]} operands */
 function updateWord(index, change, ...operands) {
   const old = mapped.getInt32(index, true);
@@ -578,6 +600,7 @@ function describe(result, type) {
   if (result instanceof Exit) {
     return `Exited block on line: ${result.number}${result.case === undefined ? "" : `, case ${result.case}`}`;
   }
+  if (type === "v128") return `Output is: 0x${result.toString(16).padStart(32, "0")}`;
   const show = type === "d" ? percentG : type === "i" || type === "q" ? String : showSingle;
   return type === "" ? undefined : `Output is: ${[result].flat().map(show).join(",")}`;
 }

@@ -47,6 +47,14 @@ pub enum Mistake {
         /// Its controlling type.
         ty: Type,
     },
+    /// The table of vector operations has no such pair.
+    #[error("{op:?} is not defined on {lanes}")]
+    NoSuchLanes {
+        /// The operation.
+        op: super::VectorOp,
+        /// The lanes that it was given.
+        lanes: super::Lanes,
+    },
     /// An operation was given to a method for another shape, as a load to `binary`.
     #[error("{op:?} cannot be made by this method")]
     WrongMethod {

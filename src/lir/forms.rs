@@ -25,10 +25,10 @@ impl Forms {
             || self.contains(Op::Store16, Type::I32)
     }
 
-    /// Whether any form takes or gives a float4.
+    /// Whether any form takes or gives a `v128`. Legalisation leaves no other vector.
     #[inline]
     pub fn has_vectors(&self) -> bool {
-        self.0[Type::F32x4 as usize] != [0; WORDS] || self.contains(Op::Splat, Type::F32)
+        self.0[Type::V128 as usize].iter().any(|&word| word != 0)
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use super::cfg::Uses;
 use super::{
-    Block, BuildError, Callee, CalleeId, Convention, Datum, Flags, Forms, Inst, Insts, Mistake, Op, Signature, TagId,
+    Block, BuildError, Callee, CalleeId, Convention, Datum, Flags, Forms, Inst, Insts, Lanes, Mistake, Op, Signature, TagId,
     Type, Value,
 };
 use crate::entity::{IdVec, Span, id};
@@ -155,9 +155,12 @@ impl Function {
 
     /// Whether a pinned register may change while it runs.
     pub(crate) fn may_change_pins(&self) -> bool {
-        let is_trace = |callee: &Callee| callee.signature.convention == Convention::Trace;
-        let calls_trace = |&call: &Value| is_trace(&self.callees[self.insts[call].callee()]);
-        self.forms.contains(Op::SetPin, self.pointer) || self.calls.iter().any(calls_trace)
+        self.forms.contains(Op::SetPin, self.pointer) || self.calls_trace()
+    }
+
+    /// Whether it calls a function in the trace convention, which may change any register.
+    pub(crate) fn calls_trace(&self) -> bool {
+        self.calls.iter().any(|&call| self.callees[self.insts[call].callee()].signature.convention == Convention::Trace)
     }
 
     /// Whether some access names a label for its fault.
@@ -268,9 +271,20 @@ impl Function {
         let inst = &self.insts[value];
         (inst.op == Op::Const).then(|| match inst.ty {
             Type::I32 => Datum::I32(inst.imm as i32),
-            Type::F32x4 => Datum::from_bits(inst.ty, self.vectors[inst.imm as usize]),
+            Type::F32x4 | Type::V128 => Datum::from_bits(inst.ty, self.vectors[inst.imm as usize]),
             ty => Datum::from_bits(ty, inst.imm.into()),
         })
+    }
+
+    /// A `v128` constant.
+    pub(crate) fn vector(&self, value: Value) -> Option<u128> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const && inst.ty == Type::V128).then(|| self.vectors[inst.imm as usize])
+    }
+
+    /// The one of `lanes` that a constant `index` chooses.
+    pub(crate) fn lane_index(&self, index: Value, lanes: Lanes) -> Option<usize> {
+        self.int(index).map(|index| index as usize % lanes.count())
     }
 
     /// An integer constant, sign-extended.

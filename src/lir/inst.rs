@@ -68,7 +68,7 @@ bitflags::bitflags! {
         const CANNOT_TRAP = 1 << 4;
         /// This precise load only finds out whether memory reaches so far. No access is a division, so the bit is free.
         const PROBE = 1 << 4;
-        /// The address of this access is a multiple of 4.
+        /// The address of this access is a multiple of 4, or for a `v128` of 16.
         const ALIGNED = 1 << 5;
         /// The index of this switch is known to choose one of its cases, or the count of this shift to be below its width.
         const IN_RANGE = 1 << 6;
@@ -143,6 +143,7 @@ impl Access {
     }
 
     /// The address is a multiple of 4, so floating-point instructions may use it with no operating system to mend them.
+    /// For a `v128` it is a multiple of 16.
     #[must_use]
     pub fn aligned(self) -> Access {
         Access { flags: self.flags | Flags::ALIGNED, ..self }
@@ -269,10 +270,11 @@ pub(crate) struct Inst {
     pub args: [Value; 3],
     /// | Operation | Holds |
     /// |---|---|
-    /// | `Const` | An integer, sign-extended; a number's bits; a float4's index in `Function::vectors` |
+    /// | `Const` | An integer, sign-extended; a number's bits; a vector's index in `Function::vectors` |
     /// | `Slot` | The size |
     /// | `Param` | The block |
     /// | `Add` | 1 for a copy that CSE is to keep apart from its original |
+    /// | `Vector1` to `Vector3` | The `VectorOp`, and in the next byte its `Lanes` |
     /// | Loads and stores | The offset, and above it the region |
     /// | `GetPin`, `SetPin` | Which register |
     /// | `Patchable` | Its index in `Attributes::constants` |

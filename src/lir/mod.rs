@@ -16,9 +16,11 @@ mod insts;
 mod limits;
 mod module;
 mod op;
+mod shuffle;
 mod signature;
 mod text;
 mod types;
+mod vector;
 mod verify;
 
 pub(crate) use builder::Simplify;
@@ -27,7 +29,7 @@ pub use builtin::Builtin;
 pub use callee::{Callee, GlobalUse};
 pub use error::{BuildError, Mistake};
 #[cfg(feature = "std")]
-pub(crate) use eval::carrying;
+pub(crate) use eval::{carrying, eval_vector};
 pub(crate) use eval::{eval, overflows};
 pub(crate) use fold::wrap;
 pub(crate) use forms::Forms;
@@ -39,9 +41,11 @@ pub(crate) use insts::{Insts, Node, TagId};
 pub use limits::MAX_SOURCE_BYTES;
 pub use module::{Case, Global, Initial, Link, Module};
 pub use op::{Op, Shape};
+pub(crate) use shuffle::{Pattern, Shuffle};
 pub use signature::{CType, Convention, Signature};
 #[cfg(feature = "js")]
 pub(crate) use text::Names;
 pub use text::{ParseError, mnemonics, parse, parse_simplified};
 pub use types::{Datum, Type};
+pub use vector::{Lanes, VectorOp, VectorShape};
 pub(crate) use verify::Verifier;

@@ -26,6 +26,8 @@ pub enum Shape {
     Convert(Type),
     /// `T, T` to the given type.
     Join(Type),
+    /// This many operands, whose types and result are those of a [`VectorOp`](super::VectorOp).
+    Vector(u8),
     /// Like `Unary`, but rounded as the current mode says. So it is never folded, shared, moved or dropped.
     DynamicUnary,
     /// Like `Binary`, in the same way.
@@ -96,8 +98,12 @@ impl Row {
         {
             traits = traits.union(Traits::ACTS);
         }
-        // Only the compiler makes it, so it has no mnemonic.
-        let unnamed = if matches!(shape, Shape::Recover) { 1 << Type::I32 as u8 | 1 << Type::I64 as u8 } else { 0 };
+        // The forms that have no mnemonic of their own.
+        let unnamed = match shape {
+            Shape::Recover => 1 << Type::I32 as u8 | 1 << Type::I64 as u8,
+            Shape::Vector(_) => 1 << Type::V128 as u8,
+            _ => 0,
+        };
         let (mut types, mut left) = (unnamed, forms);
         while let [(ty, _), rest @ ..] = left {
             (types, left) = (types | 1 << *ty as u8, rest);
@@ -134,7 +140,7 @@ macro_rules! ops {
 
 ops! {
     /// A constant.
-    Const: Floating, I32 "immi" I64 "immq" F32 "immf" F64 "immd" F32x4 "immf4";
+    Const: Floating, I32 "immi" I64 "immq" F32 "immf" F64 "immd" F32x4 "immf4" V128 "immv128";
     /// The address of some bytes in the frame.
     Slot: Floating, I32 "allocp" I64 "allocp";
     /// A parameter of a block. Those of the entry block are the function's.
@@ -255,7 +261,7 @@ ops! {
     /// Whether the unsigned sum carries out.
     Carry: Compare, [COMMUTES] I32 "carryi" I64 "carryq";
     /// The second operand if the first is not zero, else the third.
-    Select: Select, I32 "cmovi" I64 "cmovq" F32 "cmovf" F64 "cmovd" F32x4 "cmovf4";
+    Select: Select, I32 "cmovi" I64 "cmovq" F32 "cmovf" F64 "cmovd" F32x4 "cmovf4" V128 "cmovv128";
 
     /// The low half of an integer, or a truncated number. Out of range gives some integer.
     ToI32: Convert(I32), I64 "q2i" F32 "f2i" F64 "d2i";
@@ -304,6 +310,13 @@ ops! {
     /// Lane 3.
     LaneW: Convert(F32), F32x4 "f4w";
 
+    /// A [vector operation](super::Builder::vector) of one operand.
+    Vector1: Vector(1), ;
+    /// One of two operands.
+    Vector2: Vector(2), ;
+    /// One of three operands.
+    Vector3: Vector(3), ;
+
     /// The rounding mode: 0 is to nearest, 1 toward zero, 2 upward and 3 downward.
     GetRounding: Fetch, I32 "getround";
     /// Sets the rounding mode to the operand's low two bits.
@@ -328,7 +341,7 @@ ops! {
     DynamicToF64: DynamicConvert(F64), I32 "dyni2d" I64 "dynq2d";
 
     /// Reads a whole value.
-    Load: Load(None), I32 "ldi" I64 "ldq" F32 "ldf" F64 "ldd" F32x4 "ldf4";
+    Load: Load(None), I32 "ldi" I64 "ldq" F32 "ldf" F64 "ldd" F32x4 "ldf4" V128 "ldv128";
     /// Reads 8 bits and sign-extends them.
     Load8: Load(Some(1)), I32 "ldc2i";
     /// Reads 8 bits and zero-extends them.
@@ -338,7 +351,7 @@ ops! {
     /// Reads 16 bits and zero-extends them.
     Load16U: Load(Some(2)), I32 "ldus2ui";
     /// Writes a whole value.
-    Store: Store(None), I32 "sti" I64 "stq" F32 "stf" F64 "std" F32x4 "stf4";
+    Store: Store(None), I32 "sti" I64 "stq" F32 "stf" F64 "std" F32x4 "stf4" V128 "stv128";
     /// Writes the low 8 bits.
     Store8: Store(Some(1)), I32 "sti2c";
     /// Writes the low 16 bits.
@@ -380,7 +393,7 @@ ops! {
     TrapUnless: Check, [TRAPS] I32 "trapf";
 
     /// Calls a function. An indirect call's first operand is the address.
-    Call: Call, I32 "calli" I64 "callq" F32 "callf" F64 "calld" F32x4 "callf4";
+    Call: Call, I32 "calli" I64 "callq" F32 "callf" F64 "calld" F32x4 "callf4" V128 "callv128";
     /// A further part of a result that legalisation has split. The parts follow their call directly.
     CallPart: CallPart, ;
 
@@ -399,7 +412,7 @@ ops! {
     /// The wrapped product, with a branch on signed overflow.
     MulOverflow: Overflow, [COMMUTES] I32 "muljovi" I64 "muljovq";
     /// Returns to the caller.
-    Return: Leave, I32 "reti" I64 "retq" F32 "retf" F64 "retd" F32x4 "retf4";
+    Return: Leave, I32 "reti" I64 "retq" F32 "retf" F64 "retd" F32x4 "retf4" V128 "retv128";
     /// Leaves like `Exit` if its condition goes the unlikely way, and otherwise carries on in its block.
     Guard: Guard, ;
     /// Leaves for the client, or for the fragment that the exit is linked to.
@@ -601,13 +614,14 @@ impl Shape {
             }
             Shape::Ternary | Shape::Select | Shape::Carrying => Some(3),
             Shape::Atomic(values) => Some(1 + values),
+            Shape::Vector(operands) => Some(operands),
             Shape::DynamicUnary | Shape::DynamicConvert(_) => Some(1),
             Shape::DynamicBinary | Shape::AtomicStore => Some(2),
             Shape::Call | Shape::Guard | Shape::Leave => None,
         }
     }
 
-    /// The type of operand `index`, for the shapes that have an arity.
+    /// The type of operand `index`, for the shapes that have an arity, but for `Vector`.
     #[inline(always)]
     pub(crate) const fn operand(self, index: usize, ty: Type, pointer: Type) -> Type {
         match (self, index) {

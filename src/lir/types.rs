@@ -16,6 +16,8 @@ named! {
         F64 = "d",
         /// Four singles, with lane x at the lowest address.
         F32x4 = "f4",
+        /// A 128-bit integer, which each [`VectorOp`](super::VectorOp) divides into lanes.
+        V128 = "v128",
     }
 }
 
@@ -30,7 +32,7 @@ impl Type {
         match self {
             Type::I32 | Type::F32 => 4,
             Type::I64 | Type::F64 => 8,
-            Type::F32x4 => 16,
+            Type::F32x4 | Type::V128 => 16,
         }
     }
 
@@ -42,6 +44,11 @@ impl Type {
     /// Whether it is `I32` or `I64`.
     pub const fn is_int(self) -> bool {
         matches!(self, Type::I32 | Type::I64)
+    }
+
+    /// Whether it is `F32x4` or `V128`.
+    pub const fn is_vector(self) -> bool {
+        matches!(self, Type::F32x4 | Type::V128)
     }
 
     /// Whether it is an integer that takes two of `target`'s registers.
@@ -69,6 +76,8 @@ pub enum Datum {
     F64(f64),
     /// Lanes x, y, z and w.
     F32x4([f32; 4]),
+    /// The four words of a 128-bit integer, the least significant first. A `u128` converts into one.
+    V128([u32; 4]),
 }
 
 impl Datum {
@@ -80,6 +89,7 @@ impl Datum {
             Type::F32 => Datum::F32(f32::from_bits(bits as u32)),
             Type::F64 => Datum::F64(f64::from_bits(bits as u64)),
             Type::F32x4 => Datum::F32x4([0, 32, 64, 96].map(|shift| f32::from_bits((bits >> shift) as u32))),
+            Type::V128 => Datum::V128([0, 32, 64, 96].map(|shift| (bits >> shift) as u32)),
         }
     }
 
@@ -90,7 +100,8 @@ impl Datum {
             Datum::I64(x) => (x as u64).into(),
             Datum::F32(x) => x.to_bits().into(),
             Datum::F64(x) => x.to_bits().into(),
-            Datum::F32x4(lanes) => lanes.iter().rfold(0, |bits, lane| bits << 32 | u128::from(lane.to_bits())),
+            Datum::F32x4(lanes) => join_words(lanes.map(f32::to_bits)),
+            Datum::V128(words) => join_words(words),
         }
     }
 
@@ -112,7 +123,18 @@ impl Datum {
             Datum::F32(_) => Type::F32,
             Datum::F64(_) => Type::F64,
             Datum::F32x4(_) => Type::F32x4,
+            Datum::V128(_) => Type::V128,
         }
+    }
+}
+
+fn join_words(words: [u32; 4]) -> u128 {
+    words.iter().rfold(0, |bits, &word| bits << 32 | u128::from(word))
+}
+
+impl From<u128> for Datum {
+    fn from(bits: u128) -> Datum {
+        Datum::from_bits(Type::V128, bits)
     }
 }
 

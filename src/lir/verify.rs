@@ -144,7 +144,7 @@ impl Verifier {
 #[inline(always)]
 pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), Mistake> {
     let shape = inst.op.shape();
-    let Some(arity) = inst.op.arity().filter(|_| shape != Shape::CallPart) else {
+    let Some(arity) = inst.op.arity().filter(|_| !matches!(shape, Shape::CallPart | Shape::Vector(_))) else {
         return check_passing(function, inst);
     };
     for (operand, &value) in inst.args[..arity].iter().enumerate() {
@@ -159,13 +159,20 @@ pub(super) fn check_instruction(function: &Function, inst: &Inst) -> Result<(), 
     if inst.op.accepts(inst.ty) { Ok(()) } else { Err(Mistake::NoSuchForm { op: inst.op, ty: inst.ty }) }
 }
 
-/// Checks an instruction that passes values to or from other code.
+#[inline(never)]
+fn check_vector(function: &Function, inst: &Inst) -> Result<(), Mistake> {
+    let types = inst.vector_form().into_iter().flat_map(|(op, lanes)| op.operands(lanes));
+    types.zip(inst.args).enumerate().try_for_each(|(operand, (ty, value))| check_type(function, operand, value, ty))
+}
+
+/// Checks an instruction whose shape does not give its operands' types. Most pass values to or from other code.
 #[inline(always)]
 fn check_passing(function: &Function, inst: &Inst) -> Result<(), Mistake> {
     let operands = function.operands_of(inst);
     match inst.op {
         Op::Call | Op::TailCall => return check_call(function, inst, operands),
         Op::CallPart => return check_call_part(function, inst),
+        Op::Vector1 | Op::Vector2 | Op::Vector3 => return check_vector(function, inst),
         Op::CarryOut if function.insts.get(inst.args[0]).is_none_or(|sum| sum.op.shape() != Shape::Carrying) => {
             return Err(Mistake::StrayCallPart);
         }

@@ -20,8 +20,8 @@ pub(crate) use branches::ClosedFunctions;
 use branches::{IfConverter, ReturnSplitter, SiblingCaller, Sinker, Threader, Unpropagator};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-pub(crate) use legalise::Repertoire;
-use legalise::{Copier, Legaliser, Packer, Splitter, Survey};
+pub(crate) use legalise::{Repertoire, VectorRepertoire};
+use legalise::{Copier, Legaliser, Splitter, Survey, VectorLegaliser, WordSplitter};
 use loops::{Hoister, Peeler, Reassociator, Reducer, Rotator, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder, SwapRaiser, Versioner};
 use ranges::{Narrower, Ranges};
@@ -110,7 +110,7 @@ impl Optimiser {
         Ok(stage.finish())
     }
 
-    /// Like `run`, without legalisation.
+    /// Like `run`, with no legalisation but that of a `v128`, of which only the words can be read and replaced.
     #[cfg(feature = "js")]
     pub fn optimise<'a>(
         &'a mut self,
@@ -122,6 +122,16 @@ impl Optimiser {
         stage.simplify(Copier(None))?;
         if options.level() == OptLevel::O2 {
             self.passes.run(&mut stage, Copier(None))?;
+        }
+        if stage.function().forms.has_vectors() {
+            use crate::lir::{Lanes, VectorOp};
+            let repertoire = &VectorRepertoire {
+                lowers: |_, op, lanes| matches!(op, VectorOp::Extract | VectorOp::Replace) && lanes == Lanes::I32,
+                shuffles: |_, _| false,
+                stores_unaligned: |_| true,
+            };
+            let unit = legalise::Unit { repertoire, features: target.features(), computes_floats: false };
+            stage.rewrite("vectors", &mut VectorLegaliser::new(Type::V128, target, unit))?;
         }
         Ok(stage.finish())
     }
@@ -139,8 +149,8 @@ fn simplify_early(stage: &mut Stage<'_>, legaliser: Legaliser<'_>, survey: &mut 
 /// Each step may make work for those after it.
 fn legalise(stage: &mut Stage<'_>, mut legaliser: Legaliser<'_>, survey: &mut Survey) -> Result<(), BuildError> {
     let mut needs = survey.needs(stage.function(), legaliser);
-    if needs.packing {
-        stage.rewrite("pack", &mut Packer::new(legaliser.target))?;
+    if needs.vectors || needs.packing {
+        legalise_vectors(stage, legaliser, needs.vectors, needs.packing)?;
         needs = survey.needs(stage.function(), legaliser);
     }
     if needs.expansion {
@@ -151,6 +161,17 @@ fn legalise(stage: &mut Stage<'_>, mut legaliser: Legaliser<'_>, survey: &mut Su
         stage.rewrite("split", &mut Splitter(legaliser))?;
     }
     Ok(())
+}
+
+/// Legalises each `v128` if there are `vectors`, and then makes one of each float4 if it `packs`.
+#[inline(never)]
+fn legalise_vectors(stage: &mut Stage<'_>, legaliser: Legaliser<'_>, vectors: bool, packs: bool) -> Result<(), BuildError> {
+    if !legaliser.target.has_vector_registers() {
+        return stage.rewrite("words", &mut WordSplitter::new(legaliser));
+    }
+    [(Type::V128, vectors), (Type::F32x4, packs)].into_iter().filter(|step| step.1).try_for_each(|(ty, _)| {
+        stage.rewrite("vectors", &mut VectorLegaliser::new(ty, legaliser.target, legaliser.unit()))
+    })
 }
 
 impl Passes {

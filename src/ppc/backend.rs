@@ -1,7 +1,7 @@
 //! The back end as the shared code generator sees it, and the instructions for all that it is asked to emit.
 
 use super::linkage::{Addressing, R0, R11, SCRATCH, SP, aim_at, cell_registers, load_immediate};
-use super::lower::{self, opcodes};
+use super::lower::{self, opcodes, vector};
 use super::op::{PpcOp, fits_unsigned, signed_halves};
 use super::operand::{LI, RT};
 use super::{Cond, CrBit, Inst, Opcode, Ppc, Template, ZERO, frame};
@@ -10,13 +10,13 @@ use crate::codegen::backend::{Backend, IndexTest};
 use crate::codegen::code::RelocationKind;
 use crate::codegen::convention::Location;
 use crate::codegen::emit::Emitter;
-use crate::codegen::frame::Area;
+use crate::codegen::frame::{Area, may_save_vectors};
 use crate::codegen::lower::Lowering;
 use crate::codegen::vcode::{Recipe, RecipeCost, Registers, VReg};
 use crate::lir::{self, Access, Datum, Flags, Function, Likelihood, Op, Trap, Type, Value};
 use crate::opt::Repertoire;
 use crate::options::{Options, Pass};
-use crate::target::{Abi, Endian, Features, Reg, RegClass, RegSet, Target};
+use crate::target::{Abi, Features, Reg, RegClass, RegSet, Target};
 
 pub(super) type Out<'a> = Emitter<'a, Ppc>;
 
@@ -35,8 +35,8 @@ impl Backend for Ppc {
         Registers {
             allocatable: (ints - target.pinned()) | RegSet::range(Reg::float(1), Reg::float(31)),
             callee_saved: target.abi_spec().callee_saved,
-            // v20 and up belong to the caller, and f14 and up would be taken to outlast a call.
-            vectors: RegSet::range(Reg::float(1), Reg::float(13)),
+            floats: RegSet::class(RegClass::Float),
+            vectors: RegSet::EMPTY,
             scratch: [R0, Reg::float(0)],
             spare: target.abi_spec().callee_saved
                 | RegSet::range(Reg::int(8), Reg::int(10))
@@ -44,6 +44,16 @@ impl Backend for Ppc {
             rotates: true,
             save_cost: 2.0,
         }
+    }
+
+    /// Vector register n has the number of fn. A call preserves f14 to f19 but not v14 to v19, so here only vectors have those.
+    fn admit_vectors(registers: &mut Registers, function: &Function, target: Target) {
+        let (all, saved) = (RegSet::class(RegClass::Float), target.abi_spec().saved_vectors);
+        let disputed = (registers.callee_saved & all) - saved;
+        registers.vectors = if may_save_vectors(function) { all } else { all - saved };
+        registers.floats -= disputed;
+        registers.callee_saved -= disputed;
+        registers.spare -= disputed;
     }
 
     fn recipe_cost(target: Target, options: &Options, recipe: &Recipe) -> RecipeCost {
@@ -55,6 +65,7 @@ impl Backend for Ppc {
             Recipe::Constant(Datum::I64(constant)) => count(constant),
             Recipe::Constant(Datum::F32(x)) if has_moves && f64::from(x).to_bits() as u32 == 0 => instructions = 3,
             Recipe::Constant(Datum::F64(x)) if has_moves && x.to_bits() as u32 == 0 => instructions = 3,
+            Recipe::Constant(datum @ Datum::V128(_)) => return vector::cost(target, options, datum.bits()),
             _ => return RecipeCost { instructions: 1 + Ppc::pool_distance(target, options), is_pooled: true },
         }
         RecipeCost { instructions, is_pooled: false }
@@ -132,7 +143,7 @@ impl Backend for Ppc {
     }
 
     fn copy(out: &mut Out<'_>, to: Reg, from: Reg, ty: Type) {
-        if ty == Type::F32x4 && to != from { out.inst(Opcode::Vor, &[to, from, from], &[]) } else { out.copy(to, from) }
+        if ty == Type::V128 { vector::copy(out, to, from) } else { out.copy(to, from) }
     }
 
     fn load(out: &mut Out<'_>, to: Reg, offset: u32, ty: Type) {
@@ -154,7 +165,7 @@ impl Backend for Ppc {
             Recipe::Pin(pin) => return out.copy(to, pin),
             Recipe::Constant(Datum::I32(constant)) => return out.load_immediate(to, constant.into()),
             Recipe::Constant(Datum::I64(constant)) => return out.load_immediate(to, constant),
-            Recipe::Constant(Datum::F32x4(lanes)) => return out.make_vector(to, lanes),
+            Recipe::Constant(datum @ Datum::V128(_)) => return vector::make(out, to, datum.bits()),
             Recipe::Constant(Datum::F32(x)) if !x.is_nan() && out.moves_directly(to, x.into()) => return,
             Recipe::Constant(Datum::F64(x)) if out.moves_directly(to, x) => return,
             Recipe::Constant(Datum::F64(x)) if f64::from(x as f32) == x => (Opcode::Lfs, Datum::F32(x as f32)),
@@ -386,22 +397,9 @@ impl Out<'_> {
         can
     }
 
-    fn make_vector(&mut self, to: Reg, mut lanes: [f32; 4]) {
-        if Datum::F32x4(lanes).bits() == 0 {
-            return self.inst(Opcode::Vxor, &[to; 3], &[]);
-        }
-        // The pool has it as one 128-bit number.
-        if self.asm.target().endian() == Endian::Big {
-            lanes.reverse();
-        }
-        let data = self.asm.constant(Datum::F32x4(lanes).bits(), Type::F32x4.bytes());
-        self.reach(Opcode::Addi, SCRATCH, data);
-        self.asm.push_frame(Inst::new(self.mover(Op::Load, Type::F32x4), &[to, ZERO, SCRATCH], &[]));
-    }
-
     /// What loads or stores a whole `ty` that is aligned.
     fn mover(&self, op: Op, ty: Type) -> Opcode {
-        if ty == Type::F32x4 { lower::vector_mover(self.asm.target(), op) } else { opcodes(op, ty)[0] }
+        if ty == Type::V128 { vector::mover(self.asm.target(), op) } else { opcodes(op, ty)[0] }
     }
 
     fn addressing(&self) -> Addressing {
@@ -414,7 +412,7 @@ impl Out<'_> {
     }
 
     /// The D-form `opcode` on `reg` and `data`.
-    fn reach(&mut self, opcode: Opcode, reg: Reg, data: DataLabel) {
+    pub(super) fn reach(&mut self, opcode: Opcode, reg: Reg, data: DataLabel) {
         if let Some((base, offset)) = self.in_pool(data) {
             return self.asm.push_constant_load(Inst::new(opcode, &[reg, base], &[offset]));
         }

@@ -69,6 +69,7 @@ fn extended(opcode: Opcode, values: &[i32]) -> Option<(&'static str, Shown)> {
         (Addis, &[to, 0, value]) => ("lis", [(Gpr, to), (Signed, value)].into()),
         (Ori, [0, 0, 0]) => ("nop", Vec::new()),
         (Or, &[to, a, b]) if a == b => ("mr", [(Gpr, to), (Gpr, a)].into()),
+        #[cfg(not(feature = "only-750"))]
         (Vor, &[to, a, b]) if a == b => ("vmr", [(Kind::Vr, to), (Kind::Vr, a)].into()),
         (OrDot, &[to, a, b]) if a == b => ("mr.", [(Gpr, to), (Gpr, a)].into()),
         (NorDot, &[to, a, b]) if a == b => ("not.", [(Gpr, to), (Gpr, a)].into()),

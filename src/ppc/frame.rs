@@ -2,7 +2,7 @@
 
 use super::backend::Out;
 use super::linkage::{R0, R11, SCRATCH, SP, TOC, aim_at};
-use super::lower::opcodes;
+use super::lower::{opcodes, vector};
 use super::op::{fits_signed, signed_halves};
 use super::{Cond, CrBit, Inst, Opcode};
 use crate::codegen::code::Unwind;
@@ -32,10 +32,8 @@ pub(super) fn prologue(out: &mut Out<'_>) {
         out.asm.unwind(Unwind::SavedLink);
     }
     move_toc(out, Op::Store);
-    // Darwin keeps only the vector registers that VRSAVE names. To go on naming too many does no harm.
-    if out.frame.uses_vectors && out.asm.target().abi() == Abi::Darwin {
-        out.asm.push(Inst::li(R0, -1));
-        out.inst(Opcode::Mtvrsave, &[R0], &[]);
+    if out.frame.uses_vectors {
+        vector::save(out);
     }
 }
 
@@ -76,6 +74,9 @@ fn probe(out: &mut Out<'_>, push: Opcode) {
 }
 
 pub(super) fn epilogue(out: &mut Out<'_>) {
+    if out.frame.uses_vectors {
+        vector::restore(out);
+    }
     let (base, top) = top(out);
     if base != SP {
         move_word(out, Op::Load, SCRATCH, SP, 0);

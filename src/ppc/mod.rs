@@ -1,5 +1,7 @@
 //! The PowerPC back end.
 
+#![cfg_attr(feature = "only-750", allow(dead_code, reason = "the table has no vector instructions"))]
+
 mod atomic;
 mod backend;
 mod branch;

@@ -114,9 +114,14 @@ pub(super) const XA: Operand = Operand { kind: XT.kind, ..VRA };
 pub(super) const XB: Operand = Operand { kind: XT.kind, ..VRB };
 pub(super) const XT_SCALAR: Operand = Operand { kind: Kind::Vsr { upper: false }, ..VRT };
 pub(super) const XB_SCALAR: Operand = Operand { kind: XT_SCALAR.kind, ..VRB };
-#[cfg(feature = "std")]
 pub(super) const XA_SCALAR: Operand = Operand { kind: XT_SCALAR.kind, ..VRA };
-pub(super) const SHW: Operand = Operand::new(Kind::Unsigned, 8, 2);
+pub(super) const DM: Operand = Operand::new(Kind::Unsigned, 8, 2);
+pub(super) const SHB: Operand = Operand::new(Kind::Unsigned, 6, 4);
+pub(super) const SIM: Operand = Operand::new(Kind::Signed, 16, 5);
+pub(super) const IMM8: Operand = Operand::new(Kind::Unsigned, 11, 8);
+pub(super) const UIM5: Operand = Operand::new(Kind::Unsigned, 16, 5);
+pub(super) const UIM4: Operand = Operand::new(Kind::Unsigned, 16, 4);
+pub(super) const UIM3: Operand = Operand::new(Kind::Unsigned, 16, 3);
 pub(super) const UIM: Operand = Operand::new(Kind::Unsigned, 16, 2);
 
 pub(super) const BF: Operand = Operand::new(Kind::CrField, 23, 3).written();
@@ -132,7 +137,8 @@ pub(super) const SI: Operand = Operand::new(Kind::Signed, 0, 16);
 pub(super) const SI_UPPER: Operand = Operand::new(Kind::Upper, 0, 16);
 pub(super) const UI: Operand = Operand::new(Kind::Unsigned, 0, 16);
 pub(super) const D: Operand = Operand::new(Kind::Offset, 0, 16);
-pub(super) const DS: Operand = D.in_words();
+pub(super) const DS: Operand = D.in_steps_of(4);
+pub(super) const DQ: Operand = D.in_steps_of(16);
 pub(super) const SH: Operand = Operand::new(Kind::Unsigned, 11, 5);
 pub(super) const MB: Operand = Operand::new(Kind::Unsigned, 6, 5);
 pub(super) const ME: Operand = Operand::new(Kind::Unsigned, 1, 5);
@@ -145,8 +151,8 @@ pub(super) const FLM: Operand = Operand::new(Kind::Unsigned, 17, 8);
 pub(super) const CY: Operand = Operand::new(Kind::Unsigned, 9, 2);
 pub(super) const TO: Operand = Operand::new(Kind::Unsigned, 21, 5);
 pub(super) const BO: Operand = Operand::new(Kind::Unsigned, 21, 5);
-pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16).in_words();
-pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26).in_words();
+pub(super) const BD: Operand = Operand::new(Kind::Displacement, 0, 16).in_steps_of(4);
+pub(super) const LI: Operand = Operand::new(Kind::Displacement, 0, 26).in_steps_of(4);
 
 /// Every register operand lies where one of these does.
 pub(super) const REGISTER_FIELDS: [Operand; 4] = [FRC, FRB, FRA, FRT];
@@ -173,8 +179,9 @@ impl Operand {
         Operand { kind, shift, bits, step: 1, sixth_bit: 0, main_mask, least, most, reads: false, writes: false }
     }
 
-    const fn in_words(self) -> Operand {
-        Operand { step: 4, main_mask: self.main_mask & !(3 << self.shift), most: self.most & !3, ..self }
+    const fn in_steps_of(self, step: u8) -> Operand {
+        let low = step as u32 - 1;
+        Operand { step, main_mask: self.main_mask & !(low << self.shift), most: self.most & !(low as i32), ..self }
     }
 
     const fn with_sixth_bit(self, bit: u8) -> Operand {

@@ -10,6 +10,7 @@ pub(super) const REPERTOIRE: Repertoire = Repertoire {
     divides_by_shifting: true,
     multiplies_by_any_constant: false,
     prefers_wide_products: false,
+    vectors: super::lower::vector::REPERTOIRE,
 };
 
 fn lowers(features: Features, op: Op, ty: Type) -> bool {

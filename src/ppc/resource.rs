@@ -24,8 +24,6 @@ impl Resources {
     pub const LR: Resources = Resources::special(1 << 11);
     pub const CTR: Resources = Resources::special(1 << 12);
 
-    /// Every floating-point and vector register.
-    pub const FLOATS: Resources = Resources::regs(RegSet::class(RegClass::Float));
 
     #[inline(always)]
     const fn special(special: u32) -> Resources {

@@ -21,6 +21,8 @@ const WIDE: Features = Features::DOUBLEWORD;
 pub(super) const RC: u32 = 1;
 const LK: u32 = 1;
 pub(super) const OE: u32 = 1 << 10;
+/// A vector comparison sets cr6.
+const VECTOR_RC: u32 = 1 << 10;
 /// A comparison is of 64 bits.
 const L: u32 = 1 << 21;
 
@@ -56,6 +58,10 @@ const fn double(extended: u32) -> u32 {
     op(63) | extended << 1
 }
 
+const fn vx(extended: u32) -> u32 {
+    op(4) | extended
+}
+
 const fn xx2(extended: u32) -> u32 {
     op(60) | extended << 2
 }
@@ -71,6 +77,8 @@ const fn spr(number: u32) -> u32 {
 macro_rules! instructions {
     (
         $($name:ident($mnemonic:literal, $bits:expr, $operands:expr) $(.$fact:ident($($arg:expr)?))*;)*
+        @vector
+        $($vector:ident($word:literal, $form:expr, $parts:expr) $(.$also:ident($($what:expr)?))*;)*
         @foreign
         $($foreign:ident($text:literal, $code:expr, $fields:expr) $(.$more:ident($($value:expr)?))*;)*
     ) => {
@@ -78,21 +86,24 @@ macro_rules! instructions {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Opcode {
             $($name,)*
+            $(#[cfg(not(feature = "only-750"))] $vector,)*
             $(#[cfg(feature = "std")] $foreign,)*
         }
 
         impl Opcode {
             /// Those that every build has. The rest are for timing other compilers' code.
-            pub const OWN: &'static [Opcode] = &[$(Opcode::$name),*];
+            pub const OWN: &'static [Opcode] = &[$(Opcode::$name,)* $(#[cfg(not(feature = "only-750"))] Opcode::$vector,)*];
             #[cfg(not(feature = "std"))]
             pub const ALL: &'static [Opcode] = Opcode::OWN;
             #[cfg(feature = "std")]
-            pub const ALL: &'static [Opcode] = &[$(Opcode::$name,)* $(Opcode::$foreign,)*];
+            pub const ALL: &'static [Opcode] =
+                &[$(Opcode::$name,)* $(#[cfg(not(feature = "only-750"))] Opcode::$vector,)* $(Opcode::$foreign,)*];
 
             #[inline(always)]
             pub(super) const fn row(self) -> &'static Row {
                 const ROWS: &[Row] = &[
                     $(Row::new($mnemonic, $bits, &$operands)$(.$fact($($arg)?))*,)*
+                    $(#[cfg(not(feature = "only-750"))] Row::new($word, $form, &$parts)$(.$also($($what)?))*,)*
                     $(#[cfg(feature = "std")] Row::new($text, $code, &$fields)$(.$more($($value)?))*,)*
                 ];
                 &ROWS[self as usize]
@@ -102,6 +113,7 @@ macro_rules! instructions {
             pub(super) const fn fields(self) -> &'static Fields {
                 const FIELDS: &[Fields] = &[
                     $(Fields::of(Opcode::$name.row()),)*
+                    $(#[cfg(not(feature = "only-750"))] Fields::of(Opcode::$vector.row()),)*
                     $(#[cfg(feature = "std")] Fields::of(Opcode::$foreign.row()),)*
                 ];
                 &FIELDS[self as usize]
@@ -358,42 +370,6 @@ instructions! {
     Extswsli("extswsli", x(890), [RA_OUT, RS, SH6]).needs(P9).takes(Rotate);
     Mcrxrx("mcrxrx", x(576), [BF]).needs(P9).reads(CA).reads(Resources::OV).takes(Compare);
 
-    // AltiVec. The timing model takes vector instructions for their scalar likes.
-    Lvx("lvx", x(103), [VRT, RA_OR_0, RB]).needs(VMX).loads(16).takes(FloatLoad);
-    Lvsl("lvsl", x(6), [VRT, RA_OR_0, RB]).needs(VMX).takes(Float);
-    Stvx("stvx", x(231), [VRS, RA_OR_0, RB]).needs(VMX).stores(16).takes(FloatStore);
-    Vperm("vperm", op(4) | 43, [VRT, VRA, VRB, VRC]).needs(VMX).takes(Float);
-    Vor("vor", op(4) | 1156, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vxor("vxor", op(4) | 1220, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vandc("vandc", op(4) | 1092, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vaddfp("vaddfp", op(4) | 10, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vsubfp("vsubfp", op(4) | 74, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vmaddfp("vmaddfp", op(4) | 46, [VRT, VRA, VRC, VRB]).needs(VMX).takes(Float);
-    Vminfp("vminfp", op(4) | 1098, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    Vmaxfp("vmaxfp", op(4) | 1034, [VRT, VRA, VRB]).needs(VMX).takes(Float);
-    VcmpeqfpDot("vcmpeqfp.", op(4) | 1222, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(Float);
-    Mtvrsave("mtvrsave", x(467) | spr(256), [RS]).needs(VMX).writes(Resources::FLOATS).takes(Special);
-
-    // VSX
-    Lxvw4x("lxvw4x", x(780) | TX, [XT, RA_OR_0, RB]).needs(P8).loads(16).takes(FloatLoad);
-    Stxvw4x("stxvw4x", x(908) | TX, [XS, RA_OR_0, RB]).needs(P8).stores(16).takes(FloatStore);
-    Xvaddsp("xvaddsp", xx3(64), [XT, XA, XB]).needs(P8).takes(Float);
-    Xvsubsp("xvsubsp", xx3(72), [XT, XA, XB]).needs(P8).takes(Float);
-    Xvmulsp("xvmulsp", xx3(80), [XT, XA, XB]).needs(P8).takes(Float);
-    Xvdivsp("xvdivsp", xx3(88), [XT, XA, XB]).needs(P8).takes(SingleDivide);
-    Xvminsp("xvminsp", xx3(200), [XT, XA, XB]).needs(P8).takes(Float);
-    Xvmaxsp("xvmaxsp", xx3(192), [XT, XA, XB]).needs(P8).takes(Float);
-    Xvcmpeqsp("xvcmpeqsp", xx3(67), [XT, XA, XB]).needs(P8).takes(Float);
-    XvcmpeqspDot("xvcmpeqsp.", xx3(195), [XT, XA, XB]).needs(P8).writes(CR6).takes(Float);
-    Xxlorc("xxlorc", xx3(170), [XT, XA, XB]).needs(P8).takes(Float);
-    Xxsldwi("xxsldwi", xx3(2), [XT, XA, XB, SHW]).needs(P8).takes(Float);
-    Xxspltw("xxspltw", xx2(164) | TX | BX, [XT, XB, UIM]).needs(P8).takes(Float);
-    Xvsqrtsp("xvsqrtsp", xx2(139) | TX | BX, [XT, XB]).needs(P8).takes(SingleDivide);
-    Xvnegsp("xvnegsp", xx2(441) | TX | BX, [XT, XB]).needs(P8).takes(Float);
-    Xvabssp("xvabssp", xx2(409) | TX | BX, [XT, XB]).needs(P8).takes(Float);
-    Xscvdpspn("xscvdpspn", xx2(267) | TX, [XT, XB_SCALAR]).needs(P8).takes(Float);
-    Xscvspdpn("xscvspdpn", xx2(331) | BX, [XT_SCALAR, XB]).needs(P8).takes(Float);
-
     // The rounding mode
     Fctiw("fctiw", double(14), [FRT, FRB]).takes(Float);
     Fctid("fctid", double(814), [FRT, FRB]).needs(WIDE).takes(Float);
@@ -422,6 +398,212 @@ instructions! {
     Tw("tw", x(4), [TO, RA, RB]).traps();
     Td("td", x(68), [TO, RA, RB]).needs(WIDE).traps();
     Twi("twi", op(3), [TO, RA, SI]).traps();
+
+    // A build for the 750 alone leaves these out.
+    @vector
+    // AltiVec
+    Lvx("lvx", x(103), [VRT, RA_OR_0, RB]).needs(VMX).loads(16).takes(VectorLoad);
+    Lvsl("lvsl", x(6), [VRT, RA_OR_0, RB]).needs(VMX).takes(VectorLoad);
+    Lvsr("lvsr", x(38), [VRT, RA_OR_0, RB]).needs(VMX).takes(VectorLoad);
+    Stvx("stvx", x(231), [VRS, RA_OR_0, RB]).needs(VMX).stores(16).takes(VectorStore);
+    Mfvrsave("mfvrsave", x(339) | spr(256), [RT]).needs(VMX).serialises().takes(Special);
+    Mtvrsave("mtvrsave", x(467) | spr(256), [RS]).needs(VMX).serialises().takes(Special);
+    Vand("vand", vx(1028), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vandc("vandc", vx(1092), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vor("vor", vx(1156), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vxor("vxor", vx(1220), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vnor("vnor", vx(1284), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsel("vsel", vx(42), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorSimple);
+    Vaddubm("vaddubm", vx(0), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vadduhm("vadduhm", vx(64), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vadduwm("vadduwm", vx(128), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vaddubs("vaddubs", vx(512), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vadduhs("vadduhs", vx(576), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vaddsbs("vaddsbs", vx(768), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vaddshs("vaddshs", vx(832), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsububm("vsububm", vx(1024), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsubuhm("vsubuhm", vx(1088), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsubuwm("vsubuwm", vx(1152), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsububs("vsububs", vx(1536), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsubuhs("vsubuhs", vx(1600), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsubsbs("vsubsbs", vx(1792), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsubshs("vsubshs", vx(1856), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxub("vmaxub", vx(2), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxuh("vmaxuh", vx(66), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxuw("vmaxuw", vx(130), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxsb("vmaxsb", vx(258), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxsh("vmaxsh", vx(322), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vmaxsw("vmaxsw", vx(386), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminub("vminub", vx(514), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminuh("vminuh", vx(578), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminuw("vminuw", vx(642), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminsb("vminsb", vx(770), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminsh("vminsh", vx(834), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vminsw("vminsw", vx(898), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vavgub("vavgub", vx(1026), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vavguh("vavguh", vx(1090), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vrlb("vrlb", vx(4), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vrlh("vrlh", vx(68), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vrlw("vrlw", vx(132), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vslb("vslb", vx(260), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vslh("vslh", vx(324), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vslw("vslw", vx(388), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsrb("vsrb", vx(516), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsrh("vsrh", vx(580), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsrw("vsrw", vx(644), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsrab("vsrab", vx(772), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsrah("vsrah", vx(836), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vsraw("vsraw", vx(900), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    Vcmpequb("vcmpequb", vx(6), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpequbDot("vcmpequb.", vx(6) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpequh("vcmpequh", vx(70), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpequhDot("vcmpequh.", vx(70) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpequw("vcmpequw", vx(134), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpequwDot("vcmpequw.", vx(134) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtub("vcmpgtub", vx(518), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtubDot("vcmpgtub.", vx(518) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtuh("vcmpgtuh", vx(582), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtuhDot("vcmpgtuh.", vx(582) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtuw("vcmpgtuw", vx(646), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtuwDot("vcmpgtuw.", vx(646) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtsb("vcmpgtsb", vx(774), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtsbDot("vcmpgtsb.", vx(774) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtsh("vcmpgtsh", vx(838), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtshDot("vcmpgtsh.", vx(838) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vcmpgtsw("vcmpgtsw", vx(902), [VRT, VRA, VRB]).needs(VMX).takes(VectorSimple);
+    VcmpgtswDot("vcmpgtsw.", vx(902) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorSimple);
+    Vmuloub("vmuloub", vx(8), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmulouh("vmulouh", vx(72), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmulosb("vmulosb", vx(264), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmulosh("vmulosh", vx(328), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmuleub("vmuleub", vx(520), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmuleuh("vmuleuh", vx(584), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmulesb("vmulesb", vx(776), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmulesh("vmulesh", vx(840), [VRT, VRA, VRB]).needs(VMX).takes(VectorComplex);
+    Vmhraddshs("vmhraddshs", vx(33), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorComplex);
+    Vmladduhm("vmladduhm", vx(34), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorComplex);
+    Vmsumuhm("vmsumuhm", vx(38), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorComplex);
+    Vmsumshm("vmsumshm", vx(40), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorComplex);
+    Vperm("vperm", vx(43), [VRT, VRA, VRB, VRC]).needs(VMX).takes(VectorPermute);
+    Vsldoi("vsldoi", vx(44), [VRT, VRA, VRB, SHB]).needs(VMX).takes(VectorPermute);
+    Vmrghb("vmrghb", vx(12), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vmrghh("vmrghh", vx(76), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vmrghw("vmrghw", vx(140), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vmrglb("vmrglb", vx(268), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vmrglh("vmrglh", vx(332), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vmrglw("vmrglw", vx(396), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkuhum("vpkuhum", vx(14), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkuwum("vpkuwum", vx(78), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkshus("vpkshus", vx(270), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkswus("vpkswus", vx(334), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkshss("vpkshss", vx(398), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vpkswss("vpkswss", vx(462), [VRT, VRA, VRB]).needs(VMX).takes(VectorPermute);
+    Vupkhsb("vupkhsb", vx(526), [VRT, VRB]).needs(VMX).takes(VectorPermute);
+    Vupkhsh("vupkhsh", vx(590), [VRT, VRB]).needs(VMX).takes(VectorPermute);
+    Vupklsb("vupklsb", vx(654), [VRT, VRB]).needs(VMX).takes(VectorPermute);
+    Vupklsh("vupklsh", vx(718), [VRT, VRB]).needs(VMX).takes(VectorPermute);
+    Vspltb("vspltb", vx(524), [VRT, VRB, UIM4]).needs(VMX).takes(VectorPermute);
+    Vsplth("vsplth", vx(588), [VRT, VRB, UIM3]).needs(VMX).takes(VectorPermute);
+    Vspltw("vspltw", vx(652), [VRT, VRB, UIM]).needs(VMX).takes(VectorPermute);
+    Vspltisb("vspltisb", vx(780), [VRT, SIM]).needs(VMX).takes(VectorPermute);
+    Vspltish("vspltish", vx(844), [VRT, SIM]).needs(VMX).takes(VectorPermute);
+    Vspltisw("vspltisw", vx(908), [VRT, SIM]).needs(VMX).takes(VectorPermute);
+    Vaddfp("vaddfp", vx(10), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloat);
+    Vsubfp("vsubfp", vx(74), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloat);
+    Vmaddfp("vmaddfp", vx(46), [VRT, VRA, VRC, VRB]).needs(VMX).takes(VectorFloat);
+    Vminfp("vminfp", vx(1098), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloatCompare);
+    Vmaxfp("vmaxfp", vx(1034), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloatCompare);
+    Vcmpeqfp("vcmpeqfp", vx(198), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloatCompare);
+    VcmpeqfpDot("vcmpeqfp.", vx(198) | VECTOR_RC, [VRT, VRA, VRB]).needs(VMX).writes(CR6).takes(VectorFloatCompare);
+    Vcmpgefp("vcmpgefp", vx(454), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloatCompare);
+    Vcmpgtfp("vcmpgtfp", vx(710), [VRT, VRA, VRB]).needs(VMX).takes(VectorFloatCompare);
+    Vrfin("vrfin", vx(522), [VRT, VRB]).needs(VMX).takes(VectorFloat);
+    Vrfiz("vrfiz", vx(586), [VRT, VRB]).needs(VMX).takes(VectorFloat);
+    Vrfip("vrfip", vx(650), [VRT, VRB]).needs(VMX).takes(VectorFloat);
+    Vrfim("vrfim", vx(714), [VRT, VRB]).needs(VMX).takes(VectorFloat);
+    Vcfux("vcfux", vx(778), [VRT, VRB, UIM5]).needs(VMX).takes(VectorFloat);
+    Vcfsx("vcfsx", vx(842), [VRT, VRB, UIM5]).needs(VMX).takes(VectorFloat);
+    Vctuxs("vctuxs", vx(906), [VRT, VRB, UIM5]).needs(VMX).takes(VectorFloat);
+    Vctsxs("vctsxs", vx(970), [VRT, VRB, UIM5]).needs(VMX).takes(VectorFloat);
+    // POWER8's additions to AltiVec
+    Vaddudm("vaddudm", vx(192), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vsubudm("vsubudm", vx(1216), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vrld("vrld", vx(196), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vsld("vsld", vx(1476), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vsrd("vsrd", vx(1732), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vsrad("vsrad", vx(964), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vcmpequd("vcmpequd", vx(199), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    VcmpequdDot("vcmpequd.", vx(199) | VECTOR_RC, [VRT, VRA, VRB]).needs(P8).writes(CR6).takes(VectorSimple);
+    Vcmpgtsd("vcmpgtsd", vx(967), [VRT, VRA, VRB]).needs(P8).takes(VectorSimple);
+    Vpopcntb("vpopcntb", vx(1795), [VRT, VRB]).needs(P8).takes(VectorSimple);
+    Vmuluwm("vmuluwm", vx(137), [VRT, VRA, VRB]).needs(P8).takes(VectorComplex);
+    Vmulouw("vmulouw", vx(136), [VRT, VRA, VRB]).needs(P8).takes(VectorComplex);
+    Vmulosw("vmulosw", vx(392), [VRT, VRA, VRB]).needs(P8).takes(VectorComplex);
+    Vmuleuw("vmuleuw", vx(648), [VRT, VRA, VRB]).needs(P8).takes(VectorComplex);
+    Vmulesw("vmulesw", vx(904), [VRT, VRA, VRB]).needs(P8).takes(VectorComplex);
+    Vpkudum("vpkudum", vx(1102), [VRT, VRA, VRB]).needs(P8).takes(VectorPermute);
+    Vbpermq("vbpermq", vx(1356), [VRT, VRA, VRB]).needs(P8).takes(VectorPermute);
+    Vupkhsw("vupkhsw", vx(1614), [VRT, VRB]).needs(P8).takes(VectorPermute);
+    Vupklsw("vupklsw", vx(1742), [VRT, VRB]).needs(P8).takes(VectorPermute);
+    Mtvrd("mtvrd", x(179) | TX, [VRT, RA]).needs(P8).takes(VectorMove);
+    Mtvrwz("mtvrwz", x(243) | TX, [VRT, RA]).needs(P8).takes(VectorMove);
+    Mfvrd("mfvrd", x(51) | TX, [RA_OUT, VRS]).needs(P8).takes(VectorMove);
+    Mfvrwz("mfvrwz", x(115) | TX, [RA_OUT, VRS]).needs(P8).takes(VectorMove);
+    // VSX
+    Lxvd2x("lxvd2x", x(844) | TX, [XT, RA_OR_0, RB]).needs(P8).loads(16).takes(VectorLoad);
+    Stxvd2x("stxvd2x", x(972) | TX, [XS, RA_OR_0, RB]).needs(P8).stores(16).takes(VectorStore);
+    Xvaddsp("xvaddsp", xx3(64), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvsubsp("xvsubsp", xx3(72), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvmulsp("xvmulsp", xx3(80), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvadddp("xvadddp", xx3(96), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvsubdp("xvsubdp", xx3(104), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvmuldp("xvmuldp", xx3(112), [XT, XA, XB]).needs(P8).takes(VectorFloat);
+    Xvdivsp("xvdivsp", xx3(88), [XT, XA, XB]).needs(P8).takes(SingleDivide);
+    Xvdivdp("xvdivdp", xx3(120), [XT, XA, XB]).needs(P8).takes(DoubleDivide);
+    Xvsqrtsp("xvsqrtsp", xx2(139) | TX | BX, [XT, XB]).needs(P8).takes(SingleDivide);
+    Xvsqrtdp("xvsqrtdp", xx2(203) | TX | BX, [XT, XB]).needs(P8).takes(DoubleDivide);
+    Xvminsp("xvminsp", xx3(200), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvmaxsp("xvmaxsp", xx3(192), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvmindp("xvmindp", xx3(232), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvmaxdp("xvmaxdp", xx3(224), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvcmpeqsp("xvcmpeqsp", xx3(67), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    XvcmpeqspDot("xvcmpeqsp.", xx3(195), [XT, XA, XB]).needs(P8).writes(CR6).takes(VectorFloatCompare);
+    Xvcmpgtsp("xvcmpgtsp", xx3(75), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvcmpgesp("xvcmpgesp", xx3(83), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvcmpeqdp("xvcmpeqdp", xx3(99), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvcmpgtdp("xvcmpgtdp", xx3(107), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvcmpgedp("xvcmpgedp", xx3(115), [XT, XA, XB]).needs(P8).takes(VectorFloatCompare);
+    Xvnegsp("xvnegsp", xx2(441) | TX | BX, [XT, XB]).needs(P8).takes(VectorSimple);
+    Xvabssp("xvabssp", xx2(409) | TX | BX, [XT, XB]).needs(P8).takes(VectorSimple);
+    Xvnegdp("xvnegdp", xx2(505) | TX | BX, [XT, XB]).needs(P8).takes(VectorSimple);
+    Xvabsdp("xvabsdp", xx2(473) | TX | BX, [XT, XB]).needs(P8).takes(VectorSimple);
+    Xvrspic("xvrspic", xx2(171) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrspiz("xvrspiz", xx2(153) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrspip("xvrspip", xx2(169) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrspim("xvrspim", xx2(185) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrdpic("xvrdpic", xx2(235) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrdpiz("xvrdpiz", xx2(217) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrdpip("xvrdpip", xx2(233) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvrdpim("xvrdpim", xx2(249) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvdpsxws("xvcvdpsxws", xx2(216) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvdpuxws("xvcvdpuxws", xx2(200) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvsxwsp("xvcvsxwsp", xx2(184) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvuxwsp("xvcvuxwsp", xx2(168) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvsxwdp("xvcvsxwdp", xx2(248) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvuxwdp("xvcvuxwdp", xx2(232) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvdpsp("xvcvdpsp", xx2(393) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xvcvspdp("xvcvspdp", xx2(457) | TX | BX, [XT, XB]).needs(P8).takes(VectorFloat);
+    Xxpermdi("xxpermdi", xx3(10), [XT, XA, XB, DM]).needs(P8).takes(VectorPermute);
+    Xxmrghd("xxmrghd", op(60) | 10 << 3 | TX, [XT, XA_SCALAR, XB_SCALAR]).needs(P8).takes(VectorPermute);
+    Xscpsgndp("xscpsgndp", op(60) | 176 << 3 | AX | BX, [XT_SCALAR, XA, XB]).needs(P8).takes(VectorSimple);
+    Xscvdpspn("xscvdpspn", xx2(267) | TX, [XT, XB_SCALAR]).needs(P8).takes(VectorFloat);
+    Xscvspdpn("xscvspdpn", xx2(331) | BX, [XT_SCALAR, XB]).needs(P8).takes(VectorFloat);
+    // POWER9
+    Lxv("lxv", op(61) | 0b1001, [XT, DQ, RA_OR_0]).needs(P9).loads(16).takes(VectorLoad);
+    Stxv("stxv", op(61) | 0b1101, [XS, DQ, RA_OR_0]).needs(P9).stores(16).takes(VectorStore);
+    Lxvx("lxvx", x(268) | TX, [XT, RA_OR_0, RB]).needs(P9).loads(16).takes(VectorLoad);
+    Stxvx("stxvx", x(396) | TX, [XS, RA_OR_0, RB]).needs(P9).stores(16).takes(VectorStore);
+    Xxspltib("xxspltib", op(60) | 360 << 1 | TX, [XT, IMM8]).needs(P9).takes(VectorPermute);
 
     // What only other compilers and hand-written code use. The timing model also takes the record and overflow forms
     // of any row. A row that the back end comes to emit must move above this mark.

@@ -89,6 +89,7 @@ fn decode<Order: ByteOrder>(ty: Type, bytes: &[u8]) -> Datum {
         Type::I32 | Type::F32 => Datum::from_bits(ty, Order::read_u32(bytes).into()),
         Type::I64 | Type::F64 => Datum::from_bits(ty, Order::read_u64(bytes).into()),
         Type::F32x4 => Datum::F32x4(core::array::from_fn(|lane| Order::read_f32(&bytes[4 * lane..]))),
+        Type::V128 => Order::read_u128(bytes).into(),
     }
 }
 
@@ -97,6 +98,7 @@ fn encode<Order: ByteOrder>(datum: Datum, bytes: &mut [u8]) {
         Datum::I32(_) | Datum::F32(_) => Order::write_u32(bytes, datum.bits() as u32),
         Datum::I64(_) | Datum::F64(_) => Order::write_u64(bytes, datum.bits() as u64),
         Datum::F32x4(lanes) => Order::write_f32_into(&lanes, bytes),
+        Datum::V128(_) => Order::write_u128(bytes, datum.bits()),
     }
 }
 

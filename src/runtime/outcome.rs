@@ -41,6 +41,7 @@ fn show(datum: Datum) -> String {
         Datum::F32(x) if x.is_infinite() => percent_g(x.into()).to_ascii_uppercase(),
         Datum::F32(x) => percent_g(x.into()),
         Datum::F32x4(lanes) => lanes.map(|lane| show(lane.into())).join(","),
+        Datum::V128(_) => format!("{:#034x}", datum.bits()),
     }
 }
 

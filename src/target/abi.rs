@@ -48,8 +48,12 @@ pub(crate) struct AbiSpec {
     pub pushed_by_call: u32,
     /// Whether a stack argument is aligned to its size, rather than to a word.
     pub aligns_stack_args: bool,
-    /// Whether a float4 travels whole, rather than as four floats.
+    /// Whether a vector travels whole, rather than as four floats or words.
     pub has_vectors: bool,
+    /// The vector registers that a callee preserves, each as the floating-point register of its number.
+    pub saved_vectors: RegSet,
+    /// Whether the system keeps only the vector registers that VRSAVE names.
+    pub has_vrsave: bool,
     pub homes: Homes,
     /// Whether a 32-bit argument or result must be sign-extended to 64 bits.
     pub extends_ints: bool,
@@ -88,7 +92,7 @@ pub(super) static PPC32_SYSV: AbiSpec = AbiSpec {
         14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 3, 4, 5, 6, 7, 8, 9, 10,
     ]),
     trace_float_args: &run::<18>(Reg::float(14)),
-    int_results: &run::<2>(Reg::int(3)),
+    int_results: &run::<4>(Reg::int(3)),
     float_results: &run::<4>(Reg::float(1)),
     callee_saved: RegSet::range(Reg::int(14), Reg::int(31)).union(RegSet::range(Reg::float(14), Reg::float(31))),
     stack_pointer: Reg::int(1),
@@ -96,6 +100,8 @@ pub(super) static PPC32_SYSV: AbiSpec = AbiSpec {
     pushed_by_call: 0,
     aligns_stack_args: true,
     has_vectors: false,
+    saved_vectors: RegSet::range(Reg::float(20), Reg::float(31)),
+    has_vrsave: false,
     homes: Homes::Never,
     extends_ints: false,
     link_slot: 4,
@@ -110,6 +116,7 @@ pub(super) static PPC32_DARWIN: AbiSpec = AbiSpec {
     homes: Homes::Always,
     link_slot: 8,
     red_zone: 224,
+    has_vrsave: true,
     ..PPC32_SYSV
 };
 
@@ -119,6 +126,7 @@ pub(super) static PPC64_ELF_V1: AbiSpec = AbiSpec {
     link_slot: 16,
     toc_slot: Some(40),
     red_zone: 288,
+    has_vrsave: false,
     ..PPC32_DARWIN
 };
 
@@ -139,6 +147,8 @@ pub(super) static X86_CDECL: AbiSpec = AbiSpec {
     pushed_by_call: 4,
     aligns_stack_args: false,
     has_vectors: true,
+    saved_vectors: RegSet::EMPTY,
+    has_vrsave: false,
     homes: Homes::Never,
     extends_ints: false,
     link_slot: 0,

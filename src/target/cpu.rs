@@ -40,6 +40,14 @@ named! {
         Power7 = "power7",
         /// The 750CL, and its kin in the GameCube, Wii and Wii U. It is scheduled and timed as a 750.
         Ppc750Cl = "750cl" | "gekko" | "broadway" | "espresso",
+        /// An x86 with SSSE3, such as the first Core 2.
+        Ssse3 = "ssse3",
+        /// One with SSE4.1 too.
+        Sse41 = "sse4.1",
+        /// One with SSE4.2 and `popcnt` too.
+        Sse42 = "sse4.2",
+        /// One with BMI1, BMI2 and `lzcnt` too, as since Haswell and Zen.
+        Bmi2 = "bmi2",
     }
 }
 
@@ -60,6 +68,12 @@ bitflags::bitflags! {
         const ALTIVEC = 1 << 5;
         /// `mfocrf` and `mtocrf`, which came with POWER4.
         const MFOCRF = 1 << 6;
+        const SSSE3 = 1 << 7;
+        const SSE41 = 1 << 8;
+        /// With `popcnt`.
+        const SSE42 = 1 << 9;
+        /// BMI1, BMI2 and `lzcnt`.
+        const BMI = 1 << 10;
     }
 }
 
@@ -95,6 +109,12 @@ impl Cpu {
         const fn like(cpu: CpuSpec, features: Features) -> CpuSpec {
             CpuSpec { features, is_modelled: false, ..cpu }
         }
+        const fn x86(features: Features) -> CpuSpec {
+            CpuSpec { features, hints: HintEncoding::None, pipeline: pipeline::X86, is_modelled: false }
+        }
+        const SSSE3: Features = Features::SQRT.union(Features::SSSE3);
+        const SSE41: Features = SSSE3.union(Features::SSE41);
+        const SSE42: Features = SSE41.union(Features::SSE42);
         const IN_ORDER: CpuSpec = power_pc(Features::MCRXR, HintEncoding::YBit, pipeline::PPC_750);
         const GROUPING: CpuSpec = power_pc(G5, HintEncoding::AtBits, pipeline::PPC_970);
         // The Book E CPUs do not agree on what the hint bits mean.
@@ -116,12 +136,11 @@ impl Cpu {
             Cpu::Ppc970 => &GROUPING,
             Cpu::Power8 => const { &power_pc(P8, HintEncoding::AtBits, pipeline::POWER8) },
             Cpu::Power9 => const { &power_pc(P8.union(Features::POWER9), HintEncoding::AtBits, pipeline::POWER9) },
-            Cpu::Sse2 => &CpuSpec {
-                features: Features::SQRT,
-                hints: HintEncoding::None,
-                pipeline: pipeline::X86,
-                is_modelled: false,
-            },
+            Cpu::Sse2 => const { &x86(Features::SQRT) },
+            Cpu::Ssse3 => const { &x86(SSSE3) },
+            Cpu::Sse41 => const { &x86(SSE41) },
+            Cpu::Sse42 => const { &x86(SSE42) },
+            Cpu::Bmi2 => const { &x86(SSE42.union(Features::BMI)) },
         }
     }
 }

@@ -35,6 +35,8 @@ impl Target {
     pub fn detect() -> Result<Target, UnsupportedHost> {
         let target = Target::of_build().filter(|target| cfg!(target_os = "linux") && target.arch != Arch::X86);
         let target = target.ok_or(UnsupportedHost::System)?;
+        #[cfg(all(native_engine, target_arch = "x86_64"))]
+        let target = Target { cpu: x86_cpu(), ..target };
         Report::read().map_or(Ok(target), |report| Ok(Target { cpu: report.cpu(target)?, ..target }))
     }
 
@@ -42,6 +44,19 @@ impl Target {
     pub fn host() -> Option<Target> {
         Target::detect().ok()
     }
+}
+
+/// The latest CPU that the host has every extension of.
+#[cfg(all(native_engine, target_arch = "x86_64"))]
+fn x86_cpu() -> Cpu {
+    use std::is_x86_feature_detected as has;
+    let levels = [
+        (Cpu::Ssse3, has!("ssse3")),
+        (Cpu::Sse41, has!("sse4.1")),
+        (Cpu::Sse42, has!("sse4.2") && has!("popcnt")),
+        (Cpu::Bmi2, has!("bmi1") && has!("bmi2") && has!("lzcnt")),
+    ];
+    levels.into_iter().take_while(|level| level.1).last().map_or(Cpu::Sse2, |level| level.0)
 }
 
 /// What Linux's auxiliary vector says of a PowerPC.

@@ -162,7 +162,7 @@ impl Arch {
             ],
             Arch::Ppc64 => &[Ppc970, Power8, Power9, E5500, E6500, Power4, Power5, Power6, Power7],
             Arch::Ppc64Le => &[Power8, Power9],
-            Arch::X86 | Arch::X86_64 => &[Sse2],
+            Arch::X86 | Arch::X86_64 => &[Sse2, Ssse3, Sse41, Sse42, Bmi2],
         }
     }
 }
@@ -328,6 +328,19 @@ impl Target {
         }
     }
 
+    /// Whether a vector fits a register. A build with no vector selection makes this a constant.
+    #[inline(always)]
+    pub(crate) const fn has_vector_registers(self) -> bool {
+        Arch::X86.is_built() && self.abi_spec().has_vectors
+            || !cfg!(feature = "only-750") && self.features().contains(Features::ALTIVEC)
+    }
+
+    /// Whether code for `other` runs here as it is: the two are the same, or `other` is for an earlier x86 CPU.
+    pub fn runs(self, other: Target) -> bool {
+        let is_earlier = || !self.arch.is_power_pc() && self.features().contains(other.features());
+        self == other || self == Target { cpu: self.cpu, ..other } && is_earlier()
+    }
+
     /// The optional instructions that code for this target may use.
     #[inline]
     pub(crate) const fn features(self) -> Features {
@@ -340,7 +353,7 @@ impl Target {
             // Unicorn has no 64-bit CPU for 32-bit code, which so runs on a 7457 and keeps to what both have.
             // The emulated 7457 runs `mfocrf` too.
             Arch::Ppc32 => features.intersection(const { Cpu::Ppc7450.spec().features.union(Features::MFOCRF) }),
-            _ if const { !Arch::Ppc64.is_built() } => features.intersection(Features::SQRT),
+            _ if const { !Arch::Ppc64.is_built() && !Arch::X86.is_built() } => features.intersection(Features::SQRT),
             _ => features,
         }
     }

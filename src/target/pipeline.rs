@@ -36,6 +36,17 @@ pub(crate) enum Work {
     SingleDivide,
     DoubleDivide,
     FloatCompare,
+    VectorLoad,
+    VectorStore,
+    /// Vector logic, and integer arithmetic but for the products and sums across lanes that are `VectorComplex`.
+    VectorSimple,
+    VectorComplex,
+    VectorPermute,
+    VectorFloat,
+    /// A vector comparison, minimum or maximum of numbers.
+    VectorFloatCompare,
+    /// Between a GPR and a vector register.
+    VectorMove,
     CrLogic,
     /// A move to LR or CTR.
     ToBranchUnit,
@@ -90,7 +101,7 @@ pub(crate) enum Issue {
     /// Each unit takes its own in order.
     InOrder {
         /// How many instructions can wait at each unit.
-        stations: [u8; 7],
+        stations: [u8; 11],
         /// The units whose instructions can also wait in a shared issue queue, rather than hold up dispatch.
         queued: u16,
     },
@@ -208,7 +219,7 @@ pub(super) const PPC_750: Pipeline = {
         groups: false,
         is_scheduled: true,
         keeps_branches: false,
-        issue: Issue::InOrder { stations: [1, 1, 1, 2, 1, 1, 0], queued: 0 },
+        issue: Issue::InOrder { stations: [1, 1, 1, 2, 1, 1, 1, 1, 0, 0, 0], queued: 0 },
         serial_start: 0,
         serial_result: 1,
         data_to_store: 1,
@@ -239,6 +250,9 @@ pub(super) const PPC_750: Pipeline = {
             SingleDivide => on(fpu, 17).unpipelined(),
             DoubleDivide => on(fpu, 31).unpipelined(),
             FloatCompare => on(fpu, 1),
+            VectorLoad | VectorStore => on(lsu, 2),
+            // It has no vector unit.
+            VectorSimple | VectorComplex | VectorPermute | VectorFloat | VectorFloatCompare | VectorMove => on(fpu, 3),
             CrLogic => on(sru, 2).unpipelined().serialising(),
             ToBranchUnit => on(sru, 2).unpipelined(),
             FromBranchUnit => on(sru, 3).busy(2).serialising(),
@@ -248,17 +262,25 @@ pub(super) const PPC_750: Pipeline = {
     }
 };
 
-/// The 750 with a longer completion queue, and a multiplier that takes doubles in one pass.
+/// The 750 with AltiVec, a longer completion queue, and a multiplier that takes doubles in one pass. The three parts of
+/// its vector ALU take one instruction a cycle between them.
 pub(super) const PPC_7400: Pipeline = {
-    let mut costs = PPC_750.costs;
+    let ([vpu, valu], mut costs) = ([64, 128], PPC_750.costs);
     costs[Work::DoubleMultiply as usize] = costs[Work::Float as usize];
-    Pipeline { window: 8, float_burst: 3, costs, ..PPC_750 }
+    costs[Work::VectorSimple as usize] = on(valu, 1);
+    costs[Work::VectorFloatCompare as usize] = on(valu, 1);
+    costs[Work::VectorComplex as usize] = on(valu, 3);
+    costs[Work::VectorFloat as usize] = on(valu, 4);
+    costs[Work::VectorPermute as usize] = on(vpu, 1);
+    let units = &["IU2", "IU1", "SRU", "LSU", "FPU", "BPU", "VPU", "VALU"];
+    Pipeline { units, window: 8, float_burst: 3, costs, ..PPC_750 }
 };
 
 pub(super) const PPC_7450: Pipeline = {
     let [iu1, iu2, lsu, fpu, bpu] = [0b111, 8, 16, 32, 64];
+    let [vpu, viu1, viu2, vfpu] = [128, 256, 512, 1024];
     Pipeline {
-        units: &["IU1a", "IU1b", "IU1c", "IU2", "LSU", "FPU", "BPU"],
+        units: &["IU1a", "IU1b", "IU1c", "IU2", "LSU", "FPU", "BPU", "VPU", "VIU1", "VIU2", "VFPU"],
         cache: CacheShape { miss: 9, ..PPC_750.cache },
         fetch_width: 4,
         fetch_queue: 12,
@@ -270,7 +292,7 @@ pub(super) const PPC_7450: Pipeline = {
         groups: false,
         is_scheduled: true,
         keeps_branches: true,
-        issue: Issue::InOrder { stations: [1, 1, 1, 2, 2, 4, 1], queued: iu1 | iu2 | lsu },
+        issue: Issue::InOrder { stations: [1, 1, 1, 2, 2, 4, 1, 2, 2, 2, 2], queued: iu1 | iu2 | lsu },
         serial_start: 1,
         serial_result: 0,
         data_to_store: 2,
@@ -300,6 +322,12 @@ pub(super) const PPC_7450: Pipeline = {
             SingleDivide => on(fpu, 21).unpipelined(),
             DoubleDivide => on(fpu, 35).unpipelined(),
             FloatCompare => on(fpu, 4),
+            VectorLoad | VectorStore => on(lsu, 3),
+            VectorSimple | VectorMove => on(viu1, 1),
+            VectorComplex => on(viu2, 4),
+            VectorPermute => on(vpu, 2),
+            VectorFloat => on(vfpu, 4),
+            VectorFloatCompare => on(vfpu, 2),
             CrLogic => on(iu2, 1).serialising(),
             ToBranchUnit => on(iu2, 2).unpipelined().serialising(),
             FromBranchUnit => on(iu2, 3).busy(2).serialising(),
@@ -311,9 +339,9 @@ pub(super) const PPC_7450: Pipeline = {
 
 pub(super) const PPC_970: Pipeline = {
     let [fxu0, fxu1, lsu, fpu, cru, bru] = [1, 2, 0b1100, 0b11_0000, 64, 128];
-    let fxu = fxu0 | fxu1;
+    let (fxu, [vperm, valu]) = (fxu0 | fxu1, [256, 512]);
     Pipeline {
-        units: &["FXU0", "FXU1", "LSU0", "LSU1", "FPU0", "FPU1", "CRU", "BRU"],
+        units: &["FXU0", "FXU1", "LSU0", "LSU1", "FPU0", "FPU1", "CRU", "BRU", "VPERM", "VALU"],
         cache: CacheShape { kib: 64, ways: 1, line_bits: 7, miss: 12 },
         fetch_width: 8,
         fetch_queue: 32,
@@ -356,6 +384,12 @@ pub(super) const PPC_970: Pipeline = {
             Float | DoubleMultiply => on(fpu, 6),
             SingleDivide | DoubleDivide => on(fpu, 33).busy(28),
             FloatCompare => on(fpu, 4),
+            VectorLoad => on(lsu, 5),
+            VectorStore => on(lsu, 4),
+            VectorSimple | VectorFloatCompare | VectorMove => on(valu, 2),
+            VectorComplex => on(valu, 5),
+            VectorFloat => on(valu, 8),
+            VectorPermute => on(vperm, 2),
             CrLogic => on(cru, 2),
             ToBranchUnit | FromBranchUnit => on(fxu0, 3),
             Special => on(cru, 6).slots(8),
@@ -392,7 +426,12 @@ pub(super) const POWER8: Pipeline = {
             Float | DoubleMultiply => on(vsu, 6),
             SingleDivide => on(vsu, 27),
             DoubleDivide => on(vsu, 33),
-            FloatCompare => on(vsu, 7),
+            FloatCompare | VectorComplex => on(vsu, 7),
+            VectorLoad => on(lu, 5),
+            VectorStore => on(lsu, 3),
+            VectorSimple | VectorPermute | VectorFloatCompare => on(vsu, 2),
+            VectorFloat => on(vsu, 6),
+            VectorMove => on(vsu, 5),
             CrLogic => on(cru, 2),
             ToBranchUnit => on(fxu, 5),
             FromBranchUnit => on(cru, 5),
@@ -438,6 +477,13 @@ pub(super) const POWER9: Pipeline = {
             SingleDivide => on(float_divider, 22).busy(8).slots(restricted),
             DoubleDivide => on(float_divider, 27).busy(8).slots(restricted),
             FloatCompare => on(vsu, 3).slots(restricted),
+            // A vector takes a pair of slices, which is modelled as one slice for two cycles.
+            VectorLoad => on(lsu, 5).busy(2).slots(plain),
+            VectorStore => on(lsu, 1).busy(2).slots(cracked),
+            VectorSimple => on(vsu, 2).busy(2).slots(plain),
+            VectorPermute | VectorFloatCompare => on(vsu, 3).busy(2).slots(plain),
+            VectorComplex | VectorFloat => on(vsu, 7).busy(2).slots(plain),
+            VectorMove => on(vsu, 2).slots(plain),
             ToBranchUnit => on(vsu, 5).slots(plain),
             FromBranchUnit => on(bru, 6).slots(plain),
             Special => on(vsu, 6).slots(all),
@@ -455,7 +501,9 @@ pub(super) const X86: Pipeline = Pipeline {
         CrLogic | ToBranchUnit | FromBranchUnit | Special | Branch => on(1, 1),
         Multiply8 | Multiply16 | Multiply24 | Multiply | UnsignedMultiply | WideMultiply | FloatCompare => on(1, 3),
         Load | SignedLoad | Store | FloatStore | Float | DoubleMultiply => on(1, 4),
-        FloatLoad => on(1, 5),
+        FloatLoad | VectorLoad => on(1, 5),
+        VectorSimple | VectorPermute => on(1, 1),
+        VectorStore | VectorComplex | VectorFloat | VectorFloatCompare | VectorMove => on(1, 4),
         SingleDivide | DoubleDivide => on(1, 14),
         Divide | WideDivide => on(1, 26),
     },

@@ -266,7 +266,7 @@ impl Core {
         let (mut finished, mut stepped) = (issued + u64::from(cost.latency), 0);
 
         if operation.stores() {
-            let units = store_data[usize::from(operation.work == Work::FloatStore)];
+            let units = store_data[usize::from(matches!(operation.work, Work::FloatStore | Work::VectorStore))];
             let data = self.known(operation.stored).max(dispatched);
             let sent = if units == 0 { data } else { self.out_of_order.book(from_slot(units, slot), 1, data).1 };
             finished = finished.max(sent + u64::from(pipeline.data_to_store));

@@ -134,12 +134,8 @@ fn compare_floats(cx: &mut Cx<'_>, op: Op, ty: Type, x: Value, y: Value) -> Cond
         let (x, y, equal, lanes) = (cx.vreg(x), Source::of(cx, y), cx.temp(ty), cx.temp(Type::I32));
         cx.combine(X86Op::Commutative, Opcode::CmpFloat, ty, [equal, x], y);
         cx.put(X86Op::Plain, Opcode::Movmskps, Type::I32, &[lanes.defined()], equal.into());
-        let (opcode, imm, if_equal) = match ty {
-            Type::F32x4 => (Opcode::CmpImm, 0b1111, Cond::EQUAL),
-            _ => (Opcode::TestImm, 1, Cond::EQUAL.inverted()),
-        };
-        cx.put(X86Op::Plain, opcode, Type::I32, &[], Source::from(lanes).with(imm));
-        return if op == Op::Eq { if_equal } else { if_equal.inverted() };
+        cx.put(X86Op::Plain, Opcode::TestImm, Type::I32, &[], Source::from(lanes).with(1));
+        return if op == Op::Eq { Cond::EQUAL.inverted() } else { Cond::EQUAL };
     }
     // A NaN counts as below, so only the "above" conditions are false for it.
     let (greater, lesser) = if matches!(op, Op::Gt | Op::Ge) { (x, y) } else { (y, x) };

@@ -1,4 +1,4 @@
-//! SSE arithmetic on singles, doubles and float4, and conversions.
+//! SSE arithmetic on singles and doubles, and conversions.
 
 use super::Cx;
 use super::source::Source;
@@ -20,6 +20,10 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
             cx.modify(opcode, ty, [result, x], y);
         }
         Op::Sqrt => cx.put(X86Op::Partial, Opcode::SqrtFloat, ty, &[result.in_role(Role::DefReusing)], x.into()),
+        Op::Nearest | Op::Floor | Op::Ceil | Op::Trunc => {
+            let (opcode, x) = (if ty == Type::F32 { Opcode::Roundss } else { Opcode::Roundsd }, Source::from(x));
+            cx.put(X86Op::Partial, opcode, ty, &[result.in_role(Role::DefReusing)], x.with(rounding(inst.op)));
+        }
         Op::Neg => negate(cx, ty, result, x),
         Op::Abs => {
             let mask = cx.constant(Datum::from_bits(ty, !sign_bits(ty)));
@@ -40,8 +44,13 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
     }
 }
 
+/// The immediate of `roundsd` or its like for `op`, which also keeps it from signalling an inexact result.
+pub(super) fn rounding(op: Op) -> i32 {
+    8 + [Op::Nearest, Op::Floor, Op::Ceil, Op::Trunc].iter().position(|&own| own == op).expect("it rounds") as i32
+}
+
 fn sign_bits(ty: Type) -> u128 {
-    if ty == Type::F64 { Datum::F64(-0.0) } else { Datum::F32x4([-0.0; 4]) }.bits()
+    1 << (ty.bits() - 1)
 }
 
 fn negate(cx: &mut Cx<'_>, ty: Type, to: VReg, x: VReg) {
@@ -72,15 +81,12 @@ pub(super) fn convert(cx: &mut Cx<'_>, inst: &Inst) {
     }
     let x = cx.vreg(inst.args[0]);
     let copy = |cx: &mut Cx<'_>, ty, to: VReg, from: VReg| cx.push(X86Op::Copy(ty), &[to.defined(), from.used()]);
-    let spread = |cx: &mut Cx<'_>, to: VReg, lane: i32| {
-        cx.put(X86Op::Plain, Opcode::Pshufd, Type::F32x4, &[to.defined()], Source::from(x).with(lane * 0b0101_0101));
-    };
     match inst.op {
         Op::AsI32 | Op::AsI64 | Op::LowWord => copy(cx, to, result, x),
         Op::AsF32 | Op::AsF64 => copy(cx, from, result, x),
         Op::HighWord => {
             let high = cx.temp(from);
-            spread(cx, high, 1);
+            cx.put(X86Op::Plain, Opcode::Pshufd, Type::V128, &[high.defined()], Source::from(x).with(1));
             copy(cx, to, result, high);
         }
         Op::FromWords => {
@@ -89,10 +95,6 @@ pub(super) fn convert(cx: &mut Cx<'_>, inst: &Inst) {
             copy(cx, from, high, y);
             cx.modify(Opcode::Punpckldq, to, [result, low], high.into());
         }
-        Op::Splat | Op::LaneX => spread(cx, result, 0),
-        Op::LaneY => spread(cx, result, 1),
-        Op::LaneZ => spread(cx, result, 2),
-        Op::LaneW => spread(cx, result, 3),
         op => unreachable!("legalisation leaves no {op:?} of {from}"),
     }
 }

@@ -32,6 +32,15 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
             let regs = [cx.result(), cx.vreg(x)];
             cx.combine(X86Op::Sum, Opcode::Add, ty, regs, regs[1].into());
         }
+        Op::Shl | Op::Shr | Op::ShrU if cx.immediate(y).is_none() && Opcode::Shlx.is_in(cx.features) => {
+            let opcode = match inst.op {
+                Op::Shl => Opcode::Shlx,
+                Op::Shr => Opcode::Sarx,
+                _ => Opcode::Shrx,
+            };
+            let operands = [cx.result().defined(), cx.vreg(x).used(), cx.vreg(y).used()];
+            cx.push(X86Op::ShiftBy(opcode, ty), &operands);
+        }
         Op::Shl => shift(cx, inst, [Opcode::Shl, Opcode::ShlImm]),
         Op::Shr => shift(cx, inst, [Opcode::Sar, Opcode::SarImm]),
         Op::ShrU => shift(cx, inst, [Opcode::Shr, Opcode::ShrImm]),
@@ -44,7 +53,10 @@ pub(super) fn arithmetic(cx: &mut Cx<'_>, inst: &Inst) {
             let x = cx.vreg(x);
             cx.finish(if inst.op == Op::Extend8 { Opcode::Movsx8 } else { Opcode::Movsx16 }, ty, x.into());
         }
-        Op::LeadingZeros | Op::TrailingZeros => count_zeros(cx, inst),
+        Op::LeadingZeros | Op::TrailingZeros if !Opcode::Lzcnt.is_in(cx.features) => count_zeros(cx, inst),
+        Op::LeadingZeros => count(cx, inst, Opcode::Lzcnt),
+        Op::TrailingZeros => count(cx, inst, Opcode::Tzcnt),
+        Op::CountOnes => count(cx, inst, Opcode::Popcnt),
         Op::MulHigh | Op::MulHighU | Op::Div | Op::DivU | Op::Rem | Op::RemU => double_width(cx, inst),
         op => unreachable!("legalisation leaves no {op:?}"),
     }
@@ -114,6 +126,11 @@ fn shift(cx: &mut Cx<'_>, inst: &Inst, [by_cl, by_immediate]: [Opcode; 2]) {
     let (x, count) = (cx.vreg(inst.args[0]), cx.vreg(inst.args[1]));
     let operands = [cx.result().in_role(Role::DefTied(1)), x.used(), count.in_role(Role::UseFixed(CX))];
     cx.put(X86Op::TwoAddress, by_cl, inst.ty, &operands, Source::default());
+}
+
+fn count(cx: &mut Cx<'_>, inst: &Inst, opcode: Opcode) {
+    let source = Source::of(cx, inst.args[0]);
+    cx.finish(opcode, inst.ty, source);
 }
 
 /// `bsf` and `bsr` give a bit's number, or for zero only a flag.

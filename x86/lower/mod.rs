@@ -7,6 +7,7 @@ mod integer;
 mod pair;
 mod rounding;
 mod source;
+pub(super) mod vector;
 
 pub(super) use condition::lower_test;
 use source::Source;
@@ -28,6 +29,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
             cx.put(kind_of(inst), load_opcode(inst.op, inst.ty), inst.ty, &[result], source);
         }
         Shape::Store(_) => store(cx, inst),
+        Shape::Vector(_) => vector::lower(cx, inst),
         shape if shape == Shape::Compare || cx.pair_comparison(cx.value()).is_some() => {
             let (cond, result) = (condition::compare(cx, cx.value()), cx.result());
             cx.push(X86Op::Truth(cond), &[result.defined()]);

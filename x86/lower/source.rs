@@ -34,10 +34,10 @@ impl Source {
         Source { imm, ..self }
     }
 
-    /// `value`, left in memory if it is a load that can wait until here. SSE would want a float4 aligned.
+    /// `value`, left in memory if it is a load that can wait until here. SSE would want a vector aligned.
     #[inline(always)]
     pub fn of(cx: &mut Cx<'_>, value: Value) -> Source {
-        match cx.sinkable(value, Op::Load).filter(|load| load.ty != Type::F32x4) {
+        match cx.sinkable(value, Op::Load).filter(|load| load.ty != Type::V128) {
             Some(load) => Source { load: Some(value), ..Source::at(cx, load.args[0], load.access().offset) },
             None => cx.vreg(value).into(),
         }

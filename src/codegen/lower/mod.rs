@@ -27,7 +27,7 @@ use super::vcode::{Clobbers, Operand, Recipe, Role, VBlock, VCode, VInst, VReg, 
 use super::wholes::Wholes;
 use crate::entity::{Id, IdVec, Span, sort};
 use crate::lir::cfg::Uses;
-use crate::lir::{CalleeId, Datum, Edge, Flags, Function, Inst, Likelihood, Node, Op, Shape, SlotId, Type, Value};
+use crate::lir::{CalleeId, Datum, Edge, Flags, Function, Inst, Likelihood, Node, Op, Shape, SlotId, Type, Value, Lanes, VectorOp};
 use crate::options::{Options, Pass};
 use crate::target::{Features, Reg, RegSet, Target};
 
@@ -582,6 +582,13 @@ impl<'a, B: Backend> Lowering<'a, B> {
     #[inline(always)]
     pub fn fusable(&self, value: Value, op: Op) -> Option<&'a Inst> {
         self.nearby(value, op).filter(|inst| self.has_one_use(value) && !inst.has_effect())
+    }
+
+    /// The operation, lanes and operands of `value`, if it is a [`fusable`](Self::fusable) vector operation.
+    pub fn fusable_vector(&self, value: Value) -> Option<(VectorOp, Lanes, [Value; 3])> {
+        let inst = &self.function.insts[value];
+        let (op, lanes) = inst.vector_form()?;
+        self.fusable(value, inst.op).filter(|_| self.fuses()).map(|_| (op, lanes, inst.args))
     }
 
     /// Like [`nearby`](Self::nearby), and no later user has needed it. If the earlier ones fuse it too, it goes.

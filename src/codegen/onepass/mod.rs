@@ -185,6 +185,10 @@ impl<'a, B: Backend> OnePass<'a, B> {
     #[inline(never)]
     pub fn run(&mut self, may_spill: bool) -> Result<bool, Refusal> {
         let layout = self.cx.layout;
+        if self.out.frame.uses_vectors {
+            B::admit_vectors(&mut self.registers, self.cx.function, self.cx.target);
+            self.cheap |= self.registers.allocatable - self.registers.callee_saved;
+        }
         // So a block's label has its number.
         self.out.asm.new_labels(layout.order.len());
         self.prepare_blocks();
@@ -199,6 +203,7 @@ impl<'a, B: Backend> OnePass<'a, B> {
         }
         self.out.frame.finish(
             self.cx.function,
+            &self.cx.out.code,
             self.cx.out.needs.outgoing_bytes,
             self.changed | self.cx.changed_pins(),
             true,

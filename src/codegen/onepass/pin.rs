@@ -52,7 +52,7 @@ impl<B: Backend> OnePass<'_, B> {
         candidates.clear();
         for slot in function.slots.iter().filter(|_| has_variables) {
             // Legalisation has split the others.
-            if matches!(slot.holds, Holds::Variable(ty) if ty != Type::F32x4 && !ty.is_pair(target)) {
+            if matches!(slot.holds, Holds::Variable(ty) if !ty.is_vector() && !ty.is_pair(target)) {
                 candidates.push((Reverse(SAVE_COST + 1), slot.address));
             }
         }
@@ -89,7 +89,7 @@ impl<B: Backend> OnePass<'_, B> {
             let class = self.available & RegSet::class(ty.class());
             let is_plenty = || self.registers.of_class(ty.class()).len() > 2 * MIN_UNPINNED;
             let is_short =
-                ty == Type::F32x4 || weight == 0 || index >= FEW && is_plenty() && class.len() <= MIN_UNPINNED;
+                ty.is_vector() || weight == 0 || index >= FEW && is_plenty() && class.len() <= MIN_UNPINNED;
             let mut regs = if is_short { RegSet::EMPTY } else { class & self.registers.spare & lasting };
             regs = (regs - self.hinted).or_else(regs);
             regs = (regs & self.cheap).or_else(if weight > SAVE_COST { regs } else { RegSet::EMPTY });

@@ -89,7 +89,7 @@ impl<B: Backend> OnePass<'_, B> {
         let is_local = (self.cx.first..=self.cx.value.0).contains(&location.origin.0)
             && self.cx.function.insts[location.origin].op != Op::Param;
         let offset = match location.ty {
-            Type::F32x4 => self.out.frame.reserve(16, 16),
+            Type::V128 => self.out.frame.reserve(16, 16),
             _ => {
                 let used = if is_local { slots.free_in_loop.pop() } else { None };
                 used.or_else(|| slots.free.pop()).unwrap_or_else(|| self.out.frame.reserve(SCALAR_BYTES, SCALAR_BYTES))

@@ -18,6 +18,7 @@ fn registers(count: u8) -> Registers {
     Registers {
         allocatable: RegSet::range(Reg::int(1), Reg::int(count)),
         callee_saved: RegSet::range(Reg::int(4), Reg::int(count)),
+        floats: RegSet::class(RegClass::Float),
         vectors: RegSet::class(RegClass::Float),
         scratch: [Reg::int(0), Reg::float(0)],
         spare: RegSet::EMPTY,

@@ -28,6 +28,9 @@ impl Generator<'_> {
 
     pub(super) fn any_operation(&mut self) {
         let ty = self.any_type();
+        if ty == Type::V128 && !self.one_in(16) {
+            return self.vector_operations(1);
+        }
         let op = self.choose(ty, |_| true);
         self.produce(op.shape().result(ty).expect("it computes a value"), |g| {
             let x = match g.rng.u8(..8) {
@@ -126,6 +129,9 @@ impl Generator<'_> {
     /// Operations that each feed only the next, as folding rules and instruction selection look for.
     pub(super) fn chain(&mut self) {
         let mut ty = self.any_type();
+        if ty == Type::V128 {
+            return self.vector_operations(4);
+        }
         let family = self.pick::<&[Op]>(&[
             &[],
             &[],
@@ -315,6 +321,9 @@ impl Generator<'_> {
 
     fn comparison(&mut self) -> Name {
         let ty = self.any_type();
+        if ty == Type::V128 {
+            return self.vector_test();
+        }
         let (op, x) = (self.choose(ty, |shape| shape == Shape::Compare), self.operand(ty));
         self.apply(op, ty, x)
     }

@@ -64,7 +64,7 @@ impl Generator<'_> {
         self.edge_integer(ty)
     }
 
-    fn any_float(&mut self, ty: Type) -> f64 {
+    pub(super) fn any_float(&mut self, ty: Type) -> f64 {
         let x = match self.rng.u8(..9) {
             0 | 1 => self.pick(&[0.0, 0.0, 0.0, f64::INFINITY, f64::NAN]),
             2 | 3 => self.pick(DOUBLES),
@@ -88,6 +88,7 @@ impl Generator<'_> {
     pub(super) fn float(&mut self, ty: Type, x: f64) -> Name {
         match ty {
             Type::F32x4 => def!(self, "immf4 {0} {0} {0} {0}", single(x)),
+            Type::V128 => self.vector(x.to_bits().into()),
             Type::F32 => def!(self, "immf {}", single(x)),
             _ if x.is_finite() => def!(self, "immd {x:?}"),
             _ => {
@@ -103,6 +104,7 @@ impl Generator<'_> {
                 let x = self.any_integer(ty);
                 self.integer(ty, x)
             }
+            Type::V128 => self.any_vector(),
             Type::F32x4 => def!(self, "immf4 {}", [(); 4].map(|()| single(self.any_float(ty))).join(" ")),
             _ => {
                 let x = self.any_float(ty);

@@ -38,6 +38,7 @@ mod loops;
 mod machine;
 mod memory;
 mod scope;
+mod vectors;
 
 use alloc::collections::BTreeSet;
 use alloc::string::String;
@@ -167,7 +168,7 @@ pub(super) fn program(vocabulary: &Vocabulary, is_script: bool, mut rng: Rng) ->
     if widest != pointer {
         types.extend([widest; 4].iter().take(rng.usize(1..=4)));
     }
-    for (ty, one_in) in [(Type::F64, 2), (Type::F32, 3), (Type::F32x4, 6)] {
+    for (ty, one_in) in [(Type::F64, 2), (Type::F32, 3), (Type::F32x4, 6), (Type::V128, 3)] {
         if rng.u8(..one_in) == 0 {
             types.extend([ty; 6].iter().take(rng.usize(1..=6)));
         }
@@ -242,6 +243,11 @@ impl Generator<'_> {
     }
 
     fn binary(&mut self, op: Op, ty: Type, x: Name, y: Name) -> Name {
+        if ty == Type::V128 {
+            let mnemonic = op.mnemonic(Type::I32).and_then(|mnemonic| mnemonic.strip_suffix('i'));
+            let sign = if op == Op::Max { "_s" } else { "" };
+            return def!(self, "i32x4.{}{sign} {x} {y}", mnemonic.expect("it is arithmetic"));
+        }
         def!(self, "{} {x} {y}", self.spell(op, ty))
     }
 

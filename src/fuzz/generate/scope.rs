@@ -179,6 +179,10 @@ impl Generator<'_> {
                 let lane = def!(self, "f4{lane} {value}");
                 self.digest(lane, Type::F32)
             })),
+            Type::V128 => Vec::from([0, 1, 2, 3].map(|lane| {
+                let lane = self.integer(Type::I32, lane);
+                def!(self, "i32x4.extract_lane {value} {lane}")
+            })),
         };
         words[1..].iter().fold(words[0], |digest, &word| {
             let scaled = self.with(Op::Mul, Type::I32, digest, 3);
@@ -188,7 +192,7 @@ impl Generator<'_> {
 
     /// `value`, or a number in place of a NaN, so that its bits may be seen.
     pub(super) fn without_nan(&mut self, value: Name, ty: Type) -> Name {
-        if ty.is_int() {
+        if ty.is_int() || ty == Type::V128 {
             return value;
         }
         let (is_number, instead) = (self.binary(Op::Eq, ty, value, value), self.float(ty, 1234.5));
@@ -200,7 +204,7 @@ impl Generator<'_> {
         let ty = self.any_type();
         let count = if ty == Type::F32x4 { self.rng.usize(6..20) } else { self.rng.usize(8..40) };
         // Floats start small, so that no NaN or infinity swallows the rest.
-        let (mut last, step) = match ty.is_int() {
+        let (mut last, step) = match ty.is_int() || ty == Type::V128 {
             true => (self.value(ty), self.value(ty)),
             false => (self.small_float(ty), self.float(ty, 1.375)),
         };

@@ -116,11 +116,11 @@ impl Builder {
         known.unwrap_or_else(|| self.push_into(Function::ENTRY, Inst { imm, ..Inst::new(Op::Const, ty, &[]) }))
     }
 
-    pub(crate) fn vector(&mut self, bits: u128) -> Value {
-        let known = if self.simplify.share { self.cse.vector(&self.function, bits) } else { None };
+    pub(crate) fn vector_constant(&mut self, ty: Type, bits: u128) -> Value {
+        let known = if self.simplify.share { self.cse.vector(&self.function, ty, bits) } else { None };
         known.unwrap_or_else(|| {
             let imm = Span::append(&mut self.function.vectors, [bits]).start.into();
-            self.push_into(Function::ENTRY, Inst { imm, ..Inst::new(Op::Const, Type::F32x4, &[]) })
+            self.push_into(Function::ENTRY, Inst { imm, ..Inst::new(Op::Const, ty, &[]) })
         })
     }
 

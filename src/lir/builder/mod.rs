@@ -16,6 +16,7 @@ mod slots;
 #[cfg(test)]
 mod tests;
 mod traps;
+mod vector;
 
 use alloc::borrow::ToOwned;
 use alloc::string::String;
@@ -253,7 +254,7 @@ impl Builder {
         let datum = datum.into();
         match datum {
             Datum::I32(x) => self.int(Type::I32, x.into()),
-            Datum::F32x4(_) => self.vector(datum.bits()),
+            Datum::F32x4(_) | Datum::V128(_) => self.vector_constant(datum.ty(), datum.bits()),
             _ => self.scalar(datum.ty(), datum.bits() as u64),
         }
     }

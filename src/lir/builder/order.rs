@@ -26,6 +26,7 @@ impl Builder {
         let value = match (op, ty) {
             _ if !swaps => value,
             (Op::Store, Type::F32x4) => return self.store_lanes(value, base, access),
+            (Op::Store, Type::V128) => self.reverse_bytes(value),
             (Op::Store, Type::I32 | Type::I64) => self.unary(Op::ByteSwap, value),
             (Op::Store, _) => {
                 let bits = self.unary(if ty == Type::F32 { Op::AsI32 } else { Op::AsI64 }, value);
@@ -64,6 +65,10 @@ impl Builder {
                 let bits = self.load_swapped(integer, base, access);
                 self.unary(op, bits)
             }
+            Type::V128 => {
+                let loaded = self.load(Op::Load, ty, base, access);
+                self.reverse_bytes(loaded)
+            }
             Type::F32x4 => {
                 let slot = self.lane_slot();
                 for lane in 0..4 {
@@ -91,7 +96,7 @@ impl Builder {
     }
 
     /// Where word number `index` of a wider access is.
-    fn word_of(&mut self, base: Value, access: Access, index: i32) -> (Value, Access) {
+    pub(crate) fn word_of(&mut self, base: Value, access: Access, index: i32) -> (Value, Access) {
         if let Some(offset) = access.offset.checked_add(4 * index) {
             return (base, access.with_offset(offset));
         }
@@ -105,7 +110,7 @@ impl Builder {
     }
 
     /// The `q` with these halves.
-    pub(super) fn join_words(&mut self, low: Value, high: Value) -> Value {
+    pub(crate) fn join_words(&mut self, low: Value, high: Value) -> Value {
         let [low, high] = [low, high].map(|word| self.unary(Op::UToI64, word));
         let high = self.binary_imm(Op::Shl, high, 32);
         self.or(high, low)

@@ -79,9 +79,9 @@ impl Cse {
         self.intern(function, hash, |other| is_constant(other, ty, imm))
     }
 
-    pub fn vector(&mut self, function: &Function, bits: u128) -> Option<Value> {
+    pub fn vector(&mut self, function: &Function, ty: Type, bits: u128) -> Option<Value> {
         let same = |other: &Inst| {
-            other.op == Op::Const && other.ty == Type::F32x4 && function.vectors[other.imm as usize] == bits
+            other.op == Op::Const && other.ty == ty && function.vectors[other.imm as usize] == bits
         };
         self.intern(function, hash([0, 32, 64, 96].map(|shift| (bits >> shift) as u32)), same)
     }

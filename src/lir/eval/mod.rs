@@ -5,6 +5,11 @@
 
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "std")]
+mod vector;
+
+#[cfg(feature = "std")]
+pub(crate) use vector::eval_vector;
 
 use super::{Datum, Op, Trap};
 

@@ -35,6 +35,7 @@ fn datum(ty: Type, text: &str) -> Datum {
     match ty {
         Type::F32 => Datum::F32(text.parse().unwrap()),
         Type::F64 => Datum::F64(text.parse().unwrap()),
+        Type::V128 => text.parse::<u128>().unwrap().into(),
         Type::F32x4 => Datum::F32x4(core::array::from_fn(|i| text.split(',').nth(i).unwrap().parse().unwrap())),
         _ => {
             let n = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16));

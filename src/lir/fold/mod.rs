@@ -11,6 +11,7 @@ mod flow;
 mod memory;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 pub(super) use flow::{terminator, turn_branch};
 
@@ -67,6 +68,7 @@ fn step(b: &mut Builder, inst: &mut Inst) -> Option<Folded> {
         Shape::Select => return compare::select(b, inst),
         Shape::Guard => return flow::guard(b, inst),
         Shape::Check => return flow::check(b, inst),
+        Shape::Vector(_) => return vector::simplify(b, inst),
         Shape::Unary | Shape::Convert(_) | Shape::Binary | Shape::Shift | Shape::Compare | Shape::Join(_) => {}
         _ => return None,
     }

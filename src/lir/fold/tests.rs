@@ -72,6 +72,7 @@ fn parse(word: &str, ty: Type) -> Datum {
         Type::I32 | Type::I64 => Datum::from_bits(ty, word.parse::<i64>().unwrap() as u128),
         Type::F32 => Datum::F32(word.parse().unwrap()),
         Type::F64 => Datum::F64(word.parse().unwrap()),
+        Type::V128 => u128::from(word.parse::<f64>().unwrap().to_bits()).into(),
         Type::F32x4 => Datum::F32x4([word.parse().unwrap(); 4]),
     }
 }

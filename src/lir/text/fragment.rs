@@ -106,6 +106,10 @@ impl<'o, 'a> Reader<'o, 'a> {
     fn instruction(&mut self, opcode: Opcode) -> Parsed<'a, Option<Value>> {
         match opcode {
             Opcode::Plain(op, ty) => return self.plain(op, ty),
+            Opcode::Vector(op, lanes) => {
+                let operands = op.operands(lanes).map(|ty| self.value(ty)).collect::<Parsed<'a, Vec<_>>>()?;
+                return Ok(Some(self.builder.vector(op, lanes, &operands)));
+            }
             Opcode::Call { result, indirect } => return self.call(result, indirect),
             Opcode::GlobalCall(result) => {
                 let (callee, args) = self.through_global(result.map(Into::into))?;

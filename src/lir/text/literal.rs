@@ -4,7 +4,7 @@ use core::ops::RangeInclusive;
 
 use super::error::{Parsed, problem};
 use super::lexer::Tokens;
-use crate::lir::{Datum, Type};
+use crate::lir::{Datum, Lanes, Type};
 
 impl<'a> Tokens<'a> {
     /// Takes a decimal or hexadecimal integer within `range`. `what` describes it for the error.
@@ -24,7 +24,7 @@ impl<'a> Tokens<'a> {
         })
     }
 
-    /// Takes the literal, or the four, of a constant.
+    /// Takes the literals of a constant.
     pub fn datum(&mut self, ty: Type) -> Parsed<'a, Datum> {
         const Q_MAX: i128 = u64::MAX as i128;
         Ok(match ty {
@@ -33,7 +33,21 @@ impl<'a> Tokens<'a> {
             Type::F32 => Datum::F32(self.single()?),
             Type::F64 => Datum::F64(self.double()?),
             Type::F32x4 => Datum::F32x4([self.single()?, self.single()?, self.single()?, self.single()?]),
+            Type::V128 => self.vector()?.into(),
         })
+    }
+
+    /// A lane shape, and a literal for each lane from 0 up.
+    fn vector(&mut self) -> Parsed<'a, u128> {
+        let word = self.word("a lane shape, such as `i32x4`")?;
+        let (lanes, mut bits): (Lanes, _) = (word.parse().map_err(|unknown| problem!(word, "{unknown}"))?, [0; 16]);
+        for lane in &mut bits[..lanes.count()] {
+            *lane = match lanes {
+                Lanes::I8 | Lanes::I16 => self.integer("a lane", -(lanes.sign() as i64)..=lanes.mask() as i64)? as u64,
+                _ => self.datum(lanes.scalar())?.bits() as u64,
+            };
+        }
+        Ok(lanes.build(|lane| bits[lane]))
     }
 
     fn single(&mut self) -> Parsed<'a, f32> {

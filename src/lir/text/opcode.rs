@@ -6,13 +6,14 @@ use alloc::string::String;
 use hashbrown::HashMap;
 
 use super::error::{Parsed, problem};
-use crate::lir::{Op, Shape, Type};
+use crate::lir::{Lanes, Op, Shape, Type, VectorOp};
 use crate::target::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Opcode {
     /// A form from the opcode table, unless another variant covers it.
     Plain(Op, Type),
+    Vector(VectorOp, Lanes),
     /// `jt`, `jf`.
     JumpIf(bool),
     /// `xt`, `xf`.
@@ -81,6 +82,7 @@ impl Mnemonics {
                 this.add_form(&format!("{stem}p"), op, pointer);
             }
         }
+        VectorOp::all_forms().for_each(|(op, lanes, mnemonic)| this.add(mnemonic, Opcode::Vector(op, lanes)));
         for &ty in Type::ALL {
             this.add(format!("live{ty}"), Opcode::Live(ty));
         }

@@ -140,6 +140,9 @@ impl Printer<'_, '_> {
                 writeln!(out, "    {value} = ldf4 {value}.slot 0")
             }
             (_, Some(Datum::F32x4([x, y, z, w]))) => writeln!(out, "    {value} = immf4 {x:?} {y:?} {z:?} {w:?}"),
+            (_, Some(Datum::V128([a, b, c, d]))) => {
+                writeln!(out, "    {value} = immv128 i32x4 {a:#x} {b:#x} {c:#x} {d:#x}")
+            }
             (Op::Slot, _) => writeln!(out, "    {value} = allocp {imm}"),
             (Op::Param, _) if Block(imm as u32) == Function::ENTRY => {
                 let first = self.function.blocks[Function::ENTRY].params.range().start;
@@ -153,7 +156,8 @@ impl Printer<'_, '_> {
     /// Prints all but a plain jump, which `edges` does, and a recovery, which its access does.
     fn instruction(&mut self, value: Value, block: Block) -> fmt::Result {
         let (function, inst) = (self.function, &self.function.insts[value]);
-        let (mnemonic, operands) = (inst.op.mnemonic(inst.ty), function.operands(value));
+        let mnemonic = inst.vector_form().map_or(inst.op.mnemonic(inst.ty), |(op, lanes)| op.mnemonic(lanes));
+        let operands = function.operands(value);
         if matches!(inst.op, Op::Jump | Op::Recover) {
             return Ok(());
         }

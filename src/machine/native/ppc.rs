@@ -213,15 +213,31 @@ pub(super) fn stub(number: u32, address: u64, gate: u64) -> Vec<u8> {
     assemble(code, STUB_BYTES)
 }
 
+/// `asm!` for code that may trap before it has restored the vector registers that a call preserves.
+#[cfg(target_arch = "powerpc64")]
+macro_rules! switch {
+    ($($body:tt)*) => {
+        asm!(
+            $($body)*
+            out("v20") _, out("v21") _, out("v22") _, out("v23") _, out("v24") _, out("v25") _,
+            out("v26") _, out("v27") _, out("v28") _, out("v29") _, out("v30") _, out("v31") _,
+        )
+    };
+}
+
+// 32-bit Rust keeps nothing in vector registers.
+#[cfg(not(target_arch = "powerpc64"))]
+use asm as switch;
+
 /// Runs from `pc` with the registers in `context`, until the code reaches that context's gate. Gives r0.
 ///
 /// # Safety
 /// `context` must be valid, with a stack of its own, and the code must leave the host's data alone.
 #[inline]
 pub(super) unsafe fn resume(context: *mut Context, pc: u64) -> u64 {
-    // SAFETY: what a call preserves is put back, and generated code uses no such vector register.
+    // SAFETY: what a call preserves is put back, or named as changed.
     unsafe {
-        asm!(
+        switch!(
             "mtctr 12",
             save!("{host}"),
             "bcl 20, 31, 2f",

@@ -61,7 +61,7 @@ impl SiblingCaller {
             && callee.returns
             && (callee.signature.convention, own.convention) == (Convention::C, Convention::C)
             && callee.signature.has_results_of(own)
-            && !callee.signature.params.iter().chain(&own.results).any(|&ty| ty == Type::F32x4)
+            && !callee.signature.params.iter().chain(&own.results).any(|ty| ty.is_vector())
             && callee.signature.params.iter().map(words).sum::<usize>() <= Convention::C.integer_registers(target)
     }
 }

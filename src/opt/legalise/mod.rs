@@ -19,8 +19,8 @@ mod vector;
 pub(super) use emitter::Emitter;
 pub(super) use needs::Survey;
 pub(super) use pair::Splitter;
-pub(crate) use repertoire::Repertoire;
-pub(super) use vector::Packer;
+pub(crate) use repertoire::{Repertoire, VectorRepertoire};
+pub(super) use vector::{Unit, VectorLegaliser, WordSplitter};
 
 use super::rewrite::{Context, Split, Transform};
 use crate::lir::{Op, Type, Value};
@@ -35,15 +35,21 @@ pub(super) struct Legaliser<'a> {
 }
 
 const LANES: Split = Split { whole: Type::F32x4, parts: &[Type::F32; 4] };
+const WORDS: Split = Split { whole: Type::V128, parts: &[Type::I32; 4] };
 
-impl Legaliser<'_> {
-    /// Whether `op` on `ty` needs no expansion. Whatever the back end lacks for a float4 is gone before this is asked.
+impl<'a> Legaliser<'a> {
+    pub fn unit(&self) -> Unit<'a> {
+        let computes_floats = self.options.keeps_vectors(self.target);
+        Unit { repertoire: &self.repertoire.vectors, features: self.target.features(), computes_floats }
+    }
+
+    /// Whether `op` on `ty` needs no expansion. Whatever the back end lacks for a vector is gone before this is asked.
     #[inline]
     fn is_native(&self, op: Op, ty: Type) -> bool {
         if pair::involves_pair(self.target, op, ty) {
             return pair::is_split(op);
         }
-        ty == Type::F32x4 || (self.repertoire.lowers)(self.target.features(), op, ty)
+        ty.is_vector() || (self.repertoire.lowers)(self.target.features(), op, ty)
     }
 
     #[inline]
@@ -69,7 +75,8 @@ impl Transform for Legaliser<'_> {
             cx.copy(value);
         } else {
             let inst = cx.translate(value);
-            let new = self.emitter(cx).emit(inst);
+            // Folding might make a shuffle that the CPU lacks.
+            let new = if inst.ty == Type::V128 { cx.out.share_or_push(inst) } else { self.emitter(cx).emit(inst) };
             cx.define(value, new);
         }
     }
@@ -84,7 +91,7 @@ impl Transform for Copier<'_> {
     fn instruction(&mut self, cx: &mut Context<'_>, value: Value) {
         let inst = &cx.source.insts[value];
         match &mut self.0 {
-            Some(legaliser) if inst.ty != Type::F32x4 && inst.result != Some(Type::F32x4) => {
+            Some(legaliser) if !inst.ty.is_vector() && inst.result != Some(Type::F32x4) => {
                 legaliser.instruction(cx, value);
             }
             _ => cx.copy(value),

@@ -10,6 +10,8 @@ use crate::target::Target;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::opt) struct Needs {
+    /// There is a `v128`, and there is a float4 that is to become one.
+    pub vectors: bool,
     pub packing: bool,
     pub expansion: bool,
     pub splitting: bool,
@@ -65,9 +67,10 @@ impl Survey {
 impl Needs {
     fn add(&mut self, legaliser: Legaliser<'_>, op: Op, ty: Type) {
         let target = legaliser.target;
-        let has_vector = ty == Type::F32x4 || op == Op::Splat;
-        let is_split = has_vector && legaliser.splits(Some(Type::F32x4));
-        self.packing |= has_vector && !is_split && !target.abi_spec().has_vectors;
+        let has_float4 = ty == Type::F32x4 || op == Op::Splat;
+        let is_split = has_float4 && legaliser.splits(Some(Type::F32x4));
+        self.packing |= has_float4 && !is_split;
+        self.vectors |= ty == Type::V128;
         self.expansion |= is_split || !legaliser.is_native(op, ty);
         self.splitting |= involves_pair(target, op, ty);
     }

@@ -2,7 +2,7 @@
 
 use crate::entity::IdVec;
 use crate::lir::cfg::Loop;
-use crate::lir::{Op, Shape, Type, Value};
+use crate::lir::{Op, Shape, Value};
 use crate::opt::stage::Subject;
 
 /// How far after a load its byte swap is looked for.
@@ -57,5 +57,5 @@ pub(super) fn is_indexed_only(Subject { function, target, .. }: Subject<'_>, acc
         }
         _ => (1..=SWAP_DISTANCE).any(|n| is_swap(Value(access.0 + n)).is_some_and(|swap| swap.args[0] == access)),
     };
-    target.traits().reverses && (inst.ty == Type::F32x4 || is_swapped())
+    target.traits().reverses && (inst.ty.is_vector() || is_swapped())
 }

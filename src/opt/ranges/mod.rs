@@ -69,7 +69,7 @@ impl Ranges {
         let function = subject.function;
         self.current.refill(function.insts.iter().map(|inst| match inst.op {
             Op::Const if inst.ty.is_int() => Range::exactly(inst.imm as i64),
-            Op::Const if inst.ty != Type::F32x4 => Range::of_number(inst.ty, inst.imm),
+            Op::Const if !inst.ty.is_vector() => Range::of_number(inst.ty, inst.imm),
             _ => Range::all(inst.result.unwrap_or(inst.ty)),
         }));
         self.reaching.clear();

@@ -252,8 +252,8 @@ impl Context<'_> {
         let inst = &self.source.insts[value];
         let new = match inst.op {
             Op::Slot => self.out.slot_holding(inst.imm as u32, self.source.slots[inst.slot()].holds),
-            Op::Const if inst.ty != Type::F32x4 => self.out.scalar(inst.ty, inst.imm),
-            Op::Const => self.out.vector(self.source.vectors[inst.imm as usize]),
+            Op::Const if !inst.ty.is_vector() => self.out.scalar(inst.ty, inst.imm),
+            Op::Const => self.out.vector_constant(inst.ty, self.source.vectors[inst.imm as usize]),
             _ => {
                 let inst = self.translate_inline(value);
                 self.out.simplify_and_push(inst)

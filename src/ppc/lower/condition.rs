@@ -62,7 +62,7 @@ fn isel(cx: &mut Cx<'_>, cond: Cond, if_set: Option<VReg>, if_clear: VReg) {
 /// The condition that `value` is not zero.
 pub(super) fn is_set(cx: &mut Cx<'_>, value: Value) -> Cond {
     let inst = &cx.function.insts[value];
-    if inst.op.shape() == Shape::Compare {
+    if inst.op.shape() == Shape::Compare || vector::is_test(inst) {
         return compare(cx, inst);
     }
     if let Some(pairs) = cx.pair_comparison(value) {
@@ -85,8 +85,8 @@ pub(super) fn after_comparing(op: Op) -> Cond {
 }
 
 fn compare(cx: &mut Cx<'_>, inst: &Inst) -> Cond {
-    if inst.ty == Type::F32x4 {
-        return vector::all_equal(cx, inst);
+    if inst.ty == Type::V128 {
+        return vector::test(cx, inst);
     }
     let (op, x, y) = cx.comparison(inst);
     let cond = after_comparing(op);

@@ -147,7 +147,7 @@ pub(super) fn with_update(cx: &mut Cx<'_>, add: &Inst) -> bool {
     let is_store = matches!(inst.op.shape(), Shape::Store(_));
     if inst.footprint().is_none_or(|(other, _)| other != base)
         || inst.access().offset != step
-        || inst.ty == Type::F32x4
+        || inst.ty == Type::V128
         || inst.flags.contains(Flags::RECOVERS)
         || may_trap_on_alignment(cx, inst)
         || !opcodes(inst.op, inst.ty)[2].takes_offset(step)
@@ -235,7 +235,7 @@ fn access(cx: &mut Cx<'_>, opcodes: [Opcode; 2], data: Operand, base: Value, acc
     }
 }
 
-fn any_access(cx: &mut Cx<'_>, [displaced, indexed]: [Opcode; 2], data: Operand, base: Value, access: Access) {
+pub(super) fn any_access(cx: &mut Cx<'_>, [displaced, indexed]: [Opcode; 2], data: Operand, base: Value, access: Access) {
     let constant = cx.function.int(base).map(|base| base.wrapping_add(access.offset.into()));
     let (high, offset) = signed_halves(constant.map_or(access.offset, |address| address as i32));
     let wraps = cx.target.has_wide_registers() && access.offset.checked_add(0x8000).is_none();
@@ -272,7 +272,7 @@ pub(super) fn indexed_access(cx: &mut Cx<'_>, opcode: Opcode, data: Operand, bas
 
 /// One or two registers whose sum is the address.
 #[inline(always)]
-pub(super) fn terms(cx: &mut Cx<'_>, base: Value, access: Access) -> (VReg, Option<VReg>) {
+fn terms(cx: &mut Cx<'_>, base: Value, access: Access) -> (VReg, Option<VReg>) {
     if is_sum(cx, base, access) {
         let [x, y, _] = cx.function.insts[base].args;
         (cx.reg(x), Some(cx.reg(y)))

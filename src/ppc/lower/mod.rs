@@ -11,11 +11,11 @@ mod overflow;
 mod pair;
 mod rotate;
 mod trap;
-mod vector;
+#[cfg_attr(feature = "only-750", path = "no_vector.rs")]
+pub(super) mod vector;
 mod width;
 
 pub(super) use memory::opcodes;
-pub(super) use vector::mover as vector_mover;
 pub(super) use width::{set_count, sign_extended, whole_unsigned};
 
 use super::op::{PpcOp, signed_halves, unsigned_halves};
@@ -53,7 +53,7 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
 #[inline(never)]
 fn lower_float(cx: &mut Cx<'_>, inst: &Inst) {
     match inst.op.shape() {
-        _ if vector::lower(cx, inst) => {}
+        Shape::Vector(_) | Shape::Load(_) | Shape::Store(_) if inst.ty == Type::V128 => vector::lower(cx, inst),
         Shape::Load(_) if memory::may_trap_on_alignment(cx, inst) => memory::load_by_words(cx, inst),
         Shape::Store(_) if memory::may_trap_on_alignment(cx, inst) => memory::store_by_words(cx, inst),
         Shape::Load(_) => memory::load(cx, inst),

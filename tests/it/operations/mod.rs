@@ -8,6 +8,7 @@ mod fma;
 mod precise;
 mod rounding;
 mod traps;
+mod vectors;
 
 use ppcjit::interp::Interpreter;
 use ppcjit::jit::Jit;
