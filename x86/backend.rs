@@ -39,7 +39,16 @@ impl Backend for X86 {
             8 => callee_saved | RegSet::range(int(8), int(10)) | RegSet::range(float(5), float(14)),
             _ => RegSet::range(int(6), int(7)) | RegSet::range(float(4), float(6)),
         };
-        Registers { allocatable, callee_saved, floats: vectors, vectors, scratch, spare, rotates: false, save_cost: 2.0 }
+        Registers {
+            allocatable,
+            callee_saved,
+            floats: vectors,
+            vectors,
+            scratch,
+            spare,
+            rotates: false,
+            save_cost: 2.0,
+        }
     }
 
     fn call_register(_: Target) -> Reg {

@@ -128,7 +128,19 @@ impl Template {
             Immediate::Shortest => (4, true),
         };
         let (bits, prefix, flags) = (bits | (digit as u32) << 3 << last_shift, row.prefix, row.flags);
-        Template { bits, opcode_shift, last_shift, reg_mask, rm_mask, byte_masks, imm_bytes, may_shrink, prefix, is_vex, flags }
+        Template {
+            bits,
+            opcode_shift,
+            last_shift,
+            reg_mask,
+            rm_mask,
+            byte_masks,
+            imm_bytes,
+            may_shrink,
+            prefix,
+            is_vex,
+            flags,
+        }
     }
 }
 

@@ -103,7 +103,8 @@ pub unsafe extern "C" fn ppcjit_lir_vector(
     with_draft(unit, |draft| {
         // SAFETY: the client's promise.
         let mnemonic = unsafe { string(opcode, "opcode") }?;
-        let (op, lanes) = VectorOp::named(mnemonic).ok_or_else(|| mistake(format!("`{mnemonic}` is no vector operation")))?;
+        let (op, lanes) =
+            VectorOp::named(mnemonic).ok_or_else(|| mistake(format!("`{mnemonic}` is no vector operation")))?;
         let (mut operands, count) = ([draft.value(x)?; 3], op.operands(lanes).len());
         for (operand, handle) in operands[1..count].iter_mut().zip([y, z]) {
             *operand = draft.value(handle)?;

@@ -100,6 +100,8 @@ typedef union ppcjit_datum {
     float f;
     double d;
     float f4[4];
+    // A 128-bit integer in the byte order of memory.
+    uint8_t v128[16];
 } ppcjit_datum;
 
 // Code came to something that is not linked. The library owns this, and later versions may add to its end.
@@ -242,6 +244,12 @@ ppcjit_value ppcjit_lir_real(ppcjit_unit unit, const char *type, double value);
 
 // A constant of type "f4".
 ppcjit_value ppcjit_lir_float4(ppcjit_unit unit, float x, float y, float z, float w);
+
+// A constant of type "v128". Lane 0 of any width is the least significant part of `low`.
+ppcjit_value ppcjit_lir_v128(ppcjit_unit unit, uint64_t low, uint64_t high);
+
+// A vector operation, such as "i8x16.add_sat_u". Pass 0 for each operand that it does not take.
+ppcjit_value ppcjit_lir_vector(ppcjit_unit unit, const char *opcode, ppcjit_value x, ppcjit_value y, ppcjit_value z);
 
 // The address of `bytes` bytes in the frame. A slot that is only loaded and stored is a variable, kept in a register.
 ppcjit_value ppcjit_lir_slot(ppcjit_unit unit, uint32_t bytes);

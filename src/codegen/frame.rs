@@ -127,7 +127,14 @@ impl Frame {
     }
 
     /// Settles the size, now that the `changed` registers are known. Locals whose offsets have been used `are_fixed`.
-    pub fn finish(&mut self, function: &Function, code: &VCode, outgoing_bytes: Option<u32>, mut changed: RegSet, are_fixed: bool) {
+    pub fn finish(
+        &mut self,
+        function: &Function,
+        code: &VCode,
+        outgoing_bytes: Option<u32>,
+        mut changed: RegSet,
+        are_fixed: bool,
+    ) {
         if self.uses_vectors && self.target.has_vector_registers() {
             changed = self.place_vector_saves(function, code, outgoing_bytes, changed);
         }
@@ -151,7 +158,13 @@ impl Frame {
     /// Makes room to save vector registers. Each shares its number with a floating-point register, so this gives those of
     /// the `changed` that are not only vector registers.
     #[cold]
-    fn place_vector_saves(&mut self, function: &Function, code: &VCode, outgoing: Option<u32>, changed: RegSet) -> RegSet {
+    fn place_vector_saves(
+        &mut self,
+        function: &Function,
+        code: &VCode,
+        outgoing: Option<u32>,
+        changed: RegSet,
+    ) -> RegSet {
         let (abi, floats) = (self.target.abi_spec(), RegSet::class(RegClass::Float));
         self.changed_vectors = changed & floats;
         self.saved_vectors = if may_save_vectors(function) { changed & abi.saved_vectors } else { RegSet::EMPTY };
@@ -170,12 +183,14 @@ impl Frame {
     }
 
     /// Each saved vector register, and its offset from the stack pointer.
+    #[cfg_attr(feature = "only-750", allow(dead_code, reason = "only AltiVec saves vectors"))]
     pub fn vector_saves(&self) -> impl Iterator<Item = (Reg, u32)> + use<> {
         let first = self.local(self.vector_saves);
         self.saved_vectors.zip(0..).map(move |(reg, index)| (reg, first.wrapping_add(16 * index)))
     }
 
     /// The offset from the stack pointer of the caller's VRSAVE, where the ABI has one.
+    #[cfg_attr(feature = "only-750", allow(dead_code, reason = "only AltiVec saves vectors"))]
     pub fn vrsave(&self) -> u32 {
         self.local(self.vector_saves + 16 * self.saved_vectors.len() as u32)
     }

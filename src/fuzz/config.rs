@@ -49,7 +49,9 @@ impl Config {
         let drawn = if arch.is_power_pc() && rng.u8(..5) == 0 { drawn.without_os() } else { drawn };
         Config {
             // Without the emulator, only what the host runs will do.
-            target: Target::host().filter(|host| !cfg!(feature = "unicorn") && host.arch() == arch && !host.runs(drawn)).unwrap_or(drawn),
+            target: Target::host()
+                .filter(|host| !cfg!(feature = "unicorn") && host.arch() == arch && !host.runs(drawn))
+                .unwrap_or(drawn),
             level,
             disabled: Pass::ALL.iter().copied().filter(|_| rng.u8(..10) < off_in_ten).collect(),
             checked: rng.u8(..4) == 0 && may_check,
@@ -91,7 +93,11 @@ impl Config {
 
     /// The engine that runs its code on this host. If it is the emulator and there is none, the program fails.
     pub fn engine(&self) -> EngineKind {
-        if Target::host().zip(self.target.with_pins(0).ok()).is_some_and(|(host, target)| host.runs(target)) { EngineKind::Native } else { EngineKind::Unicorn }
+        if Target::host().zip(self.target.with_pins(0).ok()).is_some_and(|(host, target)| host.runs(target)) {
+            EngineKind::Native
+        } else {
+            EngineKind::Unicorn
+        }
     }
 
     /// The options that `run` and `replay` share.

@@ -15,8 +15,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::config::Mode;
 use crate::lir::{
-    Access, Block, Builder, Builtin, CType, Callee, CalleeId, Case, Convention, Datum, Likelihood, Link, Module, Op,
-    Shape, Signature, Type, Value, Variable, Lanes, VectorOp};
+    Access, Block, Builder, Builtin, CType, Callee, CalleeId, Case, Convention, Datum, Lanes, Likelihood, Link, Module,
+    Op, Shape, Signature, Type, Value, Variable, VectorOp,
+};
 use crate::{OptLevel, Target};
 
 /// A script's first line.

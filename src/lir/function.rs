@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 
 use super::cfg::Uses;
 use super::{
-    Block, BuildError, Callee, CalleeId, Convention, Datum, Flags, Forms, Inst, Insts, Lanes, Mistake, Op, Signature, TagId,
-    Type, Value,
+    Block, BuildError, Callee, CalleeId, Convention, Datum, Flags, Forms, Inst, Insts, Lanes, Mistake, Op, Signature,
+    TagId, Type, Value,
 };
 use crate::entity::{IdVec, Span, id};
 use crate::target::{Endian, Target};

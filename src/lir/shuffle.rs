@@ -1,5 +1,7 @@
 //! A shuffle whose pattern is constant, as folding, legalisation and the back ends match it.
 
+#![cfg_attr(feature = "only-750", allow(dead_code, reason = "no back end selects shuffles"))]
+
 use core::array::from_fn;
 
 use super::{Function, Inst, Lanes, Value, VectorOp};

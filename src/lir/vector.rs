@@ -134,13 +134,27 @@ pub enum VectorShape {
 }
 
 macro_rules! form {
-    (V128 $name:literal) => { (Lanes::I32, concat!("v128.", $name)) };
-    (I8 $name:literal) => { (Lanes::I8, concat!("i8x16.", $name)) };
-    (I16 $name:literal) => { (Lanes::I16, concat!("i16x8.", $name)) };
-    (I32 $name:literal) => { (Lanes::I32, concat!("i32x4.", $name)) };
-    (I64 $name:literal) => { (Lanes::I64, concat!("i64x2.", $name)) };
-    (F32 $name:literal) => { (Lanes::F32, concat!("f32x4.", $name)) };
-    (F64 $name:literal) => { (Lanes::F64, concat!("f64x2.", $name)) };
+    (V128 $name:literal) => {
+        (Lanes::I32, concat!("v128.", $name))
+    };
+    (I8 $name:literal) => {
+        (Lanes::I8, concat!("i8x16.", $name))
+    };
+    (I16 $name:literal) => {
+        (Lanes::I16, concat!("i16x8.", $name))
+    };
+    (I32 $name:literal) => {
+        (Lanes::I32, concat!("i32x4.", $name))
+    };
+    (I64 $name:literal) => {
+        (Lanes::I64, concat!("i64x2.", $name))
+    };
+    (F32 $name:literal) => {
+        (Lanes::F32, concat!("f32x4.", $name))
+    };
+    (F64 $name:literal) => {
+        (Lanes::F64, concat!("f64x2.", $name))
+    };
 }
 
 macro_rules! vector_ops {
@@ -346,7 +360,31 @@ impl VectorOp {
 
     /// The operation and lanes that LIR text calls `mnemonic`.
     pub fn named(mnemonic: &str) -> Option<(VectorOp, Lanes)> {
-        VectorOp::all_forms().find(|form| form.2 == mnemonic).map(|(op, lanes, _)| (op, lanes))
+        VectorOp::spelled(mnemonic.as_bytes(), b'.')
+    }
+
+    /// The same, where `dot` stands between the shape and the rest.
+    pub(crate) const fn spelled(name: &[u8], dot: u8) -> Option<(VectorOp, Lanes)> {
+        const fn spells(name: &[u8], mnemonic: &[u8], dot: u8) -> bool {
+            match (name, mnemonic) {
+                ([found, name @ ..], [wanted, mnemonic @ ..]) => {
+                    *found == if *wanted == b'.' { dot } else { *wanted } && spells(name, mnemonic, dot)
+                }
+                _ => true,
+            }
+        }
+        let mut index = 0;
+        while index < FORMS.len() {
+            let mut forms = FORMS[index];
+            while let [(lanes, mnemonic), rest @ ..] = forms {
+                if mnemonic.len() == name.len() && spells(name, mnemonic.as_bytes(), dot) {
+                    return Some((VectorOp::ALL[index], *lanes));
+                }
+                forms = rest;
+            }
+            index += 1;
+        }
+        None
     }
 
     /// The types of its operands.
@@ -391,8 +429,10 @@ impl VectorOp {
     /// Whether the result depends on taking narrow lanes as signed.
     pub(crate) const fn is_signed(self) -> bool {
         use VectorOp::*;
-        matches!(self, Extract | Lt | Gt | Le | Ge | AddSat | SubSat | Min | Max | MulQ15 | Abs | Shr | Narrow | NarrowU)
-            || matches!(self, ExtendLow | ExtendHigh | MulLow | MulHigh | MulEven | MulOdd | AddPairs | Dot | Convert)
+        matches!(
+            self,
+            Extract | Lt | Gt | Le | Ge | AddSat | SubSat | Min | Max | MulQ15 | Abs | Shr | Narrow | NarrowU
+        ) || matches!(self, ExtendLow | ExtendHigh | MulLow | MulHigh | MulEven | MulOdd | AddPairs | Dot | Convert)
     }
 
     /// Whether it takes some lanes as floating-point numbers, rather than only move their bits.

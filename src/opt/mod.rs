@@ -20,8 +20,8 @@ pub(crate) use branches::ClosedFunctions;
 use branches::{IfConverter, ReturnSplitter, SiblingCaller, Sinker, Threader, Unpropagator};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-pub(crate) use legalise::{Repertoire, VectorRepertoire};
 use legalise::{Copier, Legaliser, Splitter, Survey, VectorLegaliser, WordSplitter};
+pub(crate) use legalise::{Repertoire, VectorRepertoire};
 use loops::{Hoister, Peeler, Reassociator, Reducer, Rotator, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder, SwapRaiser, Versioner};
 use ranges::{Narrower, Ranges};
@@ -165,7 +165,12 @@ fn legalise(stage: &mut Stage<'_>, mut legaliser: Legaliser<'_>, survey: &mut Su
 
 /// Legalises each `v128` if there are `vectors`, and then makes one of each float4 if it `packs`.
 #[inline(never)]
-fn legalise_vectors(stage: &mut Stage<'_>, legaliser: Legaliser<'_>, vectors: bool, packs: bool) -> Result<(), BuildError> {
+fn legalise_vectors(
+    stage: &mut Stage<'_>,
+    legaliser: Legaliser<'_>,
+    vectors: bool,
+    packs: bool,
+) -> Result<(), BuildError> {
     if !legaliser.target.has_vector_registers() {
         return stage.rewrite("words", &mut WordSplitter::new(legaliser));
     }

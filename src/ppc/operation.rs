@@ -192,7 +192,8 @@ impl Operation {
 
     #[inline]
     pub fn loads(&self) -> bool {
-        matches!(self.work, Work::Load | Work::SignedLoad | Work::FloatLoad) || self.work == Work::VectorLoad && self.access.is_some()
+        matches!(self.work, Work::Load | Work::SignedLoad | Work::FloatLoad)
+            || self.work == Work::VectorLoad && self.access.is_some()
     }
 
     #[inline]

@@ -24,7 +24,6 @@ impl Resources {
     pub const LR: Resources = Resources::special(1 << 11);
     pub const CTR: Resources = Resources::special(1 << 12);
 
-
     #[inline(always)]
     const fn special(special: u32) -> Resources {
         Resources { ints: 0, floats: 0, special }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
+use wast::core::{AbstractHeapType, HeapType, NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 use wast::token::Id;
 use wast::{QuoteWat, Wast, WastArg, WastDirective, WastExecute, WastInvoke, WastRet};
 
 use super::{Engine, Error, ExternRef, Instance, Linker, Module, Result, Store, Val};
+use crate::lir::Lanes;
 use crate::report::Stats;
 
 /// What the scripts import. Its functions print nothing.
@@ -189,6 +190,7 @@ fn value(arg: &WastArg<'_>) -> Option<Val> {
         WastArgCore::I64(x) => Val::I64(x),
         WastArgCore::F32(x) => Val::F32(x.bits),
         WastArgCore::F64(x) => Val::F64(x.bits),
+        WastArgCore::V128(ref x) => Val::V128(u128::from_le_bytes(x.to_le_bytes())),
         WastArgCore::RefNull(ref ty) => null(ty)?,
         WastArgCore::RefExtern(number) => Val::ExternRef(Some(ExternRef::new(number))),
         _ => return None,
@@ -205,6 +207,7 @@ fn is_like(value: &Val, expected: &WastRetCore<'_>) -> bool {
         (Val::I64(x), WastRetCore::I64(y)) => x == y,
         (&Val::F32(bits), WastRetCore::F32(pattern)) => is_float(bits.into(), 0x7fc0_0000, pattern, |x| x.bits.into()),
         (&Val::F64(bits), WastRetCore::F64(pattern)) => is_float(bits, 0x7ff8 << 48, pattern, |x| x.bits),
+        (&Val::V128(bits), WastRetCore::V128(pattern)) => is_vector(bits, pattern),
         (_, WastRetCore::RefNull(Some(ty))) => null(ty).as_ref() == Some(value),
         (_, WastRetCore::RefNull(None)) => value.ty().is_ref() && *value == Val::default_for(value.ty()),
         (Val::ExternRef(Some(found)), WastRetCore::RefExtern(number)) => {
@@ -213,6 +216,22 @@ fn is_like(value: &Val, expected: &WastRetCore<'_>) -> bool {
         (Val::FuncRef(Some(_)), WastRetCore::RefFunc(None)) => true,
         (_, WastRetCore::Either(choices)) => choices.iter().any(|choice| is_like(value, choice)),
         _ => false,
+    }
+}
+
+fn is_vector(bits: u128, pattern: &V128Pattern) -> bool {
+    let lane = |lanes: Lanes, index| lanes.get(bits, index);
+    match *pattern {
+        V128Pattern::I8x16(all) => (0..16).all(|at| lane(Lanes::I8, at) as i8 == all[at]),
+        V128Pattern::I16x8(all) => (0..8).all(|at| lane(Lanes::I16, at) as i16 == all[at]),
+        V128Pattern::I32x4(all) => (0..4).all(|at| lane(Lanes::I32, at) as i32 == all[at]),
+        V128Pattern::I64x2(all) => (0..2).all(|at| lane(Lanes::I64, at) as i64 == all[at]),
+        V128Pattern::F32x4(all) => {
+            (0..4).all(|at| is_like(&Val::F32(lane(Lanes::F32, at) as u32), &WastRetCore::F32(all[at])))
+        }
+        V128Pattern::F64x2(all) => {
+            (0..2).all(|at| is_like(&Val::F64(lane(Lanes::F64, at)), &WastRetCore::F64(all[at])))
+        }
     }
 }
 

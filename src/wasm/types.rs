@@ -19,6 +19,8 @@ pub enum ValType {
     F32,
     /// An IEEE double.
     F64,
+    /// A 128-bit vector.
+    V128,
     /// A function, or null.
     FuncRef,
     /// A value of the host's, or null.
@@ -40,7 +42,7 @@ impl ValType {
             wasmparser::ValType::I64 => &[ValType::I64],
             wasmparser::ValType::F32 => &[ValType::F32],
             wasmparser::ValType::F64 => &[ValType::F64],
-            wasmparser::ValType::V128 => unreachable!("validation refuses vectors"),
+            wasmparser::ValType::V128 => &[ValType::V128],
             wasmparser::ValType::Ref(reference) => match reference.heap_type() {
                 HeapType::Abstract { ty: AbstractHeapType::Func, .. } => &[ValType::FuncRef],
                 HeapType::Abstract { ty: AbstractHeapType::Extern, .. } => &[ValType::ExternRef],
@@ -56,6 +58,7 @@ impl ValType {
             ValType::I64 => Type::I64,
             ValType::F32 => Type::F32,
             ValType::F64 => Type::F64,
+            ValType::V128 => Type::V128,
         }
     }
 

@@ -140,6 +140,8 @@ pub enum Val {
     F32(u32),
     /// The bits of a double.
     F64(u64),
+    /// A vector, whose lane 0 is least significant.
+    V128(u128),
     /// A function, or null.
     FuncRef(Option<Func>),
     /// A value of the host's, or null.
@@ -156,6 +158,7 @@ impl Val {
             ValType::I64 => Val::I64(0),
             ValType::F32 => Val::F32(0),
             ValType::F64 => Val::F64(0),
+            ValType::V128 => Val::V128(0),
             ValType::FuncRef => Val::FuncRef(None),
             ValType::ExternRef => Val::ExternRef(None),
             ValType::ExnRef => Val::ExnRef(None),
@@ -169,6 +172,7 @@ impl Val {
             Val::I64(_) => ValType::I64,
             Val::F32(_) => ValType::F32,
             Val::F64(_) => ValType::F64,
+            Val::V128(_) => ValType::V128,
             Val::FuncRef(_) => ValType::FuncRef,
             Val::ExternRef(_) => ValType::ExternRef,
             Val::ExnRef(_) => ValType::ExnRef,
@@ -195,6 +199,11 @@ impl Val {
         if let Val::F64(bits) = *self { Some(f64::from_bits(bits)) } else { None }
     }
 
+    /// The bits, if it is a `v128`.
+    pub fn v128(&self) -> Option<u128> {
+        if let Val::V128(bits) = *self { Some(bits) } else { None }
+    }
+
     /// The number of values that it keeps alive, with itself.
     pub(super) fn weight(&self) -> usize {
         if let Val::ExnRef(Some(exception)) = self { exception.0.weight } else { 1 }
@@ -210,7 +219,7 @@ pub(super) fn check_types(what: &str, values: &[Val], expected: &[ValType]) -> R
     Err(Error::Mismatch(format!("{what} must be {}, not {}", types::list(expected), types::list(found))))
 }
 
-/// Integers are signed decimals.
+/// Integers are signed decimals, and a vector is 32 hexadecimal digits.
 impl fmt::Display for Val {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -218,6 +227,7 @@ impl fmt::Display for Val {
             Val::I64(x) => x.fmt(f),
             Val::F32(bits) => f32::from_bits(bits).fmt(f),
             Val::F64(bits) => f64::from_bits(bits).fmt(f),
+            Val::V128(bits) => write!(f, "{bits:#034x}"),
             Val::FuncRef(None) | Val::ExternRef(None) | Val::ExnRef(None) => f.pad("null"),
             _ => self.ty().fmt(f),
         }

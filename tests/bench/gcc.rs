@@ -18,22 +18,31 @@ pub struct Compiled {
     image: Code,
     /// Those of every function, without constant data.
     pub text_bytes: u64,
+    /// How many of their instructions the timing model does not know.
+    unmodelled: u64,
 }
 
 impl Compiled {
     pub fn new(source: &Path, target: Target) -> Compiled {
+        let compiled = Compiled::with_flags(source, target, &FLAGS);
+        assert_eq!(compiled.unmodelled, 0, "the model does not know all of gcc's code for {source:?}");
+        compiled
+    }
+
+    pub fn with_flags(source: &Path, target: Target, flags: &[&str]) -> Compiled {
         let folder = tempfile::tempdir().unwrap();
         let (folder, cpu) = (folder.path(), format!("-mcpu={}", target.cpu()));
         let gcc = if target.arch() == Arch::Ppc32 { "powerpc-linux-gnu-gcc" } else { "powerpc64le-linux-gnu-gcc" };
         // A traceback table after each function would be taken for code.
         let more = ["-w", "-mtraceback=no", &cpu, "-c", source.to_str().unwrap(), "-o", "kernel.o"];
-        run(gcc, &[&FLAGS[..], &more].concat(), folder);
+        run(gcc, &[flags, &more].concat(), folder);
         let text = section(&folder.join("kernel.o"), ".text");
-        if let Some(mut model) = Model::new(target.cpu()).map(|model| model.reading(target.endian())) {
+        let unmodelled = Model::new(target.cpu()).map_or(0, |model| {
+            let mut model = model.reading(target.endian());
             model.execute(0, &text);
-            assert_eq!(model.unknown_instructions(), 0, "the model does not know all of gcc's code for {source:?}");
-        }
-        Compiled { image: link(target, folder, &["kernel.o"], "kernel", 2), text_bytes: text.len() as u64 }
+            model.unknown_instructions()
+        });
+        Compiled { image: link(target, folder, &["kernel.o"], "kernel", 2), text_bytes: text.len() as u64, unmodelled }
     }
 
     /// The line that `ppcjit run` would print, what it executed, and its modelled cycles or else zero.

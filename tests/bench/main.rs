@@ -43,6 +43,8 @@ const SECTIONS: &[(&str, fn())] = &[
     ("wasm", programs::wasm::report_costs),
     #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
     ("wasm-peers", programs::wasm::report_peers),
+    #[cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+    ("vectors", programs::vectors::report),
     ("kernels", kernels::report),
     #[cfg(all(feature = "native", target_os = "linux", target_arch = "x86_64"))]
     ("native", native::report),

@@ -164,7 +164,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// An integer may be signed or unsigned, and decimal or hexadecimal.
+/// An integer may be signed or unsigned, and decimal or hexadecimal. A vector is a hexadecimal number.
 fn number(text: &str, ty: ValType) -> Option<Val> {
     let integer = || text.strip_prefix("0x").map_or(text.parse(), |digits| i128::from_str_radix(digits, 16)).ok();
     match ty {
@@ -172,6 +172,7 @@ fn number(text: &str, ty: ValType) -> Option<Val> {
         ValType::I64 => integer().filter(|x| (-1 << 63..1 << 64).contains(x)).map(|x| Val::I64(x as i64)),
         ValType::F32 => text.parse::<f32>().ok().map(Val::from),
         ValType::F64 => text.parse::<f64>().ok().map(Val::from),
+        ValType::V128 => u128::from_str_radix(text.strip_prefix("0x")?, 16).ok().map(Val::V128),
         _ => (ty.is_ref() && text == "null").then(|| Val::default_for(ty)),
     }
 }

@@ -27,7 +27,9 @@ use super::vcode::{Clobbers, Operand, Recipe, Role, VBlock, VCode, VInst, VReg, 
 use super::wholes::Wholes;
 use crate::entity::{Id, IdVec, Span, sort};
 use crate::lir::cfg::Uses;
-use crate::lir::{CalleeId, Datum, Edge, Flags, Function, Inst, Likelihood, Node, Op, Shape, SlotId, Type, Value, Lanes, VectorOp};
+use crate::lir::{
+    CalleeId, Datum, Edge, Flags, Function, Inst, Lanes, Likelihood, Node, Op, Shape, SlotId, Type, Value, VectorOp,
+};
 use crate::options::{Options, Pass};
 use crate::target::{Features, Reg, RegSet, Target};
 

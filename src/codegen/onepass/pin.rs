@@ -88,8 +88,7 @@ impl<B: Backend> OnePass<'_, B> {
             let ty = if let Some(Holds::Variable(ty)) = holds { ty } else { inst.ty };
             let class = self.available & RegSet::class(ty.class());
             let is_plenty = || self.registers.of_class(ty.class()).len() > 2 * MIN_UNPINNED;
-            let is_short =
-                ty.is_vector() || weight == 0 || index >= FEW && is_plenty() && class.len() <= MIN_UNPINNED;
+            let is_short = ty.is_vector() || weight == 0 || index >= FEW && is_plenty() && class.len() <= MIN_UNPINNED;
             let mut regs = if is_short { RegSet::EMPTY } else { class & self.registers.spare & lasting };
             regs = (regs - self.hinted).or_else(regs);
             regs = (regs & self.cheap).or_else(if weight > SAVE_COST { regs } else { RegSet::EMPTY });

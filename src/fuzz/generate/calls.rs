@@ -329,7 +329,8 @@ impl Generator<'_> {
             _ => 1,
         };
         let in_registers = |params: &[Param]| {
-            params.iter().map(registers).sum::<u32>() <= 6 && !params.iter().any(|param| matches!(param, Param::Data(ty) if ty.is_vector()))
+            params.iter().map(registers).sum::<u32>() <= 6
+                && !params.iter().any(|param| matches!(param, Param::Data(ty) if ty.is_vector()))
         };
         let fits = |params: &[Param]| own.params.starts_with(params) || (has_registers && in_registers(params));
         let ending = |of: &Interface| (of.result, of.narrow_result, of.is_trace);

@@ -12,8 +12,10 @@ impl Generator<'_> {
     pub(super) fn vector_operations(&mut self, most: u8) {
         let (mut x, favoured) = (self.operand(Type::V128), self.pick(Lanes::ALL));
         for _ in 0..self.rng.u8(1..=most) {
-            let op = if self.one_in(4) { self.pick(&[VectorOp::Shuffle, VectorOp::Add]) } else { self.pick(VectorOp::ALL) };
-            let lanes = if op.mnemonic(favoured).is_some() && self.rng.bool() { favoured } else { self.pick(op.forms()).0 };
+            let op =
+                if self.one_in(4) { self.pick(&[VectorOp::Shuffle, VectorOp::Add]) } else { self.pick(VectorOp::ALL) };
+            let lanes =
+                if op.mnemonic(favoured).is_some() && self.rng.bool() { favoured } else { self.pick(op.forms()).0 };
             x = self.compute(op.result(lanes), |g| g.apply_to_vector(op, lanes, x));
             if op.result(lanes) != Type::V128 {
                 return self.offer(x, op.result(lanes));
@@ -52,7 +54,9 @@ impl Generator<'_> {
             let is_index = position > 0 && position + 1 == count && ty == Type::I32;
             let operand = match ty {
                 Type::V128 if position == 0 || self.one_in(8) => x,
-                Type::V128 if position + 1 == count && matches!(op, VectorOp::Shuffle | VectorOp::Swizzle) => self.pattern(),
+                Type::V128 if position + 1 == count && matches!(op, VectorOp::Shuffle | VectorOp::Swizzle) => {
+                    self.pattern()
+                }
                 _ if is_index && !self.one_in(4) => {
                     let index = self.rng.i64(0..=lanes.bits().max(16).into());
                     self.integer(ty, index)

@@ -80,9 +80,8 @@ impl Cse {
     }
 
     pub fn vector(&mut self, function: &Function, ty: Type, bits: u128) -> Option<Value> {
-        let same = |other: &Inst| {
-            other.op == Op::Const && other.ty == ty && function.vectors[other.imm as usize] == bits
-        };
+        let same =
+            |other: &Inst| other.op == Op::Const && other.ty == ty && function.vectors[other.imm as usize] == bits;
         self.intern(function, hash([0, 32, 64, 96].map(|shift| (bits >> shift) as u32)), same)
     }
 

@@ -61,6 +61,7 @@ impl Opcode {
 }
 
 pub(super) struct Mnemonics {
+    /// Without the operations on vectors, which would double the table that every text pays for.
     opcodes: HashMap<String, Opcode>,
     target: Target,
 }
@@ -82,7 +83,6 @@ impl Mnemonics {
                 this.add_form(&format!("{stem}p"), op, pointer);
             }
         }
-        VectorOp::all_forms().for_each(|(op, lanes, mnemonic)| this.add(mnemonic, Opcode::Vector(op, lanes)));
         for &ty in Type::ALL {
             this.add(format!("live{ty}"), Opcode::Live(ty));
         }
@@ -120,7 +120,8 @@ impl Mnemonics {
     }
 
     pub fn get<'a>(&self, mnemonic: &'a str) -> Parsed<'a, Opcode> {
-        let Some(&opcode) = self.opcodes.get(mnemonic) else {
+        let on_vectors = || VectorOp::named(mnemonic).map(|(op, lanes)| Opcode::Vector(op, lanes));
+        let Some(opcode) = self.opcodes.get(mnemonic).copied().or_else(on_vectors) else {
             return Err(problem!(mnemonic, "unknown opcode `{mnemonic}`").suggest(self.available()));
         };
         if self.has(opcode) {
@@ -134,7 +135,8 @@ impl Mnemonics {
     }
 
     pub fn available(&self) -> impl Iterator<Item = &str> {
-        self.opcodes.iter().filter(|(_, opcode)| self.has(**opcode)).map(|(name, _)| &**name)
+        let own = self.opcodes.iter().filter(|(_, opcode)| self.has(**opcode)).map(|(name, _)| &**name);
+        own.chain(VectorOp::all_forms().map(|form| -> &str { form.2 }))
     }
 
     fn has(&self, opcode: Opcode) -> bool {

@@ -235,7 +235,13 @@ fn access(cx: &mut Cx<'_>, opcodes: [Opcode; 2], data: Operand, base: Value, acc
     }
 }
 
-pub(super) fn any_access(cx: &mut Cx<'_>, [displaced, indexed]: [Opcode; 2], data: Operand, base: Value, access: Access) {
+pub(super) fn any_access(
+    cx: &mut Cx<'_>,
+    [displaced, indexed]: [Opcode; 2],
+    data: Operand,
+    base: Value,
+    access: Access,
+) {
     let constant = cx.function.int(base).map(|base| base.wrapping_add(access.offset.into()));
     let (high, offset) = signed_halves(constant.map_or(access.offset, |address| address as i32));
     let wraps = cx.target.has_wide_registers() && access.offset.checked_add(0x8000).is_none();

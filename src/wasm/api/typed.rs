@@ -41,6 +41,7 @@ wasm_types! {
     u64 => I64: |x| x as i64, x as u64;
     f32 => F32: |x| x.to_bits(), f32::from_bits(x);
     f64 => F64: |x| x.to_bits(), f64::from_bits(x);
+    u128 => V128: |x| x, x;
     Option<Func> => FuncRef: |x| x, x;
     Option<ExternRef> => ExternRef: |x| x, x;
     Option<ExnRef> => ExnRef: |x| x, x;

@@ -148,6 +148,7 @@ fn constant(expression: &ConstExpr<'_>) -> Result<Constant> {
         Operator::I64Const { value } => Val::I64(value),
         Operator::F32Const { value } => Val::F32(value.bits()),
         Operator::F64Const { value } => Val::F64(value.bits()),
+        Operator::V128Const { value } => Val::V128(value.into()),
         // Code sees every null alike.
         Operator::RefNull { .. } => Val::FuncRef(None),
         other => unreachable!("validation refuses {other:?} in a constant"),

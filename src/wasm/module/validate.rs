@@ -4,13 +4,11 @@ use wasmparser::{BinaryReaderError, Parser, Validator, WasmFeatures};
 
 use crate::wasm::{Error, Result};
 
-const SUPPORTED: WasmFeatures =
-    WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXCEPTIONS).difference(WasmFeatures::SIMD);
+const SUPPORTED: WasmFeatures = WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXCEPTIONS);
 
 /// A proposal comes before any that it builds on.
-const REFUSED: [(WasmFeatures, &str); 16] = [
+const REFUSED: [(WasmFeatures, &str); 15] = [
     (WasmFeatures::RELAXED_SIMD, "relaxed-simd"),
-    (WasmFeatures::SIMD, "simd"),
     (WasmFeatures::SHARED_EVERYTHING_THREADS, "shared-everything-threads"),
     (WasmFeatures::THREADS, "threads"),
     (WasmFeatures::MULTI_MEMORY, "multi-memory"),

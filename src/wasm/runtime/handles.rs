@@ -55,6 +55,7 @@ impl Runtime<'_> {
             Val::I64(x) => x.into(),
             Val::F32(bits) => f32::from_bits(bits).into(),
             Val::F64(bits) => f64::from_bits(bits).into(),
+            Val::V128(bits) => bits.into(),
             Val::FuncRef(None) | Val::ExternRef(None) | Val::ExnRef(None) => 0.into(),
             Val::FuncRef(Some(func)) => (self.reference(self.index(func.0) as u32)? as i32).into(),
             Val::ExternRef(Some(_)) | Val::ExnRef(Some(_)) => (self.handles.add(value) as i32).into(),
@@ -69,6 +70,7 @@ impl Runtime<'_> {
             (ValType::I64, bits) => Val::I64(bits as i64),
             (ValType::F32, bits) => Val::F32(bits as u32),
             (ValType::F64, bits) => Val::F64(bits as u64),
+            (ValType::V128, bits) => Val::V128(bits),
             (ValType::FuncRef, bits) => Val::FuncRef(Some(Func(self.handle(self.referent(bits as u32))))),
             (ValType::ExternRef | ValType::ExnRef, bits) => {
                 self.handles.values[(bits as u32 - FIRST) as usize].clone().expect("a root has kept it")

@@ -5,7 +5,7 @@ use wasmparser::{MemArg, Operator};
 use super::Translator;
 use super::calls::Routine;
 use crate::lir::{Access, Datum, Op, Type, Value};
-use crate::target::Endian;
+use crate::target::{Endian, Features};
 use crate::wasm::Trap;
 use crate::wasm::runtime::context::{MAX_CHECKED_BYTES, SLACK_BYTES};
 use crate::wasm::runtime::intrinsics::Intrinsic;
@@ -48,7 +48,7 @@ impl Translator<'_, '_> {
         true
     }
 
-    fn load(&mut self, op: Op, ty: Type, argument: MemArg) {
+    pub(super) fn load(&mut self, op: Op, ty: Type, argument: MemArg) {
         let index = self.pop();
         let (address, access) = self.address(index, argument.offset);
         self.stack.push(self.b.load(op, ty, address, access.in_order(Endian::Little)));
@@ -59,10 +59,14 @@ impl Translator<'_, '_> {
         self.unary(extension);
     }
 
-    fn store(&mut self, op: Op, argument: MemArg) {
+    pub(super) fn store(&mut self, op: Op, argument: MemArg) {
         let [index, value] = self.pop_all();
         let (address, access) = self.address(index, argument.offset);
-        if !self.is_in_bounds(index, argument.offset) {
+        // AltiVec writes all of a precise store or none.
+        let target = self.runtime.target;
+        let has_only_altivec = target.features() & (Features::ALTIVEC | Features::POWER8) == Features::ALTIVEC;
+        let is_whole = argument.max_align == 4 && has_only_altivec && target.has_vector_registers();
+        if !is_whole && !self.is_in_bounds(index, argument.offset) {
             self.probe(address, access, 1 << argument.max_align);
         }
         self.b.store(op, value, address, access.in_order(Endian::Little));

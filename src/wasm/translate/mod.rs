@@ -5,6 +5,7 @@ mod control;
 mod memory;
 mod numeric;
 mod state;
+mod vector;
 
 use std::rc::Rc;
 
@@ -192,7 +193,7 @@ impl Translator<'_, '_> {
             Operator::MemoryCopy { .. } => self.copy_memory(),
             Operator::MemoryFill { .. } => self.fill_memory(),
             _ => {
-                let is_known = self.numeric(operator) || self.access(operator);
+                let is_known = self.numeric(operator) || self.access(operator) || self.vector(operator);
                 assert!(is_known, "validation refuses {operator:?}");
             }
         }

@@ -5,6 +5,7 @@
 mod cache;
 mod gcc;
 mod sources;
+pub mod vectors;
 pub mod wasm;
 
 use std::ops::Sub;

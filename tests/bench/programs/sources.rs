@@ -173,3 +173,9 @@ impl Program {
         })
     }
 }
+
+impl AsRef<str> for Program {
+    fn as_ref(&self) -> &str {
+        &self.name
+    }
+}

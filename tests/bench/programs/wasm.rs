@@ -11,7 +11,7 @@ use super::{chosen_programs, gcc, in_parallel};
 use crate::foreign::run;
 use crate::table::{Table, geometric_mean};
 
-const PEER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/wasm/peer.py");
+pub(super) const PEER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/wasm/peer.py");
 /// Each timed call is of `run` with this, and the best of so many counts, as in the peers.
 const TIMED_N: i32 = 30;
 const REPEATS: usize = 3;
@@ -87,11 +87,11 @@ fn time_ratios(program: &Program) -> Vec<f64> {
     [compiling, [plain[1] / winch[1], plain[1] / liftoff[1], optimised[1] / cranelift[1]]].concat()
 }
 
-fn print(title: &str, headings: &[&str], programs: &[Program], rows: &[Vec<f64>]) {
+pub(super) fn print(title: &str, headings: &[&str], programs: &[impl AsRef<str>], rows: &[Vec<f64>]) {
     let mut table = Table::new(&[&["Program"], headings].concat());
     let means =
         Vec::from_iter((0..headings.len()).map(|at| geometric_mean(&Vec::from_iter(rows.iter().map(|row| row[at])))));
-    for (name, row) in programs.iter().map(|program| &*program.name).zip(rows).chain([("Geometric mean", &means)]) {
+    for (name, row) in programs.iter().map(AsRef::as_ref).zip(rows).chain([("Geometric mean", &means)]) {
         table.row([name.into()].into_iter().chain(row.iter().map(|ratio| format!("{ratio:.2}"))));
     }
     table.print(title);

@@ -7,6 +7,7 @@ mod random;
 mod scripts;
 mod wasi;
 
+use ppcjit::target::Cpu;
 use ppcjit::wasm::{Config, Engine, Instance, Module, Store};
 use ppcjit::{OptLevel, Options, Target};
 
@@ -22,6 +23,13 @@ fn config(target: Option<Target>, level: OptLevel) -> Config {
 /// The host, and each target under the emulator.
 fn machines() -> impl Iterator<Item = Option<Target>> {
     [None].into_iter().chain(TARGETS.map(Some))
+}
+
+/// The CPUs that treat vectors otherwise than those of `TARGETS`.
+fn vector_targets() -> impl Iterator<Item = Target> + Clone {
+    let power_pc = [(Target::PPC32, Cpu::Ppc7450), (Target::PPC64, Cpu::Power5), (Target::PPC64LE, Cpu::Power9)];
+    let others = [(Target::PPC64, Cpu::Power8), (Target::X86, Cpu::Ssse3), (Target::X86_64, Cpu::Sse41)];
+    power_pc.into_iter().chain(others).map(|(target, cpu)| target.with_cpu(cpu).unwrap())
 }
 
 fn configs() -> impl Iterator<Item = Config> {

@@ -13,7 +13,7 @@ use ppcjit::wasm::{
 };
 use serde_json::{Value, json};
 
-use super::{config, machines};
+use super::{config, machines, vector_targets};
 use crate::support::skip;
 
 const BATCH: u64 = 100;
@@ -51,7 +51,7 @@ fn generate(random: &mut Rng) -> Vec<u8> {
         max_data_segments: random.usize(..3),
         max_element_segments: random.usize(..4),
         max_instructions: 400,
-        simd_enabled: false,
+        simd_enabled: random.bool(),
         relaxed_simd_enabled: false,
         gc_enabled: false,
         memory64_enabled: false,
@@ -190,7 +190,8 @@ fn random_modules_agree_with_wasmtime() {
         let answers: Vec<Vec<String>> = serde_json::from_slice(&answer).unwrap();
         assert_eq!(answers.len(), cases.len());
         for (case, expected) in cases.iter().zip(answers) {
-            for (target, number) in machines().zip(case.seed..) {
+            let other_cpu = vector_targets().cycle().nth(case.seed as u8 as usize);
+            for (target, number) in machines().chain([other_cpu]).zip(case.seed..) {
                 let level = [OptLevel::O2, OptLevel::O0, OptLevel::O2, OptLevel::O1][number as usize % 4];
                 let found = case.observe(&config(target, level));
                 if found != expected {

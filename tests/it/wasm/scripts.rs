@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ppcjit::lir::{Type, VectorOp, VectorShape};
 use ppcjit::wasm::{Engine, script};
 use ppcjit::{OptLevel, Target};
 
-use super::config;
+use super::{config, instantiate, vector_targets};
 use crate::cli::{assert_mentions, ppcjit};
 use crate::support::skip;
 
@@ -15,13 +16,17 @@ const SPECIFICATION: &str = "../shared/wasm-spec";
 
 fn scripts_in(folder: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let is_scalar = |path: &PathBuf| !path.file_name().unwrap().to_string_lossy().starts_with("simd_");
-    let scripts = Vec::from_iter(files.filter(|path| path.extension() == Some("wast".as_ref())).filter(is_scalar));
+    let scripts = Vec::from_iter(files.filter(|path| path.extension() == Some("wast".as_ref())));
     assert!(!scripts.is_empty(), "{folder}");
     scripts
 }
 
 fn all_pass(target: Option<Target>) {
+    chosen_pass(target, OptLevel::ALL, "");
+}
+
+/// Runs the scripts that have `word` in their text.
+fn chosen_pass(target: Option<Target>, levels: &[OptLevel], word: &str) {
     let mut scripts = scripts_in("tests/wasm/scripts");
     match Path::new(SPECIFICATION).is_dir() {
         true => scripts.extend(scripts_in(SPECIFICATION)),
@@ -31,11 +36,16 @@ fn all_pass(target: Option<Target>) {
         Vec::from_iter(scripts.iter().map(|path| (path.display().to_string(), fs::read_to_string(path).unwrap())));
     let bounds = fs::read_to_string("tests/wasm/scripts/bounds.wast").unwrap();
     scripts.push(("bounds.wast, after another memory".into(), format!("(module (memory 1)) {bounds}")));
-    for &level in OptLevel::ALL {
+    scripts.retain(|script| script.1.contains(word));
+    for &level in levels {
         let engine = Engine::new(&config(target, level));
         for (path, text) in &scripts {
             let report = script::run(&engine, text).unwrap();
-            assert!(report.passed > 0 && report.failures.is_empty(), "{path} at -O{level}: {:#?}", report.failures);
+            assert!(
+                report.passed > 0 && report.failures.is_empty(),
+                "{path} on {target:?} at -O{level}: {:#?}",
+                report.failures
+            );
         }
     }
 }
@@ -68,6 +78,30 @@ fn all_pass_on_x86() {
 #[test]
 fn all_pass_on_x86_64() {
     all_pass(Some(Target::X86_64));
+}
+
+#[test]
+fn those_with_vectors_pass_on_the_other_cpus() {
+    vector_targets().for_each(|target| chosen_pass(Some(target), &[OptLevel::O2], "v128"));
+}
+
+#[test]
+fn every_operation_on_vectors_is_translated() {
+    let forms = VectorOp::all_forms().filter(|form| !form.2.contains("_even_") && !form.2.contains("_odd_"));
+    let functions = forms.map(|(op, lanes, mnemonic)| {
+        let mut operands = Vec::from_iter(op.operands(lanes).map(|ty| match ty {
+            Type::V128 => "(global.get 0)".into(),
+            _ => format!("({}.const 1)", format!("{ty:?}").to_lowercase()),
+        }));
+        let count = match op {
+            VectorOp::Shuffle => 16,
+            _ => matches!(op.shape(), VectorShape::Extract | VectorShape::Replace).into(),
+        };
+        operands.truncate(operands.len() - count.min(1));
+        format!("(func (drop ({mnemonic} {} {})))", "1 ".repeat(count), operands.concat())
+    });
+    let module = format!("(module (global (mut v128) (v128.const i64x2 1 2)) {})", String::from_iter(functions));
+    instantiate(config(None, OptLevel::O0).lazy(false), &module);
 }
 
 #[test]

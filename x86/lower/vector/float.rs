@@ -24,7 +24,9 @@ pub(super) fn lower(cx: &mut Cx<'_>, to: VReg, op: VectorOp, lanes: Lanes, [x, y
         // For a NaN or two zeros these instructions give their second operand.
         PseudoMin | PseudoMax => cx.sse(to, opcode, y, x),
         Min | Max => extreme(cx, to, op, lanes, [x, y]),
-        Floor | Ceil | Trunc | Nearest => cx.sse_from(to, opcode, with(x, rounding(op.scalar(lanes).expect("it has one")))),
+        Floor | Ceil | Trunc | Nearest => {
+            cx.sse_from(to, opcode, with(x, rounding(op.scalar(lanes).expect("it has one"))))
+        }
         SaturateF32 | SaturateF32U | SaturateF64 | SaturateF64U => saturate(cx, to, op, x),
         Sqrt | Convert | ConvertFloat => cx.sse_from(to, opcode, x),
         _ => cx.sse(to, opcode, x, y),
@@ -68,9 +70,13 @@ fn saturate(cx: &mut Cx<'_>, to: VReg, op: VectorOp, x: VReg) {
         VectorOp::SaturateF32U => {
             let [zero, half, limit] = [0.0, -(i32::MIN as f32), u32::MAX as f32].map(|x| singles(cx, x));
             let positive = cx.sse_step(Opcode::Maxps, x, zero);
-            let (low, is_over) = (cx.sse_step_from(Opcode::Cvttps2dq, positive), compare(cx, Lanes::F32, limit, positive, AT_MOST));
+            let (low, is_over) =
+                (cx.sse_step_from(Opcode::Cvttps2dq, positive), compare(cx, Lanes::F32, limit, positive, AT_MOST));
             let excess = cx.sse_step(Opcode::SubFloat, positive, half);
-            let (high, is_high) = (cx.sse_step_from(Opcode::Cvttps2dq, excess), cx.sse_step(Opcode::PsradImm, low, Source::immediate(31)));
+            let (high, is_high) = (
+                cx.sse_step_from(Opcode::Cvttps2dq, excess),
+                cx.sse_step(Opcode::PsradImm, low, Source::immediate(31)),
+            );
             let rest = cx.sse_step(Opcode::Pand, high, is_high);
             let whole = cx.sse_step(Opcode::Por, low, rest);
             cx.sse(to, Opcode::Por, whole, is_over);

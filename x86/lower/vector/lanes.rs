@@ -39,7 +39,9 @@ fn lane(cx: &Cx<'_>, index: Value, lanes: Lanes) -> i32 {
 pub(super) fn extract(cx: &mut Cx<'_>, lanes: Lanes, vector: Value, index: Value) {
     let (x, lane, result, ty) = (cx.vreg(vector), lane(cx, index, lanes), cx.result(), lanes.scalar());
     // These name the vector first, and then where its lane goes.
-    let outward = |cx: &mut Cx<'_>, opcode| cx.put(X86Op::Plain, opcode, ty, &[x.used(), result.defined()], Source::immediate(lane));
+    let outward = |cx: &mut Cx<'_>, opcode| {
+        cx.put(X86Op::Plain, opcode, ty, &[x.used(), result.defined()], Source::immediate(lane))
+    };
     let first_word = lane * lanes.bytes() as i32 / 4;
     let to_front = Source::from(x).with(first_word | (first_word | 1) << 2);
     match lanes {

@@ -52,15 +52,23 @@ fn single_instruction(features: Features, shuffle: &Shuffle) -> Option<(Opcode, 
     // Two bits choose each of four lanes from `first` on, within their own four. The other lanes stay.
     let by_fields = |opcode, lanes: Lanes, first: usize, from_second: usize| {
         let field = |lane: usize| wanted.lane(lanes, lane) % 4;
-        let source = |lane: usize| if lane / 4 * 4 == first { first + field(lane) + usize::from(lane >= from_second) * 4 } else { lane };
-        (opcode, (0..4).map(|lane| field(first + lane) << (2 * lane)).sum::<usize>() as i32, Pattern::of_lanes(lanes, source))
+        let source = |lane: usize| {
+            if lane / 4 * 4 == first { first + field(lane) + usize::from(lane >= from_second) * 4 } else { lane }
+        };
+        (
+            opcode,
+            (0..4).map(|lane| field(first + lane) << (2 * lane)).sum::<usize>() as i32,
+            Pattern::of_lanes(lanes, source),
+        )
     };
-    let interleavings = [[Punpcklbw, Punpckhbw], [Punpcklwd, Punpckhwd], [Punpckldq, Punpckhdq], [Punpcklqdq, Punpckhqdq]];
+    let interleavings =
+        [[Punpcklbw, Punpckhbw], [Punpcklwd, Punpckhwd], [Punpckldq, Punpckhdq], [Punpcklqdq, Punpckhqdq]];
     let interleavings = interleavings.into_iter().zip(Lanes::ALL).flat_map(|([low, high], &lanes)| {
         [(low, 0, Pattern::interleaving(lanes, false)), (high, 0, Pattern::interleaving(lanes, true))]
     });
     let (start, end) = (wanted.lane(Lanes::I8, 0), (wanted.lane(Lanes::I8, 15) + 1) % 16);
-    let shifts = [(PsrldqImm, start as i32, Pattern::window(start)), (PslldqImm, 16 - end as i32, Pattern::window(end))];
+    let shifts =
+        [(PsrldqImm, start as i32, Pattern::window(start)), (PslldqImm, 16 - end as i32, Pattern::window(end))];
     let is_second = |half: usize| usize::from(wanted.0[2 * half] >= 16);
     let blended = (0..8).map(|half| is_second(half) << half).sum::<usize>() as i32;
     let others = [
@@ -68,7 +76,11 @@ fn single_instruction(features: Features, shuffle: &Shuffle) -> Option<(Opcode, 
         (Pblendw, blended, Pattern::of_lanes(Lanes::I16, |half| half + 8 * is_second(half))),
         (Palignr, start as i32, Pattern::window(start)),
     ];
-    let permutations = [by_fields(Pshufd, Lanes::I32, 0, 8), by_fields(Pshuflw, Lanes::I16, 0, 8), by_fields(Pshufhw, Lanes::I16, 4, 8)];
+    let permutations = [
+        by_fields(Pshufd, Lanes::I32, 0, 8),
+        by_fields(Pshuflw, Lanes::I16, 0, 8),
+        by_fields(Pshufhw, Lanes::I16, 4, 8),
+    ];
     let candidates = permutations.into_iter().chain(interleavings).chain(shifts).chain(others);
     candidates.filter(|candidate| candidate.0.is_in(features)).find_map(|(opcode, imm, pattern)| {
         let sources = shuffle.matches(pattern)?;

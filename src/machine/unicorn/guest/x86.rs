@@ -52,7 +52,8 @@ impl Guest for X86 {
         // Unicorn fetches a byte of these twice, to tell them from VEX.
         let is_reread = matches!(inst.mnemonic(), Mnemonic::Lds | Mnemonic::Les);
         // It runs AVX wrongly, but not BMI2's shifts.
-        let is_sound = inst.encoding() == EncodingKind::Legacy || matches!(inst.mnemonic(), Mnemonic::Shlx | Mnemonic::Shrx | Mnemonic::Sarx);
+        let is_sound = inst.encoding() == EncodingKind::Legacy
+            || matches!(inst.mnemonic(), Mnemonic::Shlx | Mnemonic::Shrx | Mnemonic::Sarx);
         let is_odd = inst.is_invalid() || inst.is_privileged() || !is_sound || is_reread;
         (!is_odd).then_some(inst.len() as u64)
     }

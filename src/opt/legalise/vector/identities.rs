@@ -77,7 +77,8 @@ impl Expander<'_> {
             let mask = this.apply(op, lanes, x, y);
             this.emit(Not, I32, &[mask])
         };
-        let mirrored = [[Lt, Gt], [Le, Ge]].into_iter().find(|pair| pair.contains(&op)).map(|[a, b]| if op == a { b } else { a });
+        let mirrored =
+            [[Lt, Gt], [Le, Ge]].into_iter().find(|pair| pair.contains(&op)).map(|[a, b]| if op == a { b } else { a });
         Some(match (op, lanes) {
             (Ne, _) if lanes.is_int() || self.has(Eq, lanes) => opposite(self, Eq),
             (_, F32 | F64) => self.apply(mirrored.filter(|&op| self.has(op, lanes))?, lanes, y, x),
@@ -162,7 +163,11 @@ impl Expander<'_> {
             return self.with(Op::Eq, has_zero, 0);
         }
         let bits = self.emit(Bitmask, I8, &[mask]);
-        self.with(if op == AllTrue { Op::Eq } else { Op::Ne }, bits, if is_mask == (op == AllTrue) { 0xffff } else { 0 })
+        self.with(
+            if op == AllTrue { Op::Eq } else { Op::Ne },
+            bits,
+            if is_mask == (op == AllTrue) { 0xffff } else { 0 },
+        )
     }
 
     fn bitmask(&mut self, lanes: Lanes, x: Value) -> Value {
@@ -188,10 +193,13 @@ impl Expander<'_> {
     fn insert(&mut self, lanes: Lanes, [vector, scalar, index]: [Value; 3]) -> Option<Value> {
         let index = self.b.function().lane_index(index, lanes)?;
         if lanes.scalar().is_pair(self.target) {
-            return Some(self.halves(scalar).into_iter().zip(2 * index as u32..).fold(vector, |vector, (half, word)| {
-                let word = self.word(word);
-                self.emit(Replace, I32, &[vector, half, word])
-            }));
+            return Some(self.halves(scalar).into_iter().zip(2 * index as u32..).fold(
+                vector,
+                |vector, (half, word)| {
+                    let word = self.word(word);
+                    self.emit(Replace, I32, &[vector, half, word])
+                },
+            ));
         }
         let all = self.emit(Splat, lanes, &[scalar]);
         let mask = self.b.constant(lanes.build(|lane| if lane == index { u64::MAX } else { 0 }));
@@ -260,7 +268,11 @@ impl Expander<'_> {
                 let [even, odd] = [even, odd].map(|products| self.permuted(products, I32, |word| word % 2 * 2));
                 self.shuffled([even, odd], Pattern::interleaving(I32, false))
             }
+            (Mul, I32) if self.fits_half(x) && self.fits_half(y) => self.apply(MulEvenU, I32, x, y),
             (Mul, I32) => {
+                if let Some((op, [x, y])) = self.as_wide_product([x, y]).filter(|_| self.has(MulOdd, I32)) {
+                    return Some(self.apply(op, I32, x, y));
+                }
                 let (low, crossed) = (self.apply(MulEvenU, I32, x, y), self.permuted(y, I16, |half| half ^ 1));
                 let middle = self.apply(Dot, I32, x, crossed);
                 let raised = self.shifted(Shl, I32, middle, 16);
@@ -268,13 +280,36 @@ impl Expander<'_> {
             }
             (Mul, I64) if self.has(MulEvenU, I64) => {
                 let [high_x, high_y] = [x, y].map(|factor| self.shifted(ShrU, I64, factor, 32));
-                let [low, one, other] = [(x, y), (high_x, y), (x, high_y)].map(|(x, y)| self.apply(MulEvenU, I64, x, y));
+                let [low, one, other] =
+                    [(x, y), (high_x, y), (x, high_y)].map(|(x, y)| self.apply(MulEvenU, I64, x, y));
                 let middle = self.apply(Add, I64, one, other);
                 let raised = self.shifted(Shl, I64, middle, 32);
                 self.apply(Add, I64, low, raised)
             }
             _ => return None,
         })
+    }
+
+    /// Whether the upper half of each 32-bit lane is plainly zero.
+    fn fits_half(&self, x: Value) -> bool {
+        let (function, inst) = (self.b.function(), &self.b.function().insts[x]);
+        let is_small = |value| function.vector(value).is_some_and(|bits| bits & I32.splat(0xffff_0000) == 0);
+        match inst.vector_form() {
+            Some((And, _)) => is_small(inst.args[0]) || is_small(inst.args[1]),
+            Some((ShrU, I32)) => function.int(inst.args[1]).is_some_and(|count| count & 31 >= 16),
+            _ => is_small(x),
+        }
+    }
+
+    /// The product of 16-bit lanes that two `factors` are extended from alike.
+    fn as_wide_product(&self, factors: [Value; 2]) -> Option<(VectorOp, [Value; 2])> {
+        let [x, y] = factors.map(|factor| &self.b.function().insts[factor]);
+        let op = match x.vector_form().filter(|_| x.vector_form() == y.vector_form())? {
+            (ExtendLow, I32) => MulLow,
+            (ExtendHigh, I32) => MulHigh,
+            _ => return None,
+        };
+        Some((op, [x.args[0], y.args[0]]))
     }
 
     /// The operations whose result has other lanes than their operands.

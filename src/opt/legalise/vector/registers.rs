@@ -213,8 +213,12 @@ impl Expander<'_> {
         vector
     }
 
-    /// The highest word goes first, so that a precise store that runs off the end of memory writes nothing.
+    /// A precise store first loads its highest word, so that it writes nothing if it runs off the end of memory.
     fn store_words(&mut self, vector: Value, base: Value, access: Access) {
+        if access.flags.contains(Flags::PRECISE) && !access.flags.contains(Flags::VOLATILE) {
+            let (base, access) = self.b.word_of(base, access, 3);
+            self.b.load(Op::Load, Type::I32, base, access.probing());
+        }
         let (word, slot) = (Type::pointer(self.target), self.spill(Operand::Whole(vector), 0));
         let offsets = (0..16).step_by(word.bytes() as usize).rev();
         let words = Vec::from_iter(offsets.map(|offset| (offset, self.b.load(Op::Load, word, slot, offset))));

@@ -50,7 +50,9 @@ impl Expander<'_> {
             (Replace, ..) => self.replace(lanes, x, scalar(y), scalar(z)),
             (Shuffle, _, Operand::Constant(mask)) => self.move_bytes([x, y], Pattern(mask.to_le_bytes())),
             (Shuffle, ..) => self.look_up_bytes([x, y], z, |this, pick| this.with(Op::And, pick, 31)),
-            (Swizzle, ..) => self.look_up_bytes([x, Operand::Constant(0)], y, |this, pick| this.with(Op::MinU, pick, 16)),
+            (Swizzle, ..) => {
+                self.look_up_bytes([x, Operand::Constant(0)], y, |this, pick| this.with(Op::MinU, pick, 16))
+            }
             (Neg, ..) if !lanes.is_int() => self.scalarise(Xor, Lanes::I32, [x, signs, z]),
             (Abs, ..) if !lanes.is_int() => self.scalarise(AndNot, Lanes::I32, [x, signs, z]),
             (Add | Sub | Shl | ShrU, ..) if is_narrow => self.within_words(op, lanes, x, y),
@@ -136,6 +138,11 @@ impl Expander<'_> {
                 self.b.add(even, odd)
             }
             _ if lane >= op.source(lanes).count() => self.b.constant(Datum::from_bits(lanes.scalar(), 0)),
+            // On PowerPC `f2d` passes a signalling NaN on, which the product quietens.
+            ConvertFloat if lanes == Lanes::F64 && self.target.arch().is_power_pc() => {
+                let wide = self.b.unary(Op::ToF64, x);
+                self.b.binary_imm(Op::Mul, wide, 1.0)
+            }
             _ => {
                 let scalar = op.scalar(lanes).expect("the others are above");
                 if op.shape() == VectorShape::Unary { self.b.unary(scalar, x) } else { self.b.binary(scalar, x, y) }
@@ -221,7 +228,12 @@ impl Expander<'_> {
     }
 
     /// A shuffle whose pattern is known only as it runs. `limit` brings each of its bytes below 32.
-    fn look_up_bytes(&mut self, [x, y]: [Operand; 2], pattern: Operand, limit: fn(&mut Self, Value) -> Value) -> Scalars {
+    fn look_up_bytes(
+        &mut self,
+        [x, y]: [Operand; 2],
+        pattern: Operand,
+        limit: fn(&mut Self, Value) -> Value,
+    ) -> Scalars {
         let picks = self.unpack(pattern, Lanes::I8, false, 0..16).values;
         self.spill(x, 0);
         let slot = self.spill(y, 16);

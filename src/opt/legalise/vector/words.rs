@@ -47,7 +47,9 @@ impl Transform for WordSplitter<'_> {
                 let words = parts::one_by_one::<4>(&self.legaliser, cx, value, Type::I32);
                 return cx.define_parts(value, &words);
             }
-            _ => operands.iter_mut().zip(cx.source.operands(value)).for_each(|(new, &old)| *new = self.operand(cx, old)),
+            _ => {
+                operands.iter_mut().zip(cx.source.operands(value)).for_each(|(new, &old)| *new = self.operand(cx, old))
+            }
         }
         let e = &mut Expander { b: cx.out, target: self.legaliser.target, unit: None, memo: &mut self.memo };
         let words = match inst.vector_form() {

@@ -32,7 +32,11 @@ fn immediate(features: Features, bits: u128) -> Option<Immediate> {
                 };
                 (made ^ bits as u64) & lanes.mask() == 0
             };
-            Some(Immediate { splat, value: (-16..16).find(gives_bits)?, then: op.and_then(|op| direct(features, op, lanes)) })
+            Some(Immediate {
+                splat,
+                value: (-16..16).find(gives_bits)?,
+                then: op.and_then(|op| direct(features, op, lanes)),
+            })
         })
     };
     let has_any_byte = features.contains(Features::POWER9) && Lanes::I8.splat(bits as u64) == bits;

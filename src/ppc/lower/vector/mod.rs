@@ -27,6 +27,11 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
         return if inst.op == Op::Load { memory::load(cx, inst) } else { memory::store(cx, inst) };
     };
     let (result, [x, y, z]) = (cx.result(), inst.args);
+    if let Some(loaded) = memory::LoadedLanes::of(cx, inst) {
+        let picked = loaded.pick(cx);
+        let sources = [picked, loaded.rest.map_or(picked, |rest| cx.vreg(rest))];
+        return shuffle::fixed(cx, result, lir::Shuffle::new(sources, loaded.pattern));
+    }
     match op.shape() {
         VectorShape::Splat => lanes::splat(cx, result, lanes, x),
         VectorShape::Extract => lanes::extract(cx, lanes, x, y),
@@ -89,7 +94,11 @@ fn arithmetic(cx: &mut Cx<'_>, op: VectorOp, lanes: Lanes, x: VReg, y: VReg) {
                 x = cx.vector_step(cx.direct(Min, Lanes::F64), &[x, most], &[]);
             }
             let sources = [cx.vector_step(opcode, &[x], &[]), cx.constant(0_u128)];
-            shuffle::fixed(cx, result, lir::Shuffle::new(sources, Pattern::of_lanes(Lanes::I32, |word| [1, 3, 4, 4][word])));
+            shuffle::fixed(
+                cx,
+                result,
+                lir::Shuffle::new(sources, Pattern::of_lanes(Lanes::I32, |word| [1, 3, 4, 4][word])),
+            );
         }
         _ => cx.finish(opcode, &[x, y][..op.operands(lanes).len()], &[]),
     }
@@ -122,7 +131,8 @@ fn rotate(cx: &mut Cx<'_>, op: VectorOp, [one, other]: [Value; 2]) -> Option<()>
         Some(((lanes, x), count, cx.function.int(count)? as u32 % lanes.bits()))
     };
     let shifts = |left, right| shift_of(left, VectorOp::Shl).zip(shift_of(right, VectorOp::ShrU));
-    let (left, right) = matches!(op, VectorOp::Or | VectorOp::Xor).then(|| shifts(one, other).or(shifts(other, one)))??;
+    let (left, right) =
+        matches!(op, VectorOp::Or | VectorOp::Xor).then(|| shifts(one, other).or(shifts(other, one)))??;
     let ((lanes, x), count) = (left.0, left.1);
     (left.0 == right.0 && left.2 + right.2 == lanes.bits())
         .then(|| shift(cx, [Opcode::Vrlb, Opcode::Vrlh, Opcode::Vrlw, Opcode::Vrld][lanes as usize], lanes, x, count))

@@ -12,10 +12,26 @@ pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
         let from_the_top = cx.vector_step(Opcode::Vnor, &[picks, picks], &[]);
         return cx.vector_inst(result, Opcode::Vperm, &[y, x, from_the_top], &[]);
     };
-    if !memory::load_shuffled(cx, result, shuffle) {
+    if !memory::load_shuffled(cx, result, shuffle) && !(0..2).any(|side| of_loaded_lanes(cx, shuffle, side).is_some()) {
         let shuffle = shuffle.map(|source| cx.vreg(source));
         fixed(cx, result, shuffle);
     }
+}
+
+/// Lowers `shuffle` together with one of its sources, if all that it takes from that comes from memory.
+fn of_loaded_lanes(cx: &mut Cx<'_>, Shuffle { sources, pattern, .. }: Shuffle, side: usize) -> Option<()> {
+    cx.fusable_vector(sources[side])?;
+    let loaded = memory::LoadedLanes::of(cx, &cx.function.insts[sources[side]])?;
+    let mut picks = pattern.0;
+    for pick in &mut picks {
+        let (is_loaded, byte) = (usize::from(*pick / 16) == side, *pick % 16);
+        *pick =
+            if is_loaded { Some(loaded.pattern.0[usize::from(byte)]).filter(|&pick| pick < 16)? } else { 16 + byte };
+    }
+    let (result, picked) = (cx.result(), loaded.pick(cx));
+    let other = if sources[0] == sources[1] { picked } else { cx.vreg(sources[1 - side]) };
+    fixed(cx, result, Shuffle::new([picked, other], Pattern(picks)));
+    Some(())
 }
 
 pub(super) fn fixed(cx: &mut Cx<'_>, to: VReg, shuffle: Shuffle<VReg>) {
@@ -53,9 +69,14 @@ fn candidates(wanted: Pattern) -> impl Iterator<Item = (Opcode, Option<i32>, Pat
         ]
     });
     let doublewords = [[0, 0], [0, 1], [1, 0], [1, 1]].into_iter().map(|picks: [usize; 2]| {
-        (Xxpermdi, Some(3 - (picks[0] + 2 * picks[1]) as i32), Pattern::of_lanes(Lanes::I64, |lane| 2 * lane + picks[lane]))
+        (
+            Xxpermdi,
+            Some(3 - (picks[0] + 2 * picks[1]) as i32),
+            Pattern::of_lanes(Lanes::I64, |lane| 2 * lane + picks[lane]),
+        )
     });
     // Zeros may fill either end, so each is tried as the one that tells the distance.
-    let starts = [wanted.lane(Lanes::I8, 0), (wanted.lane(Lanes::I8, 15) + 1) % 16].into_iter().filter(|&start| start > 0);
+    let starts =
+        [wanted.lane(Lanes::I8, 0), (wanted.lane(Lanes::I8, 15) + 1) % 16].into_iter().filter(|&start| start > 0);
     whole_lanes.chain(doublewords).chain(starts.map(|start| (Vsldoi, Some(16 - start as i32), Pattern::window(start))))
 }

@@ -5,8 +5,11 @@ use crate::opt::VectorRepertoire;
 use crate::ppc::Opcode::{self, *};
 use crate::target::Features;
 
-pub(in crate::ppc) const REPERTOIRE: VectorRepertoire =
-    VectorRepertoire { lowers, shuffles: |_, _| true, stores_unaligned: |features| features.contains(Features::POWER8) };
+pub(in crate::ppc) const REPERTOIRE: VectorRepertoire = VectorRepertoire {
+    lowers,
+    shuffles: |_, _| true,
+    stores_unaligned: |features| features.contains(Features::POWER8),
+};
 
 fn lowers(features: Features, op: VectorOp, lanes: Lanes) -> bool {
     let has_moves = features.contains(Features::POWER8);
