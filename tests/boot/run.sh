@@ -35,7 +35,7 @@ for cpu in $cpus; do
         -L "$parts/usr/share/qemu" -M "$board" -cpu "$cpu" -m 1G -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$folder/$machine.vmlinux" -initrd "$work/initrd" \
         -append "console=$console quiet panic=-1 -- --color=never" </dev/null | tee "$work/log"
-    for line in '^init: /tests exited with 0' '^test result: ok. [1-9]' '(p 1009)' '(q 1013)' '^init: /ppcjit exited with 10'; do
+    for line in '^init: /tests exited with 0' '^test result: ok. [1-9]' '(p (_ bv1009 16))' '(q (_ bv1013 16))' '^init: /ppcjit exited with 10'; do
         if ! grep -q "$line" "$work/log"; then
             echo "boot: on $machine with a $cpu, no line matches \`$line\`" >&2
             exit 1

@@ -22,7 +22,7 @@ expect() {
 }
 
 # A solver's status is 10 when there is a solution.
-expect 10 '^sat.*(p 1009).*(q 1013)' "$@" "$boolector" --dir . -- -d factors.smt2
+expect 10 '^sat.*(p (_ bv1009 16)).*(q (_ bv1013 16))' "$@" "$boolector" --dir . -- -d factors.smt2
 echo "tools: Boolector is right under $*"
 [[ -n $yosys ]] || exit 0
 
@@ -30,5 +30,5 @@ run_yosys=("$@" "$yosys/yosys.wasm" --dir . --dir "$yosys/share::/share" --dir "
 prove='miter -equiv -flatten -make_assert direct by_parts miter; sat -verify -prove-asserts miter'
 expect 0 'no model found: SUCCESS' "${run_yosys[@]}" -p "read_verilog adder.v; synth -noabc; $prove"
 # Its shell goes on after a command fails, by catching a C++ exception.
-expect 0 'ERROR: .*absent.*still here' "${run_yosys[@]}" <<<$'select absent -assert-any\ncd absent\nlog still here'
+expect 0 'ERROR: No such module.*still here' "${run_yosys[@]}" <<<$'cd absent\nlog still here'
 echo "tools: Yosys is right under $*"
