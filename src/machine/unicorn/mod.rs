@@ -247,6 +247,8 @@ impl Engine for Emulator {
     fn release(&mut self, start: u64) {
         let Some(Extra { pages: Some(pages), .. }) = self.uc.get_data_mut().map.extras.remove(&start) else { return };
         self.uc.mem_unmap(start, pages.len() as u64).and_then(|()| self.uc.ctl_flush_tlb()).expect("it is mapped");
+        // Unmapping looks for code there, which counts as a fetch that was denied.
+        self.uc.get_data_mut().denied = None;
         self.uc.get_data_mut().map.room.free(start).expect("it was allocated");
     }
 

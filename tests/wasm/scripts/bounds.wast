@@ -47,3 +47,7 @@
 (assert_return (invoke "grow" (i32.const 65236)) (i32.const -1))
 (assert_return (invoke "grow" (i32.const -1)) (i32.const -1))
 (assert_return (invoke "grow" (i32.const 0)) (i32.const 301))
+
+;; A memory that is not its store's first may move as it grows, and the next trap is still itself.
+(module (memory 1) (func (export "grow") (drop (memory.grow (i32.const 4))) (unreachable)))
+(assert_trap (invoke "grow") "unreachable")
