@@ -106,7 +106,7 @@ static TEMPLATES: [Template; Opcode::ALL.len()] = {
 
 impl Template {
     const fn of(opcode: Opcode) -> Template {
-        let (row, code) = (opcode.row(), opcode.row().code as u32);
+        let (row, code) = (opcode.row(), opcode.row().code);
         let is_vex = matches!(row.form, Form::Vex);
         let code = if is_vex { code & 0xff } else { code };
         let opcode_shift = (code | 1).ilog2() as u8 & !7;

@@ -116,7 +116,7 @@ impl Expander<'_> {
         self.with(Op::Shl, clean, shift)
     }
 
-    pub(super) fn to_words(&mut self, Scalars { lanes, values }: Scalars) -> [Value; 4] {
+    pub(super) fn words_of(&mut self, Scalars { lanes, values }: Scalars) -> [Value; 4] {
         if lanes.bytes() == 8 {
             let [[a, b], [c, d]] = [0, 1].map(|lane| self.halves(values[lane]));
             return [a, b, c, d];
@@ -138,7 +138,7 @@ impl Expander<'_> {
     /// The vector in a register that has these lanes.
     pub(super) fn pack(&mut self, scalars: Scalars) -> Value {
         let is_direct = scalars.lanes.bytes() >= 4 && self.has(VectorOp::Replace, scalars.lanes);
-        let words = (!is_direct).then(|| self.to_words(scalars));
+        let words = (!is_direct).then(|| self.words_of(scalars));
         let Scalars { lanes, values } = words.map_or(scalars, |words| Scalars::new(Lanes::I32, |index| words[index]));
         let first_new = Value::new(self.b.function().insts.len());
         let vector = (0..lanes.count()).fold(self.b.constant(0_u128), |vector, index| {

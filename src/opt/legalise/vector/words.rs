@@ -56,7 +56,7 @@ impl Transform for WordSplitter<'_> {
             None => e.words(Operand::Constant(cx.source.vectors[inst.imm as usize])),
             Some((op, lanes)) if op.result(lanes) == Type::V128 => {
                 let scalars = e.scalarise(op, lanes, operands);
-                e.to_words(scalars)
+                e.words_of(scalars)
             }
             Some((op, lanes)) => {
                 let result = e.reduce(op, lanes, operands);
