@@ -24,6 +24,8 @@ use crate::{OptLevel, Target};
 
 /// The most LIR instructions and operands of one function. A few bytes can ask for thousands, so it is checked on the way.
 const MAX_SIZE: usize = 1 << 22;
+/// What an operation adds to that size if some CPU needs a long sequence for it. All targets then refuse alike.
+const EXPANSION_SIZE: usize = 64;
 
 /// A tag is twice an instruction's offset in the binary, and one more for a call that a `try_table` is around.
 pub(super) fn is_catching(tag: u64) -> bool {
@@ -68,6 +70,8 @@ struct Translator<'t, 'r> {
     callees: HashMap<Routine, CalleeId>,
     /// That of the instruction at hand.
     tag: u64,
+    /// How many operations count for [`EXPANSION_SIZE`].
+    expansions: usize,
 }
 
 impl Workbench {
@@ -93,9 +97,22 @@ impl Workbench {
             b.assume_pin(CAPACITY_PIN, runtime.context.capacity);
         }
         let (base, regions, instance, layout) = (b.pin(BASE_PIN), self.regions, &*instance, &*layout);
-        let (locals, stack, frames, callees, tag) = Default::default();
-        let mut translator =
-            Translator { b, runtime, instance, number, layout, regions, base, locals, stack, frames, callees, tag };
+        let (locals, stack, frames, callees, tag, expansions) = Default::default();
+        let mut translator = Translator {
+            b,
+            runtime,
+            instance,
+            number,
+            layout,
+            regions,
+            base,
+            locals,
+            stack,
+            frames,
+            callees,
+            tag,
+            expansions,
+        };
         translator.enter();
         for declaration in body.get_locals_reader()? {
             let (count, ty) = declaration?;
@@ -192,16 +209,18 @@ impl Translator<'_, '_> {
             Operator::DataDrop { data_index } => self.ask_host(Intrinsic::DataDrop, 0, &[self.number, data_index]),
             Operator::MemoryCopy { .. } => self.copy_memory(),
             Operator::MemoryFill { .. } => self.fill_memory(),
+            _ if self.numeric(operator) || self.access(operator) => {}
             _ => {
-                let is_known = self.numeric(operator) || self.access(operator) || self.vector(operator);
+                let is_known = self.vector(operator);
                 assert!(is_known, "validation refuses {operator:?}");
+                self.expansions += 1;
             }
         }
         Ok(())
     }
 
     fn check_size(&self) -> Result<()> {
-        match self.b.size() {
+        match self.b.size() + EXPANSION_SIZE * self.expansions {
             ..=MAX_SIZE => Ok(()),
             _ => Err(Error::Limit(format!("`{}` takes more than {MAX_SIZE} instructions of LIR", self.b.name()))),
         }

@@ -6,6 +6,13 @@ use super::Translator;
 use crate::lir::{Datum, Likelihood, Op, Type, Value};
 use crate::wasm::Trap;
 
+/// Whether some CPU needs a long sequence for `op`.
+fn may_expand(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Div | DivU | RemU | RemNoTrap | Sqrt | Ceil | Floor | Trunc | Nearest)
+        || matches!(op, ToF32 | UToF32 | ToF64 | UToF64 | SaturateI32 | SaturateU32 | SaturateI64 | SaturateU64)
+}
+
 impl Translator<'_, '_> {
     /// Translates `operator` if it is numeric, and says whether it was.
     pub(super) fn numeric(&mut self, operator: &Operator<'_>) -> bool {
@@ -90,11 +97,13 @@ impl Translator<'_, '_> {
 
     pub(super) fn unary(&mut self, op: Op) {
         let x = self.pop();
+        self.expansions += usize::from(may_expand(op));
         self.stack.push(self.b.unary(op, x));
     }
 
     fn binary(&mut self, op: Op) {
         let [x, y] = self.pop_all();
+        self.expansions += usize::from(may_expand(op));
         self.stack.push(self.b.binary(op, x, y));
     }
 
@@ -150,6 +159,7 @@ impl Translator<'_, '_> {
         self.require(Op::Eq, x, x, Trap::BadConversionToInteger);
         self.b.trap_with(Trap::IntegerOverflow as u16);
         self.b.start(inside);
+        self.expansions += usize::from(op == Op::ToI64);
         self.unary(op);
     }
 }

@@ -83,6 +83,10 @@ fn what_is_too_large_is_refused() {
     let wide =
         format!("(module (func (param i32) (result {types}) {values} {}))", "(br_if 0 (local.get 0)) ".repeat(5000));
     assert_mentions(&refusal(Config::new().lazy(false), wide).to_string(), &["more than 4194304 instructions"]);
+    for (ty, step) in [("f64", "i64.trunc_sat_f64_s f64.reinterpret_i64 "), ("v128", "i8x16.popcnt ")] {
+        let long = format!("(module (func (param {ty}) (result {ty}) local.get 0 {}))", step.repeat(70_000));
+        assert_mentions(&refusal(Config::new().lazy(false), long).to_string(), &["more than 4194304 instructions"]);
+    }
     let chain = r#"(module (tag $link (param exnref)) (start 0) (func (local exnref) (loop
         (local.set 0 (block (result exnref) (try_table (catch_all_ref 0) (throw $link (local.get 0))) (unreachable)))
         (br 0))))"#;
