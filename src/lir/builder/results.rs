@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::Builder;
-use crate::lir::{Access, CalleeId, Mistake, Op, Value};
+use crate::lir::{Access, CalleeId, Mistake, Op, Type, Value};
 
 impl Builder {
     /// Ends the block by returning a value for each of the signature's [results](crate::lir::Signature::with_further_results).
@@ -20,7 +20,9 @@ impl Builder {
                 self.fail(Mistake::WrongType { operand, expected, found });
             }
             let area = self.arg(signature.params.len() - 1);
-            self.store(Op::Store, value, area, Access::at(offset as i32).aligned());
+            // The area is aligned only to 8, and an aligned `v128` needs 16.
+            let access = Access::at(offset as i32);
+            self.store(Op::Store, value, area, if expected == Type::V128 { access } else { access.aligned() });
         }
         self.ret_first(results.first().copied());
     }
