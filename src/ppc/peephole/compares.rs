@@ -54,7 +54,9 @@ impl Comparison {
     /// What `inst` leaves in cr0, if it is a record form. That compares the whole register, so with `wide` registers
     /// it tells of the low word only where the upper one follows from it.
     fn recorded_by(inst: Inst, wide: bool) -> Option<Comparison> {
-        let (_, result) = inst.operands().next().filter(|_| inst.opcode().row().writes.intersects(CR0))?;
+        // `stwcx.` has no result, and records whether it stored.
+        let (_, result) =
+            inst.operands().next().filter(|(first, _)| first.writes && inst.opcode().row().writes.intersects(CR0))?;
         let [first, last] = [MB, ME].map(|end| end.extract(inst.encode()));
         let (signed, wide) = match inst.opcode() {
             _ if !wide => (true, false),
