@@ -60,7 +60,16 @@ fn canonical(datum: Datum) -> u128 {
 fn check(op: Op, ty: Type, constant: Option<Datum>, target: Target, options: &Options, inputs: &[Vec<Datum>]) {
     let function = legalised(&applying(op, ty, constant, target), target, options);
     let mut interpreter = Interpreter::with_functions([&function], target);
-    compare(op, constant, inputs, &function, |args| interpreter.call("f", args, &mut String::new()));
+    // Where a float4 stays whole, it has become a `v128`.
+    let retyped = |datum: Datum, from, to| if datum.ty() == from { Datum::from_bits(to, datum.bits()) } else { datum };
+    let passed = if target.abi_spec().has_vectors { Type::V128 } else { Type::F32x4 };
+    compare(op, constant, inputs, &function, |args| {
+        let args = Vec::from_iter(args.iter().map(|&arg| retyped(arg, Type::F32x4, passed)));
+        Ok(match interpreter.call("f", &args, &mut String::new())? {
+            Outcome::Return(Some(result)) => Outcome::Return(Some(retyped(result, passed, Type::F32x4))),
+            other => other,
+        })
+    });
 }
 
 fn compare(
