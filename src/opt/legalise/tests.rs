@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use super::Legaliser;
 use super::pair::involves_pair;
-use crate::compile::repertoire;
+use crate::compile::{compile, repertoire};
 use crate::interp::Interpreter;
 use crate::lir::{Builder, Datum, Flags, Function, Op, Shape, Signature, Type, eval, parse};
 use crate::opt::Optimiser;
@@ -391,9 +391,11 @@ fn division_by_a_constant_needs_no_divide() {
 fn a_safe_divisor_loses_its_check_at_every_level() {
     for (op, divisor, is_safe) in [(Op::Div, 7, true), (Op::RemU, -1, true), (Op::Rem, -1, false), (Op::DivU, 0, false)]
     {
-        let function = legalised(&applying(op, Type::I32, Some(divisor.into()), Target::PPC32), Target::PPC32, &PLAIN);
-        let division = function.insts.iter().find(|inst| matches!(inst.op, Op::Div | Op::DivU)).unwrap();
-        assert_eq!(division.flags.contains(Flags::CANNOT_TRAP), is_safe, "{op:?} by {divisor}");
+        let function = applying(op, Type::I32, Some(divisor.into()), Target::PPC32);
+        for level in [OptLevel::O0, OptLevel::O1, OptLevel::O2] {
+            let code = compile(&function, Target::PPC32, &Options::new(level).without(&[Pass::Strength])).unwrap();
+            assert_eq!(code.traps.is_empty(), is_safe, "{op:?} by {divisor} at {level:?}");
+        }
     }
 }
 
