@@ -6,7 +6,7 @@ use core::slice;
 use super::draft::{Draft, STEP_BYTES};
 use super::handle::UnitHandle;
 use super::machine::{Machine, on_code};
-use super::state::{State, Unit};
+use super::state::{State, Unit, Wear};
 use super::status::{Fallible, Status};
 use crate::lir::Function;
 use crate::{Code, Compiler, Options, Target};
@@ -24,13 +24,6 @@ const DRAFT_SHARE: usize = 2;
 /// that were under half the size that it has grown for.
 const MOST_INSTRUCTIONS: usize = 1 << 14;
 const SMALL_IN_A_ROW: usize = 64;
-
-/// The instructions of the largest function since working memory was given back, and how many small ones came last.
-#[derive(Default)]
-pub struct Wear {
-    largest: usize,
-    small_in_a_row: usize,
-}
 
 pub fn heap_of_codes(codes: &[Code]) -> usize {
     codes.iter().map(|code| code.heap_bytes() + UNIT_BYTES).sum()

@@ -6,7 +6,6 @@ use alloc::vec::Vec;
 use core::ffi::c_void;
 use core::{ptr, slice};
 
-use super::budget::Wear;
 use super::data::Handler;
 use super::draft::{Draft, Drafts};
 use super::handle::{self, FunctionHandle, SessionHandle, UnitHandle};
@@ -81,6 +80,13 @@ impl Unit {
             Unit::Parsed(_) => unreachable!("the unit has been compiled"),
         }
     }
+}
+
+/// The instructions of the largest function since working memory was given back, and how many small ones came last.
+#[derive(Default)]
+pub struct Wear {
+    pub largest: usize,
+    pub small_in_a_row: usize,
 }
 
 impl State {
