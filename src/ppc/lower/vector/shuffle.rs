@@ -24,7 +24,7 @@ fn of_loaded_lanes(cx: &mut Cx<'_>, Shuffle { sources, pattern, .. }: Shuffle, s
     let loaded = memory::LoadedLanes::of(cx, &cx.function.insts[sources[side]])?;
     let mut picks = pattern.0;
     for pick in &mut picks {
-        let (is_loaded, byte) = (usize::from(*pick / 16) == side, *pick % 16);
+        let (is_loaded, byte) = (sources[usize::from(*pick / 16)] == sources[side], *pick % 16);
         *pick =
             if is_loaded { Some(loaded.pattern.0[usize::from(byte)]).filter(|&pick| pick < 16)? } else { 16 + byte };
     }
