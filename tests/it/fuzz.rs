@@ -4,7 +4,7 @@ use assert_cmd::Command;
 use ppcjit::Pass;
 use ppcjit::fuzz::Campaign;
 
-const PROGRAMS: u64 = 3000;
+const PROGRAMS: u64 = 5000;
 
 #[test]
 fn random_programs_agree_on_every_target_and_hold_every_opcode() {

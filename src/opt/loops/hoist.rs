@@ -81,6 +81,8 @@ impl Hoister {
             }
             Shape::Fetch | Shape::Carrying | Shape::CallPart => return None,
             _ if inst.op.always_acts() || function.needs_nearest(inst) => return None,
+            // A square root is a long sequence on some CPUs, which a wrong guess of frequency would run for nothing.
+            _ if inst.op == Op::Sqrt => false,
             _ => {
                 !inst.op.may_trap(inst.ty)
                     || function.int(inst.args[1]).is_some_and(|divisor| !matches!(divisor, 0 | -1))
