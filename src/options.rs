@@ -99,6 +99,8 @@ named! {
         ShrinkWrap = "shrink-wrap",
         /// Repeats a short block, such as a return or an interpreter's dispatch, in place of a jump to it.
         Duplicate = "duplicate",
+        /// On PowerPC, gives a loop of vectors a copy whose bounds and alignment are checked once.
+        Stream = "stream",
     }
 }
 

@@ -81,6 +81,25 @@ impl<S: Copy + PartialEq> Shuffle<S> {
         Some(order.map(|source| self.sources[source]))
     }
 
+    /// This after the `inners` that make any of its sources, as one shuffle, unless there is none or that has three sources.
+    pub fn after(&self, inners: [Option<Shuffle<S>>; 2]) -> Option<Shuffle<S>> {
+        inners[0].or(inners[1])?;
+        let bytes: [(S, u8); 16] = from_fn(|byte| {
+            let direct = self.origin(byte);
+            inners[usize::from(self.pattern.0[byte] / 16)].map_or(direct, |inner| inner.origin(direct.1.into()))
+        });
+        let first = bytes[0].0;
+        let second = bytes.iter().find(|byte| byte.0 != first).map_or(first, |byte| byte.0);
+        let pattern = Pattern(bytes.map(|(source, byte)| if source == first { byte } else { 16 + byte }));
+        bytes.iter().all(|byte| [first, second].contains(&byte.0)).then(|| Shuffle::new([first, second], pattern))
+    }
+
+    /// The source of a byte of the result, and its number there.
+    pub fn origin(&self, byte: usize) -> (S, u8) {
+        let pick = self.pattern.0[byte];
+        (self.sources[usize::from(pick / 16)], pick % 16)
+    }
+
     pub fn map<T>(self, rename: impl FnMut(S) -> T) -> Shuffle<T> {
         Shuffle { sources: self.sources.map(rename), pattern: self.pattern, fills_with_zeros: self.fills_with_zeros }
     }

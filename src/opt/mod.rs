@@ -22,7 +22,7 @@ pub(crate) use inline::Inliner;
 pub use inline::Linking;
 use legalise::{Copier, Legaliser, Splitter, Survey, VectorLegaliser, WordSplitter};
 pub(crate) use legalise::{Repertoire, VectorRepertoire};
-use loops::{Hoister, Peeler, Reassociator, Reducer, Rotator, Unroller};
+use loops::{Hoister, Peeler, Reassociator, Reducer, Rotator, Streamer, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder, SwapRaiser, Versioner};
 use ranges::{Narrower, Ranges};
 use rewrite::Transform;
@@ -204,6 +204,10 @@ impl Passes {
         }
         stage.run(Pass::Strength, &mut self.swaps)?;
         if has_loops {
+            let target = stage.target();
+            if target.has_vector_registers() && target.arch().is_power_pc() && stage.function().forms.has_vectors() {
+                stage.run(Pass::Stream, &mut Streamer::new(&mut self.ranges, target.endian()))?;
+            }
             stage.run(Pass::Induction, &mut self.reducer.with(&mut self.ranges))?;
         }
         if (Arch::Ppc64.is_built() || Arch::X86_64.is_built())

@@ -124,6 +124,11 @@ impl<'a> Stage<'a> {
     }
 
     #[inline(always)]
+    pub fn target(&self) -> Target {
+        self.current.target
+    }
+
+    #[inline(always)]
     pub fn finish(self) -> &'a Function {
         self.current.source.unwrap_or(&self.current.buffers.latest)
     }

@@ -26,6 +26,7 @@ fn random_programs_agree_on_every_target_and_hold_every_opcode() {
         Cells,
         DeadStores,
         IfConvert,
+        Stream,
         Induction,
         Reassociate,
         Sink,

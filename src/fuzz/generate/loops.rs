@@ -190,7 +190,7 @@ impl Generator<'_> {
     }
 
     /// A number that the compiler may or may not be able to see.
-    fn bound(&mut self, ty: Type, number: i64) -> Name {
+    pub(super) fn bound(&mut self, ty: Type, number: i64) -> Name {
         let known = self.integer(ty, number);
         if !self.one_in(3) {
             return known;

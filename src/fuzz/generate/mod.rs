@@ -38,6 +38,7 @@ mod loops;
 mod machine;
 mod memory;
 mod scope;
+mod streams;
 mod vectors;
 
 use alloc::collections::BTreeSet;
@@ -92,6 +93,7 @@ const STATEMENTS: &[(Statement, u32, bool)] = &[
     (|g| g.switch(), 1, true),
     (|g| g.counted_loop(), 5, true),
     (|g| g.array_loop(), 5, true),
+    (|g| g.stream_loop(), 3, true),
     (|g| g.trace_loop(), 4, true),
     (|g| g.calling_loop(), 2, true),
     (|g| g.flag(), 6, true),

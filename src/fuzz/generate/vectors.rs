@@ -48,7 +48,7 @@ impl Generator<'_> {
     }
 
     /// Applies `op` to `x`, if it takes a vector, and to whatever else it takes.
-    fn apply_to_vector(&mut self, op: VectorOp, lanes: Lanes, x: Name) -> Name {
+    pub(super) fn apply_to_vector(&mut self, op: VectorOp, lanes: Lanes, x: Name) -> Name {
         let (mut line, count) = (String::from(op.mnemonic(lanes).expect("it is a form")), op.operands(lanes).len());
         for (position, ty) in op.operands(lanes).enumerate() {
             let is_index = position > 0 && position + 1 == count && ty == Type::I32;

@@ -1,7 +1,5 @@
 //! Vectors that are built from constants, and shuffles of shuffles.
 
-use core::array::from_fn;
-
 use super::{Folded, same_as};
 use crate::lir::{Builder, Inst, Lanes, Pattern, Shuffle, Value, VectorOp};
 
@@ -23,6 +21,7 @@ pub(super) fn simplify(b: &mut Builder, inst: &Inst) -> Option<Folded> {
             let (picks, zero) = (function.vector(y)?.to_le_bytes(), b.constant(0_u128));
             return shuffling(b, Shuffle::new([x, zero], Pattern(picks.map(|pick| pick.min(16)))));
         }
+        VectorOp::ExtendLow | VectorOp::ExtendLowU => return extension(b, op, lanes, x),
         _ => return shuffle(b, function.shuffle(inst)?),
     };
     same_as(b.constant(bits))
@@ -32,12 +31,18 @@ fn shuffling(b: &mut Builder, shuffle: Shuffle) -> Option<Folded> {
     Some(Folded::Inst(Inst::on_vectors(VectorOp::Shuffle, Lanes::I8, &b.shuffle_operands(shuffle))))
 }
 
-/// A source, and the number of one of its bytes.
-type Byte = (Value, u8);
-
-fn origin(shuffle: &Shuffle, byte: usize) -> Byte {
-    let pick = shuffle.pattern.0[byte];
-    (shuffle.sources[usize::from(pick / 16)], pick % 16)
+/// An extension of a shuffle that only brings down one half of a vector extends that half itself.
+fn extension(b: &Builder, op: VectorOp, lanes: Lanes, x: Value) -> Option<Folded> {
+    let shuffle = b.function().shuffle(&b.function().insts[x])?;
+    let (source, first) = shuffle.origin(0);
+    let op = match (first, op) {
+        (0, _) => op,
+        (8, VectorOp::ExtendLow) => VectorOp::ExtendHigh,
+        (8, _) => VectorOp::ExtendHighU,
+        _ => return None,
+    };
+    let is_half = (0..8).all(|byte| shuffle.origin(byte.into()) == (source, first + byte));
+    is_half.then(|| Folded::Inst(Inst::on_vectors(op, lanes, &[source])))
 }
 
 /// Two shuffles become one if that reads a single source, or if either only reverses the bytes of an access. Any other
@@ -54,14 +59,6 @@ fn shuffle(b: &mut Builder, outer: Shuffle) -> Option<Folded> {
     let joins = |inner: &Shuffle| {
         [outer.pattern, inner.pattern].contains(&Pattern::REVERSAL) || outer.has_one_source() && inner.has_one_source()
     };
-    let inners = outer.sources.map(|source| function.shuffle(&function.insts[source]).filter(joins));
-    inners[0].or(inners[1])?;
-    let bytes: [Byte; 16] = from_fn(|byte| {
-        let direct = origin(&outer, byte);
-        inners[usize::from(outer.pattern.0[byte] / 16)].map_or(direct, |inner| origin(&inner, direct.1.into()))
-    });
-    let first = bytes[0].0;
-    let second = bytes.iter().find(|byte| byte.0 != first).map_or(first, |byte| byte.0);
-    let pattern = Pattern(bytes.map(|(source, byte)| if source == first { byte } else { 16 + byte }));
-    shuffling(b, Shuffle::new([first, second], pattern))
+    let joined = outer.after(outer.sources.map(|source| function.shuffle(&function.insts[source]).filter(joins)))?;
+    shuffling(b, joined)
 }

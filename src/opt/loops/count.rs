@@ -25,6 +25,18 @@ pub(super) struct TripCount {
 
 impl TripCount {
     pub fn of(subject: Subject<'_>, affines: &Affines, ranges: &Ranges, of: Loop, latch: Block) -> Option<TripCount> {
+        let count = TripCount::at_least(subject, affines, ranges, of, latch)?;
+        (count.reaches_limit(ranges) || count.lands_on_limit(subject, ranges, of)).then_some(count)
+    }
+
+    /// The same, for a variable that may step over its limit and wrap around, so that the loop goes on for longer.
+    pub fn at_least(
+        subject: Subject<'_>,
+        affines: &Affines,
+        ranges: &Ranges,
+        of: Loop,
+        latch: Block,
+    ) -> Option<TripCount> {
         let Subject { function, flow, .. } = subject;
         let terminator = &function.insts[function.terminator(latch)];
         let stays_on_true =
@@ -54,19 +66,24 @@ impl TripCount {
             stays_on_true,
         };
         count.is_guarded = count.offset == step && op != Op::Ne && count.entry_passes(subject, ranges, of);
-        (count.reaches_limit(ranges) || count.lands_on_limit(subject, ranges, of)).then_some(count)
+        let nears_limit = match op {
+            Op::Ne => step != 0,
+            Op::Lt | Op::Le | Op::LtU | Op::LeU => step > 0,
+            _ => op != Op::Eq && step < 0,
+        };
+        nears_limit.then_some(count)
     }
 
     /// Whether the variable cannot step over the limit and wrap around.
     fn reaches_limit(&self, ranges: &Ranges) -> bool {
         let limit = self.limit.map_or((0, 0), |limit| (ranges.of(limit).low, ranges.of(limit).high));
-        let (rising, overshoot) = (self.step > 0, self.step.abs() - i64::from(self.is_strict()));
+        let overshoot = self.step.abs() - i64::from(self.is_strict());
         match self.op {
             Op::Ne => self.step.abs() == 1,
-            Op::Lt | Op::Le => rising && limit.1 + overshoot <= i32::MAX.into(),
-            Op::Gt | Op::Ge => self.step < 0 && limit.0 - overshoot >= i32::MIN.into(),
-            Op::LtU | Op::LeU => rising && (overshoot == 0 || limit.0 >= 0),
-            Op::GtU | Op::GeU => self.step < 0 && (overshoot == 0 || limit.0 >= overshoot),
+            Op::Lt | Op::Le => limit.1 + overshoot <= i32::MAX.into(),
+            Op::Gt | Op::Ge => limit.0 - overshoot >= i32::MIN.into(),
+            Op::LtU | Op::LeU => overshoot == 0 || limit.0 >= 0,
+            Op::GtU | Op::GeU => overshoot == 0 || limit.0 >= overshoot,
             _ => false,
         }
     }

@@ -9,6 +9,7 @@ mod invariant;
 mod peel;
 mod reassociate;
 mod rotate;
+mod stream;
 mod unroll;
 
 pub(super) use affine::with_int;
@@ -18,4 +19,5 @@ pub(super) use invariant::Invariants;
 pub(super) use peel::Peeler;
 pub(super) use reassociate::Reassociator;
 pub(super) use rotate::Rotator;
+pub(super) use stream::Streamer;
 pub(super) use unroll::Unroller;

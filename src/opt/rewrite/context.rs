@@ -55,7 +55,7 @@ pub(crate) trait Transform {
         false
     }
 
-    /// Fills that block. Meanwhile the header's parameters stand for their initial values.
+    /// Fills that block. Meanwhile the header's parameters stand for their initial values, which it may define anew.
     fn preheader(&mut self, _cx: &mut Context<'_>, _header: Block) {}
 
     /// Runs at the top of `block`, with the new values of its extra parameters.

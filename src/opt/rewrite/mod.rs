@@ -218,6 +218,10 @@ impl Walk {
             self.point(cx.out.function_mut(), arrivals, preheader);
         }
         transform.preheader(cx, header);
+        self.values.clear();
+        for param in cx.source.params(header).filter(|&param| cx.flow.uses.is_live(param)) {
+            cx.map.append(param, &mut self.values);
+        }
         transform.extra_args(cx, header, &mut self.values);
         self.list_types(cx, transform, header);
         let (preheader, new) = (cx.out.current_block(), cx.out.block_with_params(&self.types));

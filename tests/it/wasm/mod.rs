@@ -5,6 +5,7 @@ mod command;
 mod limits;
 mod random;
 mod scripts;
+mod streams;
 mod wasi;
 
 use ppcjit::target::Cpu;

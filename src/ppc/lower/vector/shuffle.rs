@@ -2,14 +2,19 @@
 
 use super::{Cx, memory};
 use crate::codegen::vcode::VReg;
-use crate::lir::{Inst, Lanes, Pattern, Shuffle};
+use crate::lir::{Inst, Lanes, Pattern, Shuffle, VectorOp};
 use crate::ppc::Opcode;
 
 pub(super) fn lower(cx: &mut Cx<'_>, inst: &Inst) {
     let result = cx.result();
     let Some(shuffle) = cx.function.shuffle(inst) else {
-        let [x, y, picks] = inst.args.map(|value| cx.vreg(value));
-        let from_the_top = cx.vector_step(Opcode::Vnor, &[picks, picks], &[]);
+        let ([x, y], picks) = ([0, 1].map(|side| cx.vreg(inst.args[side])), &cx.function.insts[inst.args[2]]);
+        let from_the_top = if matches!(picks.vector_form(), Some((VectorOp::Not, _))) {
+            cx.vreg(picks.args[0])
+        } else {
+            let picks = cx.vreg(inst.args[2]);
+            cx.vector_step(Opcode::Vnor, &[picks, picks], &[])
+        };
         return cx.vector_inst(result, Opcode::Vperm, &[y, x, from_the_top], &[]);
     };
     if !memory::load_shuffled(cx, result, shuffle) && !(0..2).any(|side| of_loaded_lanes(cx, shuffle, side).is_some()) {
