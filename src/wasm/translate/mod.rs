@@ -6,6 +6,7 @@ mod memory;
 mod numeric;
 mod state;
 mod vector;
+mod visitor;
 
 use std::rc::Rc;
 
@@ -122,31 +123,50 @@ impl Workbench {
         let mut operators = body.get_operators_reader()?;
         while !translator.frames.is_empty() {
             translator.tag = 2 * operators.original_position() as u64;
-            translator.step(&operators.read()?)?;
-            translator.check_size()?;
+            operators.visit_operator(&mut translator)??;
         }
         self.builder.verify().map_err(|error| Error::Engine(error.to_string()))
     }
 }
 
 impl Translator<'_, '_> {
-    fn step(&mut self, operator: &Operator<'_>) -> Result<()> {
+    /// Most instructions only move values. They cannot trap and add little, so they need no tag and no check of the size.
+    #[inline(always)]
+    fn step(&mut self, operator: Operator<'_>) -> Result<()> {
+        match operator {
+            Operator::LocalGet { local_index } => self.if_reached(|this| this.get_local(local_index)),
+            Operator::LocalSet { local_index } => self.if_reached(|this| {
+                let value = this.pop();
+                this.b.set(this.locals[local_index as usize], value);
+            }),
+            Operator::LocalTee { local_index } => {
+                self.if_reached(|this| this.b.set(this.locals[local_index as usize], this.top(1)[0]));
+            }
+            Operator::I32Const { value } => self.if_reached(|this| this.push_constant(value)),
+            _ => return self.compute(&operator),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn if_reached(&mut self, translate: impl FnOnce(&mut Self)) {
+        if self.b.is_open() {
+            translate(self);
+        }
+    }
+
+    fn get_local(&mut self, index: u32) {
+        self.stack.push(self.b.get(self.locals[index as usize]));
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, operator: &Operator<'_>) -> Result<()> {
         self.b.set_tag(self.tag);
         if !self.b.is_open() {
             self.pass_over(operator);
-            return Ok(());
+            return self.check_size();
         }
         match *operator {
-            Operator::LocalGet { local_index } => {
-                let value = self.b.get(self.locals[local_index as usize]);
-                self.stack.push(value);
-            }
-            Operator::LocalSet { local_index } => {
-                let value = self.pop();
-                self.b.set(self.locals[local_index as usize], value);
-            }
-            Operator::LocalTee { local_index } => self.b.set(self.locals[local_index as usize], self.top(1)[0]),
-            Operator::I32Const { value } => self.push_constant(value),
             Operator::I64Const { value } => self.push_constant(value),
             Operator::F32Const { value } => self.push_constant(f32::from_bits(value.bits())),
             Operator::F64Const { value } => self.push_constant(f64::from_bits(value.bits())),
@@ -216,7 +236,7 @@ impl Translator<'_, '_> {
                 self.expansions += 1;
             }
         }
-        Ok(())
+        self.check_size()
     }
 
     fn check_size(&self) -> Result<()> {
