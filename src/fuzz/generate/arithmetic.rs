@@ -29,7 +29,7 @@ impl Generator<'_> {
     pub(super) fn any_operation(&mut self) {
         let ty = self.any_type();
         if ty == Type::V128 && !self.one_in(16) {
-            return self.vector_operations(1);
+            return self.vector_operations(2);
         }
         let op = self.choose(ty, |_| true);
         self.produce(op.shape().result(ty).expect("it computes a value"), |g| {

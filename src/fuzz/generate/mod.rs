@@ -170,7 +170,7 @@ pub(super) fn program(vocabulary: &Vocabulary, is_script: bool, mut rng: Rng) ->
     if widest != pointer {
         types.extend([widest; 4].iter().take(rng.usize(1..=4)));
     }
-    for (ty, one_in) in [(Type::F64, 2), (Type::F32, 3), (Type::F32x4, 6), (Type::V128, 3)] {
+    for (ty, one_in) in [(Type::F64, 2), (Type::F32, 3), (Type::F32x4, 6), (Type::V128, 2)] {
         if rng.u8(..one_in) == 0 {
             types.extend([ty; 6].iter().take(rng.usize(1..=6)));
         }

@@ -12,8 +12,7 @@ impl Generator<'_> {
     pub(super) fn vector_operations(&mut self, most: u8) {
         let (mut x, favoured) = (self.operand(Type::V128), self.pick(Lanes::ALL));
         for _ in 0..self.rng.u8(1..=most) {
-            let op =
-                if self.one_in(4) { self.pick(&[VectorOp::Shuffle, VectorOp::Add]) } else { self.pick(VectorOp::ALL) };
+            let op = if self.one_in(4) { self.pick(&[VectorOp::Shuffle, VectorOp::Add]) } else { self.any_vector_op() };
             let lanes =
                 if op.mnemonic(favoured).is_some() && self.rng.bool() { favoured } else { self.pick(op.forms()).0 };
             x = self.compute(op.result(lanes), |g| g.apply_to_vector(op, lanes, x));
@@ -25,6 +24,11 @@ impl Generator<'_> {
             x = self.compute(Type::V128, |g| g.rotated_lanes(x));
         }
         self.offer(x, Type::V128);
+    }
+
+    /// An operation comes up as often as it has forms, so that no form is rare.
+    fn any_vector_op(&mut self) -> VectorOp {
+        self.pick(&Vec::from_iter(VectorOp::ALL.iter().flat_map(|&op| op.forms().iter().map(move |_| op))))
     }
 
     /// An `i` that says whether any lane is set, or all are, and mostly of a comparison.
