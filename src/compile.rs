@@ -12,7 +12,7 @@ use crate::codegen::generate::{Generator, Job};
 use crate::codegen::isa::Isa;
 use crate::codegen::lower::Refusal;
 use crate::lir::{BuildError, Convention, Function, Module, Type};
-use crate::opt::{ClosedFunctions, Inliner, Linking, Optimiser};
+use crate::opt::{ClosedFunctions, Inliner, Linking, Optimiser, Routine};
 use crate::options::{HAS_RUST_CLIENTS, OptLevel, Options, Pass};
 use crate::ppc::{self, Ppc};
 use crate::target::{Arch, Target};
@@ -137,13 +137,60 @@ impl Compiler {
     }
 }
 
+fn refusal(error: BuildError) -> Refusal {
+    Refusal { tag: error.tag, cause: error.cause.to_string() }
+}
+
 fn generate<B: Backend>(
     optimiser: &mut Optimiser,
     generator: &mut Generator<B>,
     job: &mut Job<'_>,
 ) -> Result<(), Refusal> {
+    if job.options.runs(Pass::Outline) {
+        let routines = Optimiser::routines(job.source, job.target, B::REPERTOIRE, job.options);
+        if !routines.is_empty() && generate_with_routines(optimiser, generator, job, routines)? {
+            return Ok(());
+        }
+    }
+    generate_alone(optimiser, generator, job)
+}
+
+/// Says whether it did, which takes a routine that pays and calls that reach it.
+#[cold]
+fn generate_with_routines<B: Backend>(
+    optimiser: &mut Optimiser,
+    generator: &mut Generator<B>,
+    job: &mut Job<'_>,
+    candidates: Vec<Routine>,
+) -> Result<bool, Refusal> {
     let Job { source, target, options, .. } = *job;
-    let refusal = |error: BuildError| Refusal { tag: error.tag, cause: error.cause.to_string() };
+    let (mut routines, mut codes) = (Vec::new(), Vec::new());
+    for routine in candidates {
+        // Unwinding can describe only one late prologue in a piece of code.
+        let (source, options) = (&routine.body(target), &options.without(&[Pass::ShrinkWrap]));
+        let mut code = Code { name: routine.name().into(), ..Code::default() };
+        generate_alone(optimiser, generator, &mut Job { source, target, options, code: &mut code })?;
+        if routine.pays(code.text().len()) {
+            routines.push(routine);
+            codes.push(code);
+        }
+    }
+    if routines.is_empty() {
+        return Ok(false);
+    }
+    let caller = optimiser.outline(source, &routines, target, options).map_err(refusal)?;
+    generate_alone(optimiser, generator, &mut Job { source: &caller, target, options, code: job.code })?;
+    let mut callees = caller.callees.ids().skip(source.callees.len()).zip(&codes);
+    Ok(callees.all(|(callee, routine)| job.code.add_routine(callee, routine, isa(target), options).is_ok()))
+}
+
+#[inline(never)]
+fn generate_alone<B: Backend>(
+    optimiser: &mut Optimiser,
+    generator: &mut Generator<B>,
+    job: &mut Job<'_>,
+) -> Result<(), Refusal> {
+    let Job { source, target, options, .. } = *job;
     if !options.optimises() {
         let is_done = generator.run_once(
             optimiser.prepare(source, target, B::REPERTOIRE, options).map_err(refusal)?,

@@ -101,6 +101,8 @@ named! {
         Duplicate = "duplicate",
         /// On PowerPC, gives a loop of vectors a copy whose bounds and alignment are checked once.
         Stream = "stream",
+        /// Calls one copy of a long expansion, such as that of a 64-bit division, in a function that has many.
+        Outline = "outline",
     }
 }
 
@@ -112,9 +114,8 @@ impl Pass {
     pub const fn level(self) -> OptLevel {
         match self {
             Pass::ShortBranch => OptLevel::O0,
-            Pass::Swap | Pass::Hint | Pass::Strength | Pass::Fold | Pass::Cse | Pass::Promote | Pass::LoopTest => {
-                OptLevel::O1
-            }
+            Pass::Swap | Pass::Hint | Pass::Strength => OptLevel::O1,
+            Pass::Fold | Pass::Cse | Pass::Promote | Pass::LoopTest | Pass::Outline => OptLevel::O1,
             _ => OptLevel::O2,
         }
     }

@@ -17,6 +17,7 @@ mod onepass;
 mod pool;
 mod regalloc;
 pub(crate) mod relax;
+mod routines;
 pub(crate) mod vcode;
 mod wholes;
 mod wrap;

@@ -16,12 +16,14 @@ mod strength;
 #[cfg(test)]
 mod tests;
 
+use alloc::vec::Vec;
+
 pub(crate) use branches::ClosedFunctions;
 use branches::{IfConverter, ReturnSplitter, SiblingCaller, Sinker, Threader, Unpropagator};
 pub(crate) use inline::Inliner;
 pub use inline::Linking;
-use legalise::{Copier, Legaliser, Splitter, Survey, VectorLegaliser, WordSplitter};
-pub(crate) use legalise::{Repertoire, VectorRepertoire};
+use legalise::{Copier, Legaliser, Outliner, Splitter, Survey, VectorLegaliser, WordSplitter};
+pub(crate) use legalise::{Repertoire, Routine, VectorRepertoire};
 use loops::{Hoister, Peeler, Reassociator, Reducer, Rotator, Streamer, Unroller};
 use memory::{CellKeeper, DeadStores, Forwarder, SwapRaiser, Versioner};
 use ranges::{Narrower, Ranges};
@@ -108,6 +110,25 @@ impl Optimiser {
         }
         legalise(&mut stage, legaliser, &mut self.survey)?;
         Ok(stage.finish())
+    }
+
+    /// The routines that `function` may be better off calling.
+    pub fn routines(function: &Function, target: Target, repertoire: &Repertoire, options: &Options) -> Vec<Routine> {
+        Routine::candidates(function, Legaliser { target, repertoire, options })
+    }
+
+    /// A copy of `function` that calls `routines`, as its last callees. It is then compiled like a client's.
+    pub fn outline(
+        &mut self,
+        function: &Function,
+        routines: &[Routine],
+        target: Target,
+        options: &Options,
+    ) -> Result<Function, BuildError> {
+        let mut stage = Stage::new(function, target, *options, &mut self.workspace);
+        stage.keep_guards();
+        stage.rewrite(Pass::Outline.name(), &mut Outliner(routines))?;
+        Ok(Function { has_back_edges: function.has_back_edges, ..stage.finish().clone() })
     }
 
     /// Like `run`, with no legalisation but that of a `v128`, of which only the words can be read and replaced.

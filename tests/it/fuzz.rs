@@ -31,6 +31,7 @@ fn random_programs_agree_on_every_target_and_hold_every_opcode() {
         Reassociate,
         Sink,
         Unroll,
+        Outline,
     ] {
         let fired: u64 = findings.coverage.iter().map(|coverage| coverage.firings(pass).0).sum();
         assert!(fired > 0, "`{pass}` changed no program");

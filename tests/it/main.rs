@@ -57,6 +57,8 @@ mod objects;
 mod operations;
 #[cfg(feature = "unicorn")]
 mod optimiser;
+#[cfg(feature = "unicorn")]
+mod outline;
 #[cfg(all(feature = "cli", feature = "unicorn", target_os = "linux"))]
 mod outputs;
 #[cfg(all(feature = "cli", feature = "unicorn"))]

@@ -149,6 +149,33 @@ impl Generator<'_> {
         self.offer(x, ty);
     }
 
+    /// Now and then, so many of one costly form that they may be outlined.
+    pub(super) fn one_form_often(&mut self) {
+        use Op::*;
+        const FLOATING: &[Op] = &[Sqrt, Floor, Trunc, Min, MulAdd, SaturateI64, SaturateU64, SaturateU32];
+        if !self.one_in(3) {
+            return self.any_operation();
+        }
+        let (op, ty) = match self.rng.bool() {
+            true => (self.pick(DIVISIONS), Type::I64),
+            false => (self.pick(FLOATING), self.pick(&[Type::F32, Type::F64])),
+        };
+        if !self.vocabulary.operations.contains(&(op, ty)) {
+            return;
+        }
+        let (result, mut x) = (op.shape().result(ty).expect("it computes a value"), self.value(ty));
+        let (step, mut total) = (self.hidden_constant(ty), self.value(result));
+        let odd = op.may_trap(ty).then(|| self.with(Op::Or, ty, step, 2));
+        for _ in 0..self.rng.u8(40..160) {
+            total = self.compute(result, |g| {
+                let term = if let Some(divisor) = odd { g.binary(op, ty, x, divisor) } else { g.apply(op, ty, x) };
+                g.binary(Op::Add, result, total, term)
+            });
+            x = self.compute(ty, |g| g.binary(Op::Add, ty, x, step));
+        }
+        self.offer(total, result);
+    }
+
     /// Sums or differences that each take the carry of the one before, with or without other work between them.
     pub(super) fn carry_chain(&mut self) {
         let (ty, ops) = (self.integer_type(), [Op::AddCarry, Op::SubBorrow]);

@@ -65,6 +65,7 @@ const STATEMENTS: &[(Statement, u32, bool)] = &[
     (|g| g.carry_chain(), 3, false),
     (|g| g.in_rounding_mode(), 3, false),
     (|g| g.repeat(), 5, false),
+    (|g| g.one_form_often(), 1, false),
     (|g| g.oddity(), 1, false),
     (|g| g.any_load(), 8, false),
     (|g| g.any_store(), 10, false),

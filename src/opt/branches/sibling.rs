@@ -57,7 +57,7 @@ impl SiblingCaller {
         let (callee, own) = (&function.callees[call.callee()], &function.signature);
         // A pair of registers may have to skip one.
         let words = |ty: &Type| if ty.bytes() > target.word_bytes() { 3 } else { 1 };
-        self.closed[call.callee().0 as usize]
+        self.closed.get(call.callee().0 as usize) == Some(&true)
             && callee.returns
             && (callee.signature.convention, own.convention) == (Convention::C, Convention::C)
             && callee.signature.has_results_of(own)

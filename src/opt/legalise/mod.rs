@@ -7,6 +7,7 @@ mod float4;
 mod fma;
 mod integer;
 mod needs;
+mod outline;
 mod pair;
 mod parts;
 mod repertoire;
@@ -18,6 +19,8 @@ mod vector;
 
 pub(super) use emitter::Emitter;
 pub(super) use needs::Survey;
+pub(super) use outline::Outliner;
+pub(crate) use outline::Routine;
 pub(super) use pair::Splitter;
 pub(crate) use repertoire::{Repertoire, VectorRepertoire};
 pub(super) use vector::{Unit, VectorLegaliser, WordSplitter};
