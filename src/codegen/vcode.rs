@@ -154,8 +154,9 @@ pub(crate) struct VBlockData {
     pub outer: Option<VBlock>,
     pub loop_end: u32,
     pub height: u32,
-    /// For a header, how often its loop is entered.
+    /// For a header: how often its loop is entered there, and whether it can be entered elsewhere too.
     pub entering: f32,
+    pub is_irreducible: bool,
 }
 
 /// What it takes to make a value from its recipe.

@@ -91,6 +91,7 @@ impl<B: Backend> Lowering<'_, B> {
                 header,
                 outer,
                 loop_end,
+                is_irreducible: headed.is_some_and(|headed| loops.is_irreducible(headed)),
                 ..VBlockData::default()
             });
             if header.is_some() {

@@ -360,10 +360,10 @@ fn crowded_frequency(code: &VCode, header: Option<VBlock>, points: &[Point], mut
     total
 }
 
-/// Whether `block` heads a loop that has a plan of its own.
+/// Whether `block` heads a loop that has a plan of its own. One with several entries would change plans at each of them.
 #[inline]
 pub(super) fn is_planned(code: &VCode, block: VBlock) -> bool {
-    code.is_header(block) && code.blocks[block].height <= MAX_PLANNED_HEIGHT
+    code.is_header(block) && code.blocks[block].height <= MAX_PLANNED_HEIGHT && !code.blocks[block].is_irreducible
 }
 
 /// How much `block` matters to the plan for the loop at `header`, or else for the function. A loop inside that has its

@@ -11,9 +11,11 @@ use crate::target::Reg;
 
 /// The position of a use that never comes, and the end of a linked list.
 pub(super) const NEVER: u32 = u32::MAX;
-/// The most values tracked through one block, which keeps the work linear. It is well above the number of registers,
+/// The most values tracked through an instruction or an edge, on average over the function. That keeps the work linear,
 /// and the values with the least weight are the ones left out.
-const MAX_TRACKED: u32 = 96;
+const MAX_TRACKED: usize = 128;
+/// A value that lives through no more instructions and edges than this is always tracked.
+const SHORT_RANGE: usize = 64;
 
 /// The points `from..to`, at which `vreg` is live.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +65,6 @@ struct Visit {
     vreg: VReg,
     /// Where the value dies in this block.
     end: u32,
-    tracked: u32,
 }
 
 #[derive(Default)]
@@ -285,10 +286,11 @@ impl Ranges {
     /// Says whether every value was tracked. If not, it stops at once unless it `may_drop` the rest.
     fn find_intervals(&mut self, code: &VCode, may_drop: bool) -> bool {
         self.intervals.clear();
-        self.visits.reset(code.blocks.len(), Visit { vreg: VCode::SPARE, end: 0, tracked: 0 });
+        self.visits.reset(code.blocks.len(), Visit { vreg: VCode::SPARE, end: 0 });
+        let mut budget = MAX_TRACKED.saturating_mul(code.insts.len() + code.edges.len());
         for index in 0..self.globals.len() {
             let (vreg, start) = (self.globals[index], self.intervals.len());
-            let in_memory = !self.spread(code, vreg);
+            let in_memory = !self.spread(code, vreg, &mut budget);
             if in_memory && !may_drop {
                 return false;
             }
@@ -298,9 +300,9 @@ impl Ranges {
         true
     }
 
-    /// Appends the intervals of `vreg`, unless some block already tracks too many values. Says whether it did.
+    /// Appends the intervals of `vreg`, unless that takes more than the `budget`. Says whether it did.
     #[inline]
-    fn spread(&mut self, code: &VCode, vreg: VReg) -> bool {
+    fn spread(&mut self, code: &VCode, vreg: VReg, budget: &mut usize) -> bool {
         let Value { born, block: home, end, user, mut other_users, .. } = self.values[vreg];
         if user == home && other_users == NEVER {
             self.intervals.push(Interval { from: born, to: end, vreg });
@@ -313,6 +315,7 @@ impl Ranges {
             self.stack.push((block, end));
             other_users = next;
         }
+        let mut work = 0;
         while let Some((block, end)) = self.stack.pop() {
             let visit = &mut self.visits[block];
             if visit.vreg == vreg {
@@ -322,13 +325,15 @@ impl Ranges {
             (visit.vreg, visit.end) = (vreg, end);
             self.keys.push(block.0.into());
             if block != home {
-                visit.tracked += 1;
-                if visit.tracked > MAX_TRACKED {
+                work += code.blocks[block].insts.range().len() + code.blocks[block].preds.range().len();
+                if work > SHORT_RANGE.max(*budget) {
+                    *budget = 0;
                     return false;
                 }
                 code.preds(block).for_each(|edge| self.stack.push((edge.from, code.blocks[edge.from].insts.end)));
             }
         }
+        *budget = budget.saturating_sub(work);
         let first = self.intervals.len();
         for block in sorted(&mut self.keys).map(VBlock::new) {
             let (from, to) =
