@@ -170,7 +170,7 @@ fn generate_with_routines<B: Backend>(
         let (source, options) = (&routine.body(target), &options.without(&[Pass::ShrinkWrap]));
         let mut code = Code { name: routine.name().into(), ..Code::default() };
         generate_alone(optimiser, generator, &mut Job { source, target, options, code: &mut code })?;
-        if routine.pays(code.text().len()) {
+        if routine.pays(code.text().len(), options) {
             routines.push(routine);
             codes.push(code);
         }

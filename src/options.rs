@@ -113,9 +113,10 @@ impl Pass {
     /// The lowest level at which the pass runs.
     pub const fn level(self) -> OptLevel {
         match self {
-            Pass::ShortBranch => OptLevel::O0,
-            Pass::Swap | Pass::Hint | Pass::Strength => OptLevel::O1,
-            Pass::Fold | Pass::Cse | Pass::Promote | Pass::LoopTest | Pass::Outline => OptLevel::O1,
+            Pass::ShortBranch | Pass::Outline => OptLevel::O0,
+            Pass::Swap | Pass::Hint | Pass::Strength | Pass::Fold | Pass::Cse | Pass::Promote | Pass::LoopTest => {
+                OptLevel::O1
+            }
             _ => OptLevel::O2,
         }
     }

@@ -549,3 +549,17 @@ fn a_comparison_has_a_row_for_each_pass() {
     let names = comparison.variants()[2..].iter().map(|variant| variant.name.clone());
     assert!(comparison.agrees() && names.eq(Pass::ALL.iter().map(|pass| format!("no {pass}"))), "{comparison}");
 }
+
+#[test]
+fn a_short_value_keeps_its_register_among_more_long_ones_than_are_tracked() {
+    let values: String = (0..300).map(|v| format!("v{v} = ldi p 0 volatile,")).collect();
+    let step = |k| {
+        let (test, kept) = (format!("y{k} = ldi p 0 volatile, t{k} = andi y{k} one, jt t{k} skip{k}"), k % 300);
+        format!("{test}, z{k} = addi y{k} v{kept}, sti z{k} p 4 volatile, skip{k}:,")
+    };
+    let steps: String = (0..1200).map(step).collect();
+    let module = parse(&program("", &format!("{values} {steps}")));
+    let code = Compiler::default().compile(&module.functions[0], TARGET, &Options::default().annotated()).unwrap();
+    let spills = ppcjit::report::Listing::new(&code).to_string().matches("; spill").count();
+    assert!(spills <= 300, "{spills} spills of 300 long values");
+}

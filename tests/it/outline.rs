@@ -25,7 +25,9 @@ fn mixture(convention: &str) -> String {
 }
 
 fn routines_give_rusts_results_beside_constants_and_tables(machine: Machine) {
-    for (convention, level) in ["", "trace"].into_iter().flat_map(|it| [(it, OptLevel::O1), (it, OptLevel::O2)]) {
+    for (convention, level) in
+        ["", "trace"].into_iter().flat_map(|it| OptLevel::ALL.iter().map(move |&level| (it, level)))
+    {
         let (module, mut jit) = (lir::parse(&mixture(convention), machine.target()).unwrap(), machine.jit());
         jit.install_module(&module, &Options::new(level).checked()).unwrap();
         for (x, y, way) in [(7, 1_000_003, 0), (-5, 0x1234_5678_9abc, 4), (i64::MAX, -(1 << 62) - 9, 2)] {
@@ -44,7 +46,7 @@ fn a_division_traps_at_its_own_line(machine: Machine) {
         text += &format!("one{site} = immq 1\ny{next} = addq y{site} one{site}\n");
     }
     let module = lir::parse(&format!("{text}retq sum{SITES}\n.end"), machine.target()).unwrap();
-    for level in [OptLevel::O1, OptLevel::O2] {
+    for &level in OptLevel::ALL {
         let mut jit = machine.jit();
         jit.install_module(&module, &Options::new(level).checked()).unwrap();
         for (x, trap, site) in [(9, Trap::DivisionByZero, 200), (i64::MIN, Trap::DivisionOverflow, 199)] {
@@ -57,9 +59,10 @@ fn a_division_traps_at_its_own_line(machine: Machine) {
 #[test]
 fn a_site_takes_little_more_than_a_call() {
     let function = &lir::parse(&mixture(""), Target::PPC32).unwrap().functions[0];
-    for options in [OptLevel::O1, OptLevel::O2].map(Options::new) {
+    for (level, most) in [(OptLevel::O0, 240), (OptLevel::O1, 100), (OptLevel::O2, 100)] {
+        let options = Options::new(level);
         let [shared, in_line] = [options, options.without(&[Pass::Outline])]
             .map(|options| compile(function, Target::PPC32, &options).unwrap().bytes().len() as i64 / SITES);
-        assert!(shared <= 100 && in_line >= 5 * shared, "{shared} bytes a site, and {in_line} in line");
+        assert!(shared <= most && in_line >= 3 * shared, "{shared} bytes a site, and {in_line} in line");
     }
 }

@@ -608,6 +608,16 @@ impl<'a, B: Backend> Lowering<'a, B> {
             .filter(|&swap| insts[swap].op == Op::ByteSwap && self.may_be_live(swap) && self.loads_whole(&insts[load]))
     }
 
+    /// Whether anything but a store needs `load` as it is, from its `swap` to the instruction at hand.
+    pub fn needs_unswapped(&self, load: Value, swap: Value) -> bool {
+        let needs = |user: Value| {
+            let inst = &self.function.insts[user];
+            let operands = &self.function.operands_of(inst)[usize::from(inst.op == Op::Store)..];
+            operands.contains(&load) && self.may_be_live(user)
+        };
+        self.is_shared(load) && (self.value.0 - swap.0 > MAX_SINK || (swap.0 + 1..=self.value.0).map(Value).any(needs))
+    }
+
     /// Lets the byte swap at hand do `load`, if it [follows](Self::swap_after) that and no other user needs it.
     pub fn take_over_load(&mut self, load: Value) -> bool {
         if self.swap_after(load) != Some(self.value) || self.asked_for(load).is_some() {

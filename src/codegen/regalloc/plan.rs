@@ -19,6 +19,9 @@ const EVICTION_COST: f32 = 1.7;
 const SAVE_WEIGHT: f32 = 0.7;
 /// Added to each length, so that the shortest ranges do not outrank everything.
 const LENGTH_BIAS: u32 = 16;
+/// A length counts by its square root until that reaches this. Past there it counts in full, or in a huge function
+/// the values that live throughout would outrank all the short ones.
+const MAX_LENGTH_ROOT: u32 = 256;
 /// A loop that holds more levels than this keeps to the plan outside it, so no instruction is planned often.
 const MAX_PLANNED_HEIGHT: u32 = 3;
 /// What a use in an inner loop is worth to the plan outside, for each entry to that loop.
@@ -243,7 +246,7 @@ impl Plan {
         for (index, candidate) in self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.benefit > 0.0) {
             let mut length = LENGTH_BIAS;
             subject.each_interval(candidate.web, points, |interval| length += interval.to - interval.from);
-            let priority = candidate.benefit / length.isqrt() as f32;
+            let priority = candidate.benefit / length.isqrt().max(length / MAX_LENGTH_ROOT) as f32;
             keys.push(heaviest_first(priority, index));
             if let Some(hint) = candidate.hint
                 && (!wanted.contains(hint) || self.claims[hint.index()].priority < priority)

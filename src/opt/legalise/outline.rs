@@ -6,6 +6,7 @@ use super::Legaliser;
 use super::pair::involves_pair;
 use crate::lir::{Builder, Callee, CalleeId, Flags, Forms, Function, Inst, Op, Shape, Signature, Type, Value};
 use crate::opt::rewrite::{Context, Transform};
+use crate::options::Options;
 use crate::target::Target;
 
 /// A smaller function is not searched, and a form with fewer sites is not measured.
@@ -51,7 +52,9 @@ impl Routine {
     }
 
     /// Whether to call it, given the size of its code.
-    pub fn pays(&self, bytes: usize) -> bool {
+    pub fn pays(&self, bytes: usize, options: &Options) -> bool {
+        // The code of `-O0` is longer, which is no reason to share what the other levels leave in line.
+        let bytes = if options.optimises() { bytes } else { bytes / 2 };
         bytes >= MIN_ROUTINE_BYTES && bytes.saturating_mul(self.sites) > MAX_INLINE_BYTES
     }
 

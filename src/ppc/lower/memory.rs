@@ -78,9 +78,8 @@ fn reversed_store(cx: &Cx<'_>, store: &Inst) -> Option<(Opcode, Value)> {
             let raw = cx.unneeded(value, Op::ByteSwap)?.args[0];
             // A load can do the swap for all its users, and needs no register for this store's offset.
             let suits_load = || store.access().offset != 0 || cx.is_shared(value);
-            Some(raw).filter(|_| {
-                !(cx.swap_after(raw) == Some(value) && cx.unneeded(raw, Op::Load).is_some() && suits_load())
-            })?
+            let load_can = cx.swap_after(raw) == Some(value) && cx.unneeded(raw, Op::Load).is_some();
+            Some(raw).filter(|_| !(load_can && suits_load() && !cx.needs_unswapped(raw, value)))?
         }
         // A word that is loaded to be swapped is best loaded only that way.
         (Op::Store, Op::Load) if cx.options.optimises() => cx.swap_after(value)?,

@@ -80,3 +80,12 @@ fn a_target_of_the_other_order_refuses_the_function() {
     let error = compile(&module.functions[0], Target::PPC32, &Options::default()).unwrap_err();
     assert!(error.cause.contains("byte order"), "{error}");
 }
+
+#[test]
+fn a_store_does_the_swap_when_the_loaded_word_is_needed_as_it_is_too() {
+    let text = ".begin f(p) i|p = arg 0|x = ldi p 0|y = bswapi x|z = addi x x|sti y p 8|reti z|.end";
+    for level in [OptLevel::O1, OptLevel::O2] {
+        let code = mnemonics(text, Target::PPC32, level);
+        assert!(code.contains("stwbrx") && !code.contains("rlwimi"), "-O{level}: {code}");
+    }
+}
