@@ -50,6 +50,15 @@ impl Generator<'_> {
         })
     }
 
+    /// A constant that no pass can see.
+    fn opaque_constant(&mut self, ty: Type) -> Name {
+        self.compute(ty, |g| {
+            let (slot, constant) = (def!(g, "allocp 8"), g.constant(ty));
+            line!(g, "st{ty} {constant} {slot} 0 volatile");
+            def!(g, "ld{ty} {slot} 0 volatile")
+        })
+    }
+
     /// Applies `op` to `x` and whatever else it takes, after ruling out the cases that LIR leaves open.
     fn apply(&mut self, op: Op, ty: Type, x: Name) -> Name {
         match (op, op.shape()) {
@@ -164,7 +173,7 @@ impl Generator<'_> {
             return;
         }
         let (result, mut x) = (op.shape().result(ty).expect("it computes a value"), self.value(ty));
-        let (step, mut total) = (self.hidden_constant(ty), self.value(result));
+        let (step, mut total) = (self.opaque_constant(ty), self.value(result));
         let odd = op.may_trap(ty).then(|| self.with(Op::Or, ty, step, 2));
         for _ in 0..self.rng.u8(40..160) {
             total = self.compute(result, |g| {
