@@ -98,7 +98,7 @@ pub struct Function {
     pub(crate) exits: Vec<Value>,
     /// Each call that is not a tail call, likewise.
     pub(crate) calls: Vec<Value>,
-    /// Whether the client made an edge to a block that had already started. If not, there is no loop.
+    /// Whether a client made an edge to a block that had already started, here or in what was inlined. If not, there is no loop.
     pub(crate) has_back_edges: bool,
     /// The form of each instruction, and perhaps of some that are gone.
     pub(crate) forms: Forms,

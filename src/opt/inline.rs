@@ -298,6 +298,7 @@ impl Copier {
     /// Emits `body` in place of the translated `call`, and gives what stands for its result.
     fn splice(&mut self, out: &mut Builder, body: &Body<'_>, call: Inst, first_callee: u32, cold: bool) -> Value {
         let Body { function, flow, .. } = body;
+        out.function_mut().has_back_edges |= function.has_back_edges;
         body.fence(out);
         // The entry is the next block to be made.
         let entry = Edge { to: Block(out.function().blocks.len() as u32), args: call.list() };

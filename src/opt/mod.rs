@@ -128,7 +128,7 @@ impl Optimiser {
         let mut stage = Stage::new(function, target, *options, &mut self.workspace);
         stage.keep_guards();
         stage.rewrite(Pass::Outline.name(), &mut Outliner(routines))?;
-        Ok(Function { has_back_edges: function.has_back_edges, ..stage.finish().clone() })
+        Ok(stage.finish().clone())
     }
 
     /// Like `run`, with no legalisation but that of a `v128`, of which only the words can be read and replaced.

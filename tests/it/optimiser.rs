@@ -563,3 +563,17 @@ fn a_short_value_keeps_its_register_among_more_long_ones_than_are_tracked() {
     let spills = ppcjit::report::Listing::new(&code).to_string().matches("; spill").count();
     assert!(spills <= 300, "{spills} spills of 300 long values");
 }
+
+#[test]
+fn a_trace_with_a_loop_is_compiled_as_well_when_a_call_in_it_is_inlined() {
+    let body = repeat("k = immi 123456789, x = muli i k, y = xori x k, sti y p 0 volatile");
+    let bytes = |first: &str| {
+        let text = format!(
+            ".begin same(i) i, x = arg 0, reti x, .end,
+             .begin f(p i) trace, p = arg 0, m = arg 1, zero = immi 0, one = immi 1, n = {first}, {body}, ret, .end"
+        );
+        let codes = Compiler::default().compile_module(&parse(&text), Linking::Closed, TARGET, &Options::default());
+        codes.unwrap()[1].bytes().to_vec()
+    };
+    assert_eq!(bytes("calli same cdecl m"), bytes("ori m zero"));
+}

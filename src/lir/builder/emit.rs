@@ -39,7 +39,7 @@ impl Builder {
         let function = &mut self.function;
         function.name.clone_from(&source.name);
         function.signature.clone_from(&source.signature);
-        function.pointer = source.pointer;
+        (function.pointer, function.has_back_edges) = (source.pointer, source.has_back_edges);
         function.callees.clone_from(&source.callees);
         function.regions.clone_from(&source.regions);
         function.attributes.clone_from(&source.attributes);
