@@ -84,6 +84,12 @@ pub fn fuzz(args: &FuzzArgs) -> Result<Status, Failure> {
         return Err(save(difference, args)?.into());
     }
     findings.coverage.iter().filter(|_| !args.js).try_for_each(|coverage| print(&coverage.to_string()))?;
+    // Shrinking takes up to a minute, so only the first is saved.
+    let mut cliffs = findings.cliffs.into_iter();
+    if let Some(first) = cliffs.next() {
+        say(format_args!("warning: {}", save(first, args)?));
+    }
+    cliffs.for_each(|cliff| say(format_args!("warning: {cliff}")));
     print(&format!("no difference in {} programs ({:.1} s)\n", args.count, start.elapsed().as_secs_f64()))?;
     Ok(Status::Done)
 }

@@ -79,6 +79,7 @@ struct Reference {
 pub(super) struct Compiled {
     module: Rc<Module>,
     pub codes: Vec<Code>,
+    pub cliff: Option<Mismatch>,
 }
 
 impl Judge {
@@ -91,6 +92,11 @@ impl Judge {
         }
     }
 
+    /// What is wrong with a program, or else its cliff.
+    pub fn complaint(&mut self, text: &str, config: &Config) -> Option<Mismatch> {
+        self.check(text, config).map_or_else(Some, |compiled| compiled.cliff)
+    }
+
     fn check_once(&mut self, text: &str, config: &Config) -> Result<Compiled, Mismatch> {
         let target = config.target;
         let (module, expected) = self.stage(Stage::Reference, |judge| judge.reference(text, target))?;
@@ -98,24 +104,30 @@ impl Judge {
             let check = |&flow| self.check_in_node(flow, text, config, &expected);
             return Flow::ALL.iter().try_for_each(check).map(|()| Compiled::default());
         }
-        let compiled = self.stage(Stage::Compile, |judge| {
+        let mut compiled = self.stage(Stage::Compile, |judge| {
             let is_plain = config.mode == Mode::Plain;
             let module = if is_plain { module.clone() } else { build(text, target, config.mode)?.into() };
             let codes = judge.compiler.compile_module(&module, Linking::Closed, target, &config.options())?;
-            Ok(Compiled { module, codes })
+            Ok(Compiled { module, codes, cliff: None })
         })?;
         self.stage(Stage::Run(config.engine()), |judge| {
             let found = judge.machine(target, config.engine())?.run(&compiled.codes, &module)?;
             Ok(first_difference(&expected, &found).map_or(Ok(()), Err)?)
         })?;
         if config.checked && config.disabled.is_empty() && config.level > OptLevel::O0 {
-            self.stage(Stage::Cliff, |judge| judge.check_costs(&module, &compiled, config))?;
+            let cliff = self.stage(Stage::Compile, |judge| judge.find_cliff(&module, &compiled, config))?;
+            compiled.cliff = cliff.map(|detail| Mismatch { stage: Stage::Cliff, detail });
         }
         Ok(compiled)
     }
 
     /// Holds the code's size to `-O0`'s, and where the machine can count, what `-O2` executes to what `-O1` does.
-    fn check_costs(&mut self, module: &Module, compiled: &Compiled, config: &Config) -> Result<(), Box<dyn Error>> {
+    fn find_cliff(
+        &mut self,
+        module: &Module,
+        compiled: &Compiled,
+        config: &Config,
+    ) -> Result<Option<String>, Box<dyn Error>> {
         let mut compile = |level| {
             let options = Config { level, checked: false, ..config.clone() }.options();
             self.compiler.compile_module(module, Linking::Closed, config.target, &options)
@@ -124,16 +136,16 @@ impl Judge {
         let size = |codes: &[Code]| codes.iter().map(|code| code.bytes().len()).sum::<usize>();
         let (least, bytes) = (size(&compile(OptLevel::O0)?), size(own));
         if bytes > MAX_GROWTH * least {
-            return Err(format!("it takes {bytes} bytes, and {least} at -O0").into());
+            return Ok(Some(format!("it takes {bytes} bytes, and {least} at -O0")));
         }
         if config.level == OptLevel::O2 && config.engine() == EngineKind::Unicorn {
             let (lower, machine) = (compile(OptLevel::O1)?, self.machine(config.target, EngineKind::Unicorn)?);
             let (least, executed) = (machine.count(&lower, module)?, machine.count(own, module)?);
             if executed as f64 > least as f64 * (1.0 + MAX_SLOWING.0) + MAX_SLOWING.1 {
-                return Err(format!("it executes {executed} instructions, and {least} at -O1").into());
+                return Ok(Some(format!("it executes {executed} instructions, and {least} at -O1")));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn reference(&mut self, text: &str, target: Target) -> Result<(Rc<Module>, String), Box<dyn Error>> {
@@ -160,7 +172,7 @@ impl Judge {
     pub fn fires(
         &mut self,
         pass: Pass,
-        Compiled { module, codes }: &Compiled,
+        Compiled { module, codes, .. }: &Compiled,
         config: &Config,
     ) -> Result<bool, Mismatch> {
         self.stage(Stage::Compile, |judge| {

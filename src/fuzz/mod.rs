@@ -69,9 +69,12 @@ pub struct Findings {
     pub coverage: Vec<Coverage>,
     /// The difference with the lowest number, at which the campaign stopped.
     pub difference: Option<Difference>,
+    /// The programs whose code is right, but far larger or slower than at a lower level, in order. A wrong guess of how
+    /// often a branch is taken can do that, so the campaign goes on.
+    pub cliffs: Vec<Difference>,
 }
 
-/// A program whose compiled code does not do what the interpreter does, or that the compiler fails on.
+/// A program whose compiled code does not do what the interpreter does, that the compiler fails on, or that meets a cliff.
 #[derive(Clone, Debug)]
 pub struct Difference {
     number: u64,
@@ -138,7 +141,9 @@ impl Campaign {
                 let findings = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
                 all.coverage.iter_mut().zip(&findings.coverage).for_each(|(all, other)| all.merge(other));
                 all.difference = all.difference.into_iter().chain(findings.difference).min_by_key(Difference::number);
+                all.cliffs.extend(findings.cliffs);
             }
+            all.cliffs.sort_by_key(Difference::number);
             all
         })
     }
@@ -146,7 +151,7 @@ impl Campaign {
     /// Takes numbers from the start of `untested` until none is left. A difference ends the range.
     fn work(&self, untested: &Mutex<Range<u64>>, progress: &impl Fn()) -> Findings {
         let lock = || untested.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut judge = Judge::default();
+        let (mut judge, mut cliffs) = (Judge::default(), Vec::new());
         let vocabularies: Vec<_> = self.arches.iter().map(|&arch| Vocabulary::new(Target::new(arch))).collect();
         let mut coverage: Vec<_> = self.arches.iter().map(|&arch| Coverage::new(arch)).collect();
         for number in iter::from_fn(|| lock().next()) {
@@ -172,21 +177,26 @@ impl Campaign {
                         let fired = judge.fires(pass, &compiled, &config);
                         reached.record_pass(pass, fired.inspect_err(|_| config.disabled.push(pass))?);
                     }
-                    Ok(())
+                    Ok(compiled.cliff)
                 });
+                let found = |mismatch| Difference {
+                    number,
+                    program: program.clone(),
+                    source: source.clone(),
+                    config,
+                    mismatch,
+                };
                 match tested {
-                    Ok(()) => {}
+                    Ok(cliff) => cliffs.extend(cliff.map(found)),
                     Err(mismatch) => {
                         *lock() = 0..0;
-                        let (_, program, source) = written.swap_remove(index);
-                        let difference = Some(Difference { number, program, source, config, mismatch });
-                        return Findings { coverage, difference };
+                        return Findings { coverage, difference: Some(found(mismatch)), cliffs };
                     }
                 }
             }
             progress();
         }
-        Findings { coverage, difference: None }
+        Findings { coverage, difference: None, cliffs }
     }
 }
 
@@ -210,7 +220,7 @@ impl Difference {
             return;
         }
         let mut fails = |source: &str, config: &Config| {
-            let found = (start.elapsed() < SHRINK_TIME).then(|| judge.check(source, config).err()).flatten();
+            let found = (start.elapsed() < SHRINK_TIME).then(|| judge.complaint(source, config)).flatten();
             found.filter(|found| found.stage == stage).map(|found| *mismatch = found).is_some()
         };
         *source = shrink::shrink(program, |source| fails(source, config));
@@ -241,7 +251,7 @@ impl fmt::Display for Difference {
 }
 
 /// Tests `source` as a campaign would: through each builder, with and without the compiler's checks and position
-/// independence. Describes the first difference, if there is one.
+/// independence. Describes the first difference or cliff, if there is one.
 ///
 /// # Safety
 /// If `target` is the host's, `source` runs natively, so it must meet the terms of [`Jit::native`](crate::jit::Jit::native).
@@ -254,7 +264,7 @@ pub unsafe fn replay(source: &str, target: Target, options: &Options) -> Option<
         let ([checked, position_independent], mode) = ([1, 2].map(|bit| way & bit != 0), Mode::ALL[way / 4]);
         let disabled = disabled.clone();
         let config = Config { target, level, disabled, checked, mode, position_independent, javascript: false };
-        Judge::default().check(source, &config).err().map(|mismatch| describe(&config, &mismatch))
+        Judge::default().complaint(source, &config).map(|mismatch| describe(&config, &mismatch))
     })
 }
 

@@ -9,7 +9,7 @@ const PROGRAMS: u64 = 5000;
 #[test]
 fn random_programs_agree_on_every_target_and_hold_every_opcode() {
     let findings = Campaign::new(1, 0..PROGRAMS).run(|| ());
-    if let Some(mut difference) = findings.difference {
+    if let Some(mut difference) = findings.difference.into_iter().chain(findings.cliffs).next() {
         difference.shrink();
         panic!("{difference}\n{}\n{}", difference.command("FILE"), difference.source());
     }
