@@ -226,7 +226,8 @@ macro_rules! float {
 
             pub fn unary(op: Op, x: $float) -> Datum {
                 let bits = x.to_bits() as u64;
-                let sign = if x.is_sign_negative() { -1.0 } else { 1.0 };
+                // A NaN that changes precision keeps its sign and the top of its fraction.
+                let (sign, fraction) = (u64::from(x.is_sign_negative()), bits << (65 - <$float>::MANTISSA_DIGITS));
                 match op {
                     // PowerPC and x86 agree on a NaN. Beyond the range, this follows PowerPC.
                     Op::ToI32 if x.is_nan() => Datum::I32(i32::MIN),
@@ -235,8 +236,10 @@ macro_rules! float {
                     Op::ToI64 | Op::SaturateI64 => Datum::I64(x as i64),
                     Op::SaturateU32 => Datum::I32(x as u32 as i32),
                     Op::SaturateU64 => Datum::I64(x as u64 as i64),
-                    Op::ToF32 if x.is_nan() => Datum::F32(single::nan_from(0.0).copysign(sign as f32)),
-                    Op::ToF64 if x.is_nan() => Datum::F64(double::nan_from(0.0).copysign(sign)),
+                    Op::ToF32 if x.is_nan() => {
+                        Datum::F32(f32::from_bits((sign << 31 | 0x1ff << 22 | fraction >> 41) as u32))
+                    }
+                    Op::ToF64 if x.is_nan() => Datum::F64(f64::from_bits(sign << 63 | 0xfff << 51 | fraction >> 12)),
                     Op::ToF32 => Datum::F32(x as f32),
                     Op::ToF64 => Datum::F64(x as f64),
                     Op::AsI32 | Op::LowWord => Datum::I32(bits as i32),

@@ -87,3 +87,12 @@ fn overflow_is_signed_and_of_the_right_width() {
     assert!(overflows(Op::MulOverflow, 65536.into(), 32768.into()));
     assert!(!overflows(Op::MulOverflow, 65536.into(), (-32768).into()));
 }
+
+/// The expected bits are those of x86's `cvtsd2ss` and `cvtss2sd`.
+#[test]
+fn a_nan_keeps_its_payload_when_it_changes_precision() {
+    let convert = |op, ty, bits| eval(op, &[Datum::from_bits(ty, bits)]).unwrap().bits();
+    assert_eq!(convert(Op::ToF32, Type::F64, 0xfff7_fff0_0000_0001), 0xffff_ff80);
+    assert_eq!(convert(Op::ToF32, Type::F64, 0x7ff0_0000_0000_0001), 0x7fc0_0000);
+    assert_eq!(convert(Op::ToF64, Type::F32, 0xff80_0003), 0xfff8_0000_6000_0000);
+}
