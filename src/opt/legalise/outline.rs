@@ -75,7 +75,7 @@ impl Routine {
     }
 
     fn signature(&self) -> Signature {
-        Signature::new(&[self.ty; 3][..self.op.arity().unwrap_or(0).into()], self.op.result(self.ty))
+        Signature::new(&[self.ty; 3][..self.op.arity().unwrap_or(0)], self.op.result(self.ty))
     }
 
     /// A constant operand makes most expansions short.
