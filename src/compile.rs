@@ -146,26 +146,23 @@ fn generate<B: Backend>(
     generator: &mut Generator<B>,
     job: &mut Job<'_>,
 ) -> Result<(), Refusal> {
-    if job.options.runs(Pass::Outline) {
-        let routines = Optimiser::routines(job.source, job.target, B::REPERTOIRE, job.options);
-        if !routines.is_empty() && generate_with_routines(optimiser, generator, job, routines)? {
-            return Ok(());
-        }
+    let may_outline = job.options.runs(Pass::Outline) && Routine::may_suit(job.source);
+    if may_outline && generate_with_routines(optimiser, generator, job)? {
+        return Ok(());
     }
     generate_alone(optimiser, generator, job)
 }
 
 /// Says whether it did, which takes a routine that pays and calls that reach it.
-#[cold]
+#[inline(never)]
 fn generate_with_routines<B: Backend>(
     optimiser: &mut Optimiser,
     generator: &mut Generator<B>,
     job: &mut Job<'_>,
-    candidates: Vec<Routine>,
 ) -> Result<bool, Refusal> {
     let Job { source, target, options, .. } = *job;
     let (mut routines, mut codes) = (Vec::new(), Vec::new());
-    for routine in candidates {
+    for routine in Optimiser::routines(source, target, B::REPERTOIRE, options) {
         // Unwinding can describe only one late prologue in a piece of code.
         let (source, options) = (&routine.body(target), &options.without(&[Pass::ShrinkWrap]));
         let mut code = Code { name: routine.name().into(), ..Code::default() };

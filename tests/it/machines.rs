@@ -33,6 +33,7 @@ impl Machine {
         self.target
     }
 
+    #[cfg(feature = "unicorn")]
     pub fn is_emulated_powerpc(self) -> bool {
         !self.is_native && ![Target::X86, Target::X86_64].contains(&self.target)
     }

@@ -608,14 +608,14 @@ impl<'a, B: Backend> Lowering<'a, B> {
             .filter(|&swap| insts[swap].op == Op::ByteSwap && self.may_be_live(swap) && self.loads_whole(&insts[load]))
     }
 
-    /// Whether anything but a store needs `load` as it is, from its `swap` to the instruction at hand.
+    /// Whether anything but a store needs `load` as it is, soon after its `swap` and before the instruction at hand.
     pub fn needs_unswapped(&self, load: Value, swap: Value) -> bool {
         let needs = |user: Value| {
             let inst = &self.function.insts[user];
             let operands = &self.function.operands_of(inst)[usize::from(inst.op == Op::Store)..];
             operands.contains(&load) && self.may_be_live(user)
         };
-        self.is_shared(load) && (self.value.0 - swap.0 > MAX_SINK || (swap.0 + 1..=self.value.0).map(Value).any(needs))
+        (swap.0 + 1..self.value.0.min(swap.0 + MAX_SINK)).map(Value).any(needs)
     }
 
     /// Lets the byte swap at hand do `load`, if it [follows](Self::swap_after) that and no other user needs it.

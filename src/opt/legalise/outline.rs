@@ -28,13 +28,15 @@ pub(crate) struct Routine {
 }
 
 impl Routine {
+    /// A stack limit leaves no room for a routine's frame.
+    #[inline(always)]
+    pub fn may_suit(function: &Function) -> bool {
+        function.insts.len() >= MIN_INSTRUCTIONS && function.stack_limit().is_none()
+    }
+
     /// The forms that may have long expansions, and that `function` has often.
     pub(in crate::opt) fn candidates(function: &Function, legaliser: Legaliser<'_>) -> Vec<Routine> {
         let mut found = Vec::new();
-        // A stack limit leaves no room for a routine's frame.
-        if function.insts.len() < MIN_INSTRUCTIONS || function.stack_limit().is_some() {
-            return found;
-        }
         function.forms.each_not_in(&Forms::default(), |op, ty| {
             if may_be_long(op, ty) && (involves_pair(legaliser.target, op, ty) || !legaliser.is_native(op, ty)) {
                 found.push(Routine { op, ty, sites: 0, tag: 0 });
