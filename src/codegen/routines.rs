@@ -56,10 +56,8 @@ impl Code {
 
     /// Opens a gap of `bytes` after the instructions.
     fn move_data(&mut self, bytes: u32) {
-        let (text_len, len) = (self.text_len, self.bytes.len());
-        self.bytes.extend(repeat_n(0, bytes as usize));
-        self.bytes.copy_within(text_len as usize..len, (text_len + bytes) as usize);
-        self.bytes[text_len as usize..][..bytes as usize].fill(0);
+        let text_len = self.text_len;
+        self.bytes.splice(text_len as usize..text_len as usize, repeat_n(0, bytes as usize));
         let place = |offset| if offset < text_len { offset } else { offset + bytes };
         self.relocations.iter_mut().for_each(|it| *it = it.moved(place));
         self.constants.iter_mut().for_each(|constant| constant.offset += bytes);

@@ -50,13 +50,11 @@ impl Generator<'_> {
         })
     }
 
-    /// A constant that no pass can see.
-    fn opaque_constant(&mut self, ty: Type) -> Name {
-        self.compute(ty, |g| {
-            let (slot, constant) = (def!(g, "allocp 8"), g.constant(ty));
-            line!(g, "st{ty} {constant} {slot} 0 volatile");
-            def!(g, "ld{ty} {slot} 0 volatile")
-        })
+    /// The number that `make` gives, by way of a volatile slot, so that no pass can see it.
+    pub(super) fn opaque(&mut self, ty: Type, make: impl FnOnce(&mut Self) -> Name) -> Name {
+        let (slot, number) = (def!(self, "allocp 8"), make(self));
+        line!(self, "st{ty} {number} {slot} 0 volatile");
+        def!(self, "ld{ty} {slot} 0 volatile")
     }
 
     /// Applies `op` to `x` and whatever else it takes, after ruling out the cases that LIR leaves open.
@@ -173,7 +171,8 @@ impl Generator<'_> {
             return;
         }
         let (result, mut x) = (op.shape().result(ty).expect("it computes a value"), self.value(ty));
-        let (step, mut total) = (self.opaque_constant(ty), self.value(result));
+        let step = self.compute(ty, |g| g.opaque(ty, |g| g.constant(ty)));
+        let mut total = self.value(result);
         let odd = op.may_trap(ty).then(|| self.with(Op::Or, ty, step, 2));
         for _ in 0..self.rng.u8(40..160) {
             total = self.compute(result, |g| {

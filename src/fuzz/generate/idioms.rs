@@ -131,9 +131,7 @@ impl Generator<'_> {
             let number = g.pick(&[0.0, -0.0, 1.0, -1.0, 2.0, -2.0]);
             if g.one_in(6) { g.constant(ty) } else { g.float(ty, number) }
         };
-        let (slot, hidden) = (def!(self, "allocp 8"), number(self));
-        line!(self, "st{ty} {hidden} {slot} 0 volatile");
-        let x = def!(self, "ld{ty} {slot} 0 volatile");
+        let x = self.opaque(ty, number);
         let test = |g: &mut Self| {
             let tested = if g.one_in(3) { g.unary(Op::Abs, ty, x) } else { x };
             let (relation, bound) = (g.pick(&[Op::Eq, Op::Ne, Op::Lt, Op::Gt, Op::Le, Op::Ge]), number(g));
